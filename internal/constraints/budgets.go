@@ -11,6 +11,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/operators"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
@@ -68,22 +69,37 @@ func budgetNeverAllows(in survey, budget *policyv1.PodDisruptionBudget, c covere
 	if cause == "" {
 		return nil
 	}
-	patch := allowOneUnavailable
-	if c.replicas == 0 {
-		patch = fmt.Sprintf(keepAvailable, len(c.pods)-1)
-	}
 	finding := Finding{
 		Code:     BudgetNeverAllows,
 		Severity: Blocking,
 		Object:   "PodDisruptionBudget " + cluster.NameOf(budget).String(),
 		Message:  cause + ", so it allows no eviction even when all its pods are healthy.",
-		Fix:      "Allow one disruption: " + text.Kubectl("patch", "pdb/"+budget.Name, "-n", budget.Namespace, "--type=merge", "-p", patch),
+		Fix:      budgetFix(in.Cluster, budget, c),
 	}
 	if wanted := budget.Spec.MinAvailable; wanted != nil && c.replicas+c.bare == 1 && scaled(wanted, 1) == 1 && in.holds.Surge(c.pods[0]).Possible {
 		finding.Severity = Warning
 		finding.Message += " Ebb gets past it by starting the replacement first, but the autoscaler and upgrades cannot."
 	}
 	return []Finding{finding}
+}
+
+func budgetFix(c *cluster.Cluster, budget *policyv1.PodDisruptionBudget, selected covered) string {
+	isService := func(pod *corev1.Pod) bool { return operators.Task(pod) == "" }
+	if !slices.ContainsFunc(selected.pods, isService) {
+		return "It protects " + operators.Task(selected.pods[0]) + ", so wait for that to finish."
+	}
+	if operator, ok := operators.Of(c, budget); ok {
+		return operator.Budget
+	}
+	// Not every operator marks its budgets.
+	if operator := operatorOf(c, selected.pods...); operator != nil {
+		return operator.Budget
+	}
+	patch := allowOneUnavailable
+	if selected.replicas == 0 {
+		patch = fmt.Sprintf(keepAvailable, len(selected.pods)-1)
+	}
+	return "Allow one disruption: " + text.Kubectl("patch", "pdb/"+budget.Name, "-n", budget.Namespace, "--type=merge", "-p", patch)
 }
 
 // whyNeverAllows follows the disruption controller's sums for a workload at
@@ -126,7 +142,32 @@ func overlappingBudgets(in survey, w *workload) []Finding {
 		}
 		return w.finding(OverlappingBudgets, Blocking,
 			"Budgets "+text.List(names)+" select the same pods, and the Eviction API refuses a pod that has more than one.",
-			"Narrow the selectors until one budget is left, or delete the others: "+text.Kubectl("edit", "pdb/"+names[len(names)-1], "-n", w.Namespace))
+			overlapFix(in.Cluster, w, budgets))
 	}
 	return nil
+}
+
+// overlapFix offers for editing only a budget that is known to be the user's own.
+func overlapFix(c *cluster.Cluster, w *workload, budgets []*policyv1.PodDisruptionBudget) string {
+	var own []string
+	var managed *policyv1.PodDisruptionBudget
+	var owner string
+	for _, budget := range budgets {
+		if operator, ok := operators.Of(c, budget); ok {
+			managed, owner = budget, operator.Owner
+		} else {
+			own = append(own, budget.Name)
+		}
+	}
+	if len(own) == 0 {
+		return "Operators write all of these budgets, so the overlap has to end in their settings. Start with " + owner + "."
+	}
+	edit := text.Kubectl("edit", "pdb/"+own[len(own)-1], "-n", w.Namespace)
+	switch {
+	case managed != nil:
+		return text.Inert(fmt.Sprintf("Keep %s, which belongs to %s, and take these pods out of %s: ", managed.Name, owner, text.List(own))) + edit
+	case w.operator != nil:
+		return "One of these budgets may belong to " + w.operator.Owner + ". Keep that one, and take these pods out of those that you wrote."
+	}
+	return "Narrow the budgets until one is left, or delete the others: " + edit
 }

@@ -173,7 +173,7 @@ func scenarios() map[string]scenario {
 		},
 		"a hostile name": {
 			objects: pod("name: p, "+ownedBy("apps/v1", "StatefulSet", `"a;\e[2J"`), soundContainer),
-			want:    one(`warning SingleReplica StatefulSet default/a;\x1b[2J`), says: `kubectl scale 'statefulset/a;\x1b[2J' -n default`,
+			want:    one(`warning SingleReplica StatefulSet default/a;\x1b[2J`), says: `kubectl edit 'statefulset/a;\x1b[2J' -n default`,
 		},
 
 		"DNS by ConfigMap":     {objects: dnsConfigMap(true), want: one("warning DNSKeepsSecondNode ConfigMap kube-system/kube-dns-autoscaler")},

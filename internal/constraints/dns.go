@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/dump"
+	"github.com/ebb-autoscaler/ebb/internal/operators"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
@@ -28,29 +29,40 @@ func dnsFindings(c *cluster.Cluster, workloads []*workload) []Finding {
 	}
 	for _, name := range cluster.DNSAutoscalerConfigMaps {
 		if configMap := c.ConfigMap(metav1.NamespaceSystem, name); configMap != nil {
-			return dnsConfigMapFindings(configMap, severity)
+			return dnsConfigMapFindings(c, configMap, severity)
 		}
 	}
 	for _, w := range workloads {
 		if w.Namespace == metav1.NamespaceSystem && preventsSinglePointByDefault(w.newest) {
-			return w.finding(DNSKeepsSecondNode, severity, dnsMessage,
-				w.edit(dnsChange+" in the ConfigMap that its --configmap argument names, and in --default-params"))
+			return w.finding(DNSKeepsSecondNode, severity, dnsMessage, dnsArgumentFix(w))
 		}
 	}
 	return nil
 }
 
-func dnsConfigMapFindings(configMap *corev1.ConfigMap, severity Severity) []Finding {
+func dnsArgumentFix(w *workload) string {
+	const change = dnsChange + " in the ConfigMap that its --configmap argument names"
+	if w.operator != nil {
+		return change + ". The arguments themselves belong to " + w.operator.Owner + "."
+	}
+	return w.edit(change + ", and in --default-params")
+}
+
+func dnsConfigMapFindings(c *cluster.Cluster, configMap *corev1.ConfigMap, severity Severity) []Finding {
 	var params dump.DNSAutoscalerParams
 	if err := json.Unmarshal([]byte(configMap.Data[linearKey]), &params.Linear); err != nil || !params.Linear.PreventSinglePointFailure {
 		return nil
+	}
+	fix := dnsChange + ": " + text.Kubectl("edit", "configmap/"+configMap.Name, "-n", configMap.Namespace)
+	if operator, ok := operators.Of(c, configMap); ok {
+		fix = dnsChange + " in the settings of " + operator.Owner + ", which would undo an edit of the ConfigMap."
 	}
 	return []Finding{{
 		Code:     DNSKeepsSecondNode,
 		Severity: severity,
 		Object:   "ConfigMap " + cluster.NameOf(configMap).String(),
 		Message:  dnsMessage,
-		Fix:      dnsChange + ": " + text.Kubectl("edit", "configmap/"+configMap.Name, "-n", configMap.Namespace),
+		Fix:      fix,
 	}}
 }
 

@@ -73,9 +73,13 @@ func pendingPlaceholder(in survey, w *workload) []Finding {
 		}
 	}
 	if len(allowed) > 0 && len(roomy) == 0 {
+		change := "Use more replicas with smaller requests"
+		if w.isStateful() {
+			change = "Use smaller requests"
+		}
 		return w.finding(PlaceholderTooLarge, Warning,
 			fmt.Sprintf("Each pod asks for %s CPU and %s of memory, and its requests exceed what any node open to it has beside its DaemonSets.", need.Cpu(), need.Memory()),
-			w.edit("Use more replicas with smaller requests"))
+			w.edit(change))
 	}
 	var full []string
 	for _, pool := range in.Pools {
@@ -98,7 +102,10 @@ func pendingPlaceholder(in survey, w *workload) []Finding {
 
 func poolAtMaximumFix(w *workload, running int) string {
 	const fix = "Raise a pool's maximum, or ask for less headroom"
-	if !w.isScalable() {
+	switch {
+	case w.operator != nil:
+		return fix + " in the settings of " + w.operator.Owner + "."
+	case !w.isScalable() || w.isStateful():
 		return fix + "."
 	}
 	return fix + ": " + w.kubectl("scale", fmt.Sprintf("--replicas=%d", running))

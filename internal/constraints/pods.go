@@ -12,6 +12,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
+const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
 var workloadChecks = []func(survey, *workload) []Finding{
 	overlappingBudgets,
 	hardHostnameSpread,
@@ -55,6 +57,9 @@ func requiredAntiAffinity(_ survey, w *workload) []Finding {
 		return nil
 	}
 	fix := w.edit("Make the anti-affinity preferred, or spread the pods over zones instead")
+	if w.operator != nil || w.isStateful() {
+		fix = "The rule may keep copies of data apart. " + w.edit("If it does not, make it preferred")
+	}
 	for _, term := range terms {
 		if term.TopologyKey == corev1.LabelHostname && len(w.pods) > 1 && selectsItself(term, w.newest) {
 			return w.finding(RequiredAntiAffinity, Warning,
@@ -97,17 +102,32 @@ func singleReplica(in survey, w *workload) []Finding {
 	if !w.isScalable() || replicasOf(in.Cluster, w) != 1 || isFiller(in, w) {
 		return nil
 	}
-	fix := "Run two replicas, if the application allows: " + w.kubectl("scale", "--replicas=2")
+	fix := singleReplicaFix(w)
 	surge := in.holds.Surge(w.newest)
 	if surge.Possible {
 		return w.finding(SingleReplica, Info,
 			"It has one replica. Ebb starts the replacement before evicting it, but the autoscaler's own drains and upgrades do not.", fix)
 	}
-	message := "It has one replica, so it is down while its pod moves"
+	message := "It has one replica, so it is down while its pod moves."
 	if surge.Obstacle != "" {
-		message += ": " + surge.Obstacle
+		message = "It has one replica, and would be down while its pod moves: " + surge.Obstacle +
+			". Ebb keeps its node, unless the pod is marked safe-to-evict or nodeOptimization.allowDowntime is on."
 	}
-	return w.finding(SingleReplica, Warning, message+".", fix)
+	return w.finding(SingleReplica, Warning, message, fix)
+}
+
+func singleReplicaFix(w *workload) string {
+	// A second replica of a database that knows nothing of the first splits its data.
+	const unknown = "Only its software's own documentation can say whether it runs as more than one. "
+	switch {
+	case w.operator != nil:
+		return w.operator.Replicas
+	case !w.isStateful():
+		return "Run two replicas, if the application allows: " + w.kubectl("scale", "--replicas=2")
+	case w.newest.Annotations[safeToEvict] == "true":
+		return unknown + "It is marked safe-to-evict, so there is nothing to do if a short outage is acceptable."
+	}
+	return unknown + w.edit("If a short outage is acceptable, now and at each move, annotate its pod template with "+safeToEvict+"=true")
 }
 
 func replicasOf(c *cluster.Cluster, w *workload) int {

@@ -2,7 +2,10 @@ package constraints
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -34,9 +37,19 @@ func terminatedFindings(in survey) []Finding {
 			Object:   "Namespace " + namespace,
 			Message: fmt.Sprintf("It holds %d terminated pods over an hour old. They keep no node, but slow down everything that lists pods, "+
 				"and their logs go with their node.", count),
-			Fix: "Give Jobs a ttlSecondsAfterFinished, and delete the pile: " + text.Kubectl("delete", "pods", "-n", namespace,
-				"--field-selector=status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"),
+			Fix: pileFix(in.Cluster, namespace),
 		})
 	}
 	return findings
+}
+
+// pileFix looks at the young pods too, since its command would delete them with the old.
+func pileFix(c *cluster.Cluster, namespace string) string {
+	finished := slices.DeleteFunc(slices.Clone(cluster.InNamespace(c.Pods, namespace)), func(pod *corev1.Pod) bool { return !cluster.IsFinished(pod) })
+	if operator := operatorOf(c, finished...); operator != nil {
+		return "Have their owners clean up after themselves. Some belong to " + operator.Owner +
+			", so look for a retention setting in its operator, and give your own Jobs a ttlSecondsAfterFinished."
+	}
+	return "Give Jobs a ttlSecondsAfterFinished, and delete the pile: " + text.Kubectl("delete", "pods", "-n", namespace,
+		"--field-selector=status.phase!=Pending,status.phase!=Running,status.phase!=Unknown")
 }
