@@ -14,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 )
@@ -36,16 +38,43 @@ func (c collection) add(raw jsontext.Value, t objectType) error {
 	if _, ok := object.(*corev1.ConfigMap); ok && err == nil && !cluster.IsRelevantConfigMap(object.GetName()) {
 		return nil
 	}
-	if err := cmp.Or(explainField(err), checkWhole(object)); err != nil {
+	if err := cmp.Or(explainField(err), checkWhole(object), checkUnmasked(object, raw), checkNamespace(object)); err != nil {
 		return fmt.Errorf("%s: %w", strings.TrimSpace(kind.Kind+" "+object.GetName()), err)
 	}
 	upgrade(object, t.apiVersion, raw)
 	normalize(object, kind)
-	id := identity{kind, object.GetNamespace(), object.GetName()}
+	c.keep(identity{kind, object.GetNamespace(), object.GetName()}, object)
+	return nil
+}
+
+func (c collection) keep(id identity, object cluster.Object) {
 	if held, ok := c[id]; !ok || supersedes(object, held) {
 		c[id] = object
 	}
-	return nil
+}
+
+func (c collection) merge(other collection) {
+	for id, object := range other {
+		c.keep(id, object)
+	}
+}
+
+func (c collection) names(kind *cluster.Kind) sets.Set[string] {
+	return c.distinct(kind, func(id identity) string { return id.name })
+}
+
+func (c collection) namespaces(kind *cluster.Kind) sets.Set[string] {
+	return c.distinct(kind, func(id identity) string { return id.namespace })
+}
+
+func (c collection) distinct(kind *cluster.Kind, part func(identity) string) sets.Set[string] {
+	parts := sets.New[string]()
+	for id := range c {
+		if id.kind == kind {
+			parts.Insert(part(id))
+		}
+	}
+	return parts
 }
 
 // checkWhole looks for what every stored object has. YAML that is cut off
@@ -56,6 +85,14 @@ func checkWhole(object cluster.Object) error {
 	}
 	if pod, ok := object.(*corev1.Pod); ok && len(pod.Spec.Containers) == 0 {
 		return errors.New("it has no containers; is the file cut off?")
+	}
+	return nil
+}
+
+// checkNamespace catches a slip that would part a budget or a controller from its pods.
+func checkNamespace(object cluster.Object) error {
+	if namespace := object.GetNamespace(); namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return fmt.Errorf("metadata.namespace: %.70q is not a name of lower-case letters, digits and dashes", namespace)
 	}
 	return nil
 }

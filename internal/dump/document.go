@@ -18,6 +18,8 @@ const (
 
 var (
 	errNotAnObject = errors.New("not a Kubernetes object")
+	errSyntax      = errors.New("invalid")
+	errOnePage     = errors.New("the list is one page of a longer one; fetch it without a limit")
 	errNoType      = fmt.Errorf("%w: it needs an apiVersion and a kind", errNotAnObject)
 )
 
@@ -47,6 +49,9 @@ func (t *objectType) note(name string, value jsontext.Value) error {
 	if json.Unmarshal(value, field, jsonOptions) != nil {
 		return fmt.Errorf("%w: its %s is not a string", errNotAnObject, name)
 	}
+	if field == &t.kind {
+		t.kind = properKind(t.kind)
+	}
 	return nil
 }
 
@@ -61,7 +66,7 @@ func (t objectType) within(list objectType) objectType {
 
 // document gathers one top-level object or list, piece by piece.
 type document struct {
-	*reader
+	*file
 	objectType
 	at place
 	// members holds everything but the items.
@@ -86,7 +91,7 @@ type item struct {
 func (f *file) newDocument(line int) *document {
 	f.documents++
 	return &document{
-		reader:  f.reader,
+		file:    f,
 		at:      place{line: line, document: f.documents},
 		members: map[string]jsontext.Value{},
 		peeker:  &jsontext.Decoder{},
@@ -134,6 +139,9 @@ func (d *document) finish() error {
 	if err := d.budget.spendObject(); err != nil {
 		return d.at.wrap(err)
 	}
+	if err := d.applyImplied(); err != nil {
+		return d.at.wrap(err)
+	}
 	switch {
 	case d.isBareList, d.isList():
 		return d.finishList()
@@ -143,6 +151,8 @@ func (d *document) finish() error {
 		return d.at.wrap(fmt.Errorf("%w, or is no Kubernetes list: it has items and the kind %.60q", errCutOff, d.kind))
 	case !d.isComplete():
 		return d.at.wrap(errNoType)
+	case d.objectType == objectType{"v1", "Status"}:
+		return d.at.wrap(fmt.Errorf("the API server sent a message and no objects: %.200s", d.members["message"]))
 	case len(d.members) == 2 && !d.hasItems:
 		return d.at.wrap(fmt.Errorf("%w: the document has only an apiVersion and a kind", errCutOff))
 	}
@@ -153,10 +163,27 @@ func (d *document) finish() error {
 	return d.at.wrap(d.objects.add(raw, d.objectType))
 }
 
+// applyImplied types a document by its file's path, and refuses one that belies the path.
+func (d *document) applyImplied() error {
+	switch kind := strings.TrimSuffix(d.kind, listSuffix); {
+	case d.implied.kind == "":
+	case d.kind == "" && d.hasItems:
+		d.objectType = objectType{d.implied.apiVersion, d.implied.kind + listSuffix}
+	case d.kind == "":
+		d.objectType = d.implied
+	case kind != "" && kind != d.implied.kind:
+		return fmt.Errorf("it has the kind %.60q, in a file for the kind %s", d.kind, d.implied.kind)
+	}
+	return nil
+}
+
 func (d *document) finishList() error {
 	var page metav1.ListMeta
 	if json.Unmarshal(d.members["metadata"], &page, jsonOptions) == nil && page.Continue != "" {
-		return d.at.wrap(errors.New("the list is one page of a longer one; fetch it without a limit"))
+		return d.at.wrap(errOnePage)
+	}
+	if !d.isBareList {
+		d.lists[d.kind]++
 	}
 	for i, waiting := range d.untyped {
 		if err := d.addListed(waiting.raw, d.objectType, 1); err != nil {
@@ -187,10 +214,14 @@ func (d *document) addTyped(raw jsontext.Value, t objectType, depth int) error {
 		return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 	}
 	var list struct {
-		Items []jsontext.Value `json:"items"`
+		Metadata metav1.ListMeta  `json:"metadata"`
+		Items    []jsontext.Value `json:"items"`
 	}
 	if err := json.Unmarshal(raw, &list, jsonOptions); err != nil {
 		return explainField(err)
+	}
+	if list.Metadata.Continue != "" {
+		return errOnePage
 	}
 	for _, inner := range list.Items {
 		if err := d.budget.spendObject(); err != nil {

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -13,50 +15,107 @@ import (
 
 const bufferSize = 64 << 10
 
-var errCutOff = errors.New("the file is cut off")
+var (
+	errCutOff = errors.New("the file is cut off")
+	errEmpty  = errors.New("the file is empty")
+)
 
 // file is one stream of documents within a dump.
 type file struct {
-	*reader
+	name   string
+	budget *budget
+	// implied is the type that the file's path gives its objects, if any.
+	implied objectType
+
+	objects   collection
 	documents int
+	// lists counts the documents that are lists, by their kind.
+	lists map[string]int
 }
 
-func (f *file) read(input io.Reader) error {
+func newFile(name string, b *budget) *file {
+	return &file{name: name, budget: b, objects: collection{}, lists: map[string]int{}}
+}
+
+// open hands a file to read, unless it is too large for the budget.
+func (b *budget) open(path string, read func(io.Reader) error) (err error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, opened.Close()) }()
+	info, err := opened.Stat()
+	if err != nil {
+		return err
+	}
+	if err := b.roomFor(info.Size()); err != nil {
+		return inFile(path, err)
+	}
+	return read(opened)
+}
+
+func (f *file) read(input io.Reader) error { return inFile(f.name, f.parse(input)) }
+
+func (f *file) parse(input io.Reader) error {
 	input, err := gunzip(input)
 	if err != nil {
 		return err
 	}
 	decoded := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), bufferSize)
-	start, err := decoded.Peek(bufferSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return explainEOF(err)
-	}
-	parse := f.readYAML
-	if start = bytes.TrimSpace(start); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
-		parse = f.readJSON
-	}
-	if err := parse(&lines{source: decoded, budget: f.budget}); err != nil {
+	start, err := peek(decoded, bufferSize)
+	if err != nil {
 		return err
 	}
-	if f.documents == 0 {
-		return errors.New("the file is empty")
+	if bytes.HasPrefix(start, []byte("PK\x03\x04")) {
+		return errors.New("the file is a zip archive; unpack it and name the folder")
 	}
-	return nil
+	parse := f.readYAML
+	if startsAsJSON(start) {
+		parse = f.readJSON
+	}
+	source := &lines{source: decoded, budget: f.budget}
+	switch err := parse(source); {
+	case err != nil && source.paste.fences > 0 && (errors.Is(err, errNotAnObject) || errors.Is(err, errSyntax)):
+		return fmt.Errorf("%w; if there is text around the Markdown fences, remove it", err)
+	case err == nil && f.documents == 0:
+		return errEmpty
+	default:
+		return err
+	}
+}
+
+func startsAsJSON(start []byte) bool {
+	for line := range bytes.Lines(start) {
+		if content := bytes.TrimSpace(line); len(content) > 0 && !isFence(line) {
+			// JSON has no comments, but its parser is the one to say so.
+			return content[0] == '{' || content[0] == '[' || content[0] == '/'
+		}
+	}
+	return false
 }
 
 // gunzip unpacks a stream that starts with gzip's magic number.
-func gunzip(input io.Reader) (io.Reader, error) {
+func gunzip(input io.Reader) (*bufio.Reader, error) {
 	const magic = "\x1f\x8b"
 	buffered := bufio.NewReaderSize(input, bufferSize)
-	start, err := buffered.Peek(len(magic))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if string(start) != magic {
-		return buffered, nil
+	start, err := peek(buffered, len(magic))
+	if err != nil || string(start) != magic {
+		return buffered, err
 	}
 	unpacked, err := gzip.NewReader(buffered)
-	return unpacked, explainEOF(err)
+	if err != nil {
+		return nil, explainEOF(err)
+	}
+	return bufio.NewReaderSize(unpacked, bufferSize), nil
+}
+
+// peek returns the next size bytes, or all that are left.
+func peek(input *bufio.Reader, size int) ([]byte, error) {
+	start, err := input.Peek(size)
+	if errors.Is(err, io.EOF) {
+		return start, nil
+	}
+	return start, explainEOF(err)
 }
 
 func explainEOF(err error) error {

@@ -153,7 +153,7 @@ func (s *jsonStream) lineAt(offset int64) int {
 func (s *jsonStream) explain(err error, at place) error {
 	at.line = s.lineAt(s.InputOffset())
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		at.line, err = s.lineAt(syntax.ByteOffset), fmt.Errorf("invalid JSON: %w", syntax.Err)
+		at.line, err = s.lineAt(syntax.ByteOffset), fmt.Errorf("%w JSON: %w", errSyntax, syntax.Err)
 	} else if _, placed := errors.AsType[*placedError](err); !placed && errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err) // The decoder wraps what Read returns.
 	}

@@ -6,7 +6,7 @@ import "fmt"
 type limits struct {
 	// bytes is the size of all files together, after gunzip.
 	bytes int64
-	// objects counts documents and list items of every kind.
+	// objects counts documents, list items of every kind and the files of archives.
 	objects int
 	// objectBytes is the most text that is parsed in one go.
 	objectBytes int
@@ -32,11 +32,24 @@ type budget struct {
 	limits
 	bytesRead   int64
 	objectsRead int
+	// archiveBytes is kept apart, since the files that are read count in bytesRead too.
+	archiveBytes int64
 }
 
 func (b *budget) roomFor(size int64) error {
 	if size > b.bytes-b.bytesRead {
-		return fmt.Errorf("the dump is larger than the limit of %d GiB", b.bytes>>30)
+		return b.tooLarge()
+	}
+	return nil
+}
+
+func (b *budget) tooLarge() error {
+	return fmt.Errorf("the dump is larger than the limit of %d GiB", b.bytes>>30)
+}
+
+func (b *budget) spendArchiveBytes(size int) error {
+	if b.archiveBytes += int64(size); b.archiveBytes > b.bytes {
+		return b.tooLarge()
 	}
 	return nil
 }

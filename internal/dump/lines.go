@@ -4,18 +4,27 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 )
 
 // `kubectl cluster-info dump` prints each container's log between these lines.
+// Older releases close with a line of their own.
 var (
-	logStart = []byte("==== START logs for ")
-	logEnd   = []byte("==== END logs for ")
+	logStart    = []byte("==== START logs for ")
+	logEnd      = []byte("==== END logs for ")
+	closingLine = []byte("Cluster info dumped to ")
 )
 
-var newline = []byte("\n")
+// serverError starts what kubectl says of a list that failed. It is in a dump that was saved with 2>&1.
+var serverError = []byte("Error from server")
 
-// lines reads a file line by line, with container logs blanked out.
+var (
+	newline       = []byte("\n")
+	documentStart = []byte("---\n")
+)
+
+// lines reads a file line by line, with all that is not part of a document blanked out.
 type lines struct {
 	source *bufio.Reader
 	budget *budget
@@ -24,6 +33,7 @@ type lines struct {
 	// midLine says that the line last returned has more to come.
 	midLine bool
 	inLog   bool
+	paste   paste
 }
 
 // next returns a line with its line break, or a part of a very long line.
@@ -33,6 +43,8 @@ func (l *lines) next() (line []byte, startsLine bool, err error) {
 	switch {
 	case len(line) == 0 && errors.Is(err, io.EOF) && l.inLog:
 		return nil, false, errCutOff
+	case len(line) == 0 && errors.Is(err, io.EOF) && l.paste.inFence():
+		return nil, false, errOpenFence
 	case len(line) == 0, err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
 		return nil, false, explainEOF(err)
 	}
@@ -48,7 +60,18 @@ func (l *lines) next() (line []byte, startsLine bool, err error) {
 		l.inLog = !bytes.Contains(line, logEnd)
 		return nil, startsLine, nil
 	}
-	return line, startsLine, nil
+	line, err = l.clean(line, startsLine)
+	return line, startsLine, err
+}
+
+func (l *lines) clean(line []byte, startsLine bool) ([]byte, error) {
+	switch {
+	case startsLine && bytes.HasPrefix(line, closingLine):
+		return newline, nil
+	case startsLine && bytes.HasPrefix(line, serverError):
+		return nil, place{line: l.number}.wrap(fmt.Errorf("kubectl failed while it made the dump: %.200s", bytes.TrimSpace(line)))
+	}
+	return l.paste.clean(line, startsLine), nil
 }
 
 // isDocumentStart reports whether a line opens with YAML's "---".

@@ -1,14 +1,12 @@
-// Package dump reads a cluster from the files that kubectl writes, and writes
-// one out in a form that is safe to share.
+// Package dump reads a cluster from the files that kubectl and troubleshoot.sh
+// write, and writes one out in a form that is safe to share.
 package dump
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,17 +19,17 @@ const Stdin = "-"
 
 const stdinName = "standard input"
 
-// Read merges the objects in files, folders and [Stdin]. An error names the
-// file and the place in it, and is safe to print. Pods may share maps, so copy
-// one before changing it.
+// Read merges the objects in files, folders, archives and [Stdin], and refuses
+// a dump that is evidently partial. An error names the file and the place in
+// it, and is safe to print. Pods may share maps, so copy one before changing it.
 func Read(paths []string, stdin io.Reader) (cluster.Objects, error) {
 	return newReader(defaultLimits).read(paths, stdin)
 }
 
-// ReadWorkloads is [Read] for a question that needs no nodes.
+// ReadWorkloads is [Read] for a question that a part of the cluster can answer.
 func ReadWorkloads(paths []string, stdin io.Reader) (cluster.Objects, error) {
 	r := newReader(defaultLimits)
-	r.nodesOptional = true
+	r.partialAllowed = true
 	return r.read(paths, stdin)
 }
 
@@ -43,9 +41,10 @@ func (e printableError) Unwrap() error { return e.cause }
 
 // reader gathers one dump, which may span many files.
 type reader struct {
-	budget        *budget
-	objects       collection
-	nodesOptional bool
+	budget         *budget
+	objects        collection
+	coverage       coverage
+	partialAllowed bool
 }
 
 func newReader(l limits) *reader { return &reader{budget: &budget{limits: l}, objects: collection{}} }
@@ -65,11 +64,29 @@ func (r *reader) read(paths []string, stdin io.Reader) (cluster.Objects, error) 
 		}
 	}
 	objects := r.objects.sorted()
-	if len(objects.Nodes) == 0 && !r.nodesOptional {
-		return cluster.Objects{}, fmt.Errorf("%s: the dump has no nodes; make a full one with: %s", strings.Join(names, ", "), FetchCommand())
+	if !r.partialAllowed {
+		if err := r.checkComplete(strings.Join(names, ", "), &objects); err != nil {
+			return cluster.Objects{}, printableError{err}
+		}
 	}
 	shareMaps(objects.Pods)
 	return objects, nil
+}
+
+// checkComplete asks first how the dump was made, since that names the cause best.
+func (r *reader) checkComplete(name string, objects *cluster.Objects) error {
+	if err := r.coverage.check(); err != nil {
+		return err
+	}
+	if sign := signOfPartial(objects, r.coverage.everyNamespace); sign != "" {
+		return fmt.Errorf("%s: %s; make a full one with: %s", name, sign, FetchCommand())
+	}
+	return nil
+}
+
+func (r *reader) add(s source) {
+	r.coverage.note(s)
+	r.objects.merge(s.objects)
 }
 
 func (r *reader) readPath(path string) error {
@@ -77,71 +94,39 @@ func (r *reader) readPath(path string) error {
 	if err != nil {
 		return err
 	}
-	if !info.IsDir() {
-		return r.readFile(path)
+	if info.IsDir() {
+		return r.readFolder(path)
 	}
-	files, err := dumpFilesIn(path)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	for _, file := range files {
-		if err := r.readFile(file); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// dumpFilesIn finds the JSON and YAML files under a folder, leaving out hidden ones.
-func dumpFilesIn(folder string) ([]string, error) {
-	var files []string
-	err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case entry.IsDir() && hidden:
-			return fs.SkipDir
-		case !entry.IsDir() && !hidden && hasDumpExtension(entry.Name()):
-			files = append(files, filepath.Join(folder, path))
-		}
-		return nil
-	})
-	if err == nil && len(files) == 0 {
-		err = errors.New("the folder holds no .json, .yaml or .yml file")
-	}
-	return files, err
-}
-
-func hasDumpExtension(name string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	return extension == ".json" || extension == ".yaml" || extension == ".yml"
-}
-
-func (r *reader) readFile(path string) (err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if err := r.budget.roomFor(info.Size()); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return r.readStream(path, file)
+	return r.budget.open(path, func(input io.Reader) error { return r.readStream(path, input) })
 }
 
 func (r *reader) readStream(name string, input io.Reader) error {
-	f := &file{reader: r}
-	if err := f.read(input); err != nil {
-		if _, placed := errors.AsType[*placedError](err); placed {
-			return fmt.Errorf("%s:%w", name, err)
-		}
-		return fmt.Errorf("%s: %w", name, err)
+	unpacked, err := gunzip(input)
+	if err != nil {
+		return inFile(name, err)
 	}
+	archive, err := isArchive(unpacked)
+	if err != nil {
+		return inFile(name, err)
+	}
+	if archive {
+		return r.readArchive(name, unpacked)
+	}
+	f := newFile(name, r.budget)
+	if err := f.read(unpacked); err != nil {
+		return err
+	}
+	r.add(f.source())
 	return nil
+}
+
+// inFile puts a file's name before an error, and before its place if it has one.
+func inFile(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, placed := errors.AsType[*placedError](err); placed {
+		return fmt.Errorf("%s:%w", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }

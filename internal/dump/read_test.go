@@ -115,34 +115,45 @@ func sampleForms(tb testing.TB) map[string]string {
 	items, tail, _ := strings.Cut(rest, "\nkind: List")
 	const logs = "==== START logs for container main of pod shop/web-0 ====\n{\"kind\": \"Node\"\n\xff\x1b---\nno line break" +
 		"==== END logs for container main of pod shop/web-0 ====\n"
+	const closing = "Cluster info dumped to standard output\n"
 	const foreign = "---\napiVersion: longhorn.io/v1beta2\nkind: Node\nmetadata: {name: other}\nspec: 3\n" +
 		"---\napiVersion: example.com/v1\nkind: Basket\nitems: [apple]\n" +
 		"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: private}\ndata: {password: x}\n"
 	return map[string]string{
-		"JSON list":              asJSON(tb, s.list),
-		"YAML list":              s.list,
-		"indented YAML list":     head + "items:\n  " + strings.ReplaceAll(items, "\n", "\n  ") + "\nkind: List" + tail,
-		"YAML documents":         "# a comment\n---\n" + strings.Join(s.documents, "---\n---\n") + "---\n",
-		"concatenated JSON":      strings.Join(jsonDocuments, ""),
-		"JSON between dashes":    strings.Join(jsonDocuments, "---\n"),
-		"JSON array":             "[" + strings.Join(jsonDocuments, ",") + "]",
-		"YAML array":             items,
-		"typed lists":            strings.Join(s.typedLists, ""),
-		"typed lists, kind last": strings.Join(kindLast, ""),
-		"typed YAML lists":       "---\n" + strings.Join(kindLast, "---\n"),
-		"lists in a list":        `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(s.typedLists, ",") + "]}",
-		"cluster-info as JSON":   strings.Join(s.typedLists, logs) + logs,
-		"cluster-info as YAML":   strings.Join(s.documents, logs+"---\n"),
-		"gzip":                   gzipped(tb, s.list),
-		"two gzip members":       gzipped(tb, s.typedLists[0]) + gzipped(tb, s.typedLists[1]+s.typedLists[2]),
-		"CRLF":                   strings.ReplaceAll(s.list, "\n", "\r\n"),
-		"byte-order mark":        "\ufeff" + asJSON(tb, s.list),
-		"UTF-16LE":               utf16(tb, unicode.LittleEndian, strings.ReplaceAll(asJSON(tb, s.list), "\n", "\r\n")),
-		"UTF-16BE in gzip":       gzipped(tb, utf16(tb, unicode.BigEndian, s.list)),
-		"listed twice":           s.list + "---\n" + s.list,
-		"foreign objects":        s.list + foreign,
-		"newer fields":           strings.ReplaceAll(s.list, "  spec:\n", "  spec:\n    warpDrive: {factor: 9}\n"),
-		"numbers for quantities": strings.ReplaceAll(s.list, `cpu: "4"`, "cpu: 4"),
+		"JSON list":               asJSON(tb, s.list),
+		"YAML list":               s.list,
+		"indented YAML list":      head + "items:\n  " + strings.ReplaceAll(items, "\n", "\n  ") + "\nkind: List" + tail,
+		"YAML documents":          "# a comment\n---\n" + strings.Join(s.documents, "---\n---\n") + "---\n",
+		"concatenated JSON":       strings.Join(jsonDocuments, ""),
+		"JSON between dashes":     strings.Join(jsonDocuments, "---\n"),
+		"JSON array":              "[" + strings.Join(jsonDocuments, ",") + "]",
+		"YAML array":              items,
+		"typed lists":             strings.Join(s.typedLists, ""),
+		"typed lists, kind last":  strings.Join(kindLast, ""),
+		"typed YAML lists":        "---\n" + strings.Join(kindLast, "---\n"),
+		"lists in a list":         `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(s.typedLists, ",") + "]}",
+		"cluster-info as JSON":    strings.Join(s.typedLists, logs) + logs,
+		"cluster-info as YAML":    strings.Join(s.documents, logs+"---\n"),
+		"gzip":                    gzipped(tb, s.list),
+		"two gzip members":        gzipped(tb, s.typedLists[0]) + gzipped(tb, s.typedLists[1]+s.typedLists[2]),
+		"CRLF":                    strings.ReplaceAll(s.list, "\n", "\r\n"),
+		"byte-order mark":         "\ufeff" + asJSON(tb, s.list),
+		"UTF-16LE":                utf16(tb, unicode.LittleEndian, strings.ReplaceAll(asJSON(tb, s.list), "\n", "\r\n")),
+		"UTF-16BE in gzip":        gzipped(tb, utf16(tb, unicode.BigEndian, s.list)),
+		"listed twice":            s.list + "---\n" + s.list,
+		"foreign objects":         s.list + foreign,
+		"newer fields":            strings.ReplaceAll(s.list, "  spec:\n", "  spec:\n    warpDrive: {factor: 9}\n"),
+		"numbers for quantities":  strings.ReplaceAll(s.list, `cpu: "4"`, "cpu: 4"),
+		"closing line, JSON":      strings.Join(s.typedLists, "") + logs + closing,
+		"closing line, YAML":      s.list + logs + closing,
+		"kinds in any case":       strings.NewReplacer("kind: Pod\n", "kind: pod\n", "kind: Node", "kind: NODES", "kind: List", "kind: list").Replace(s.list),
+		"lists in lower case":     strings.NewReplacer("PodList", "podlist", "NodeList", "Nodelist").Replace(strings.Join(kindLast, "")),
+		"fenced JSON":             "\n```json\n" + asJSON(tb, s.list) + "```",
+		"fenced YAML":             "```yaml\n" + strings.Join(s.documents, "```\n\n```yaml\n") + "```\n",
+		"no-break spaces in JSON": strings.ReplaceAll(asJSON(tb, s.list), " ", noBreakSpace),
+		"no-break spaces in YAML": strings.ReplaceAll(s.list, " ", noBreakSpace),
+		"no-break indentation":    strings.ReplaceAll(s.list, "  ", noBreakSpace+" "),
+		"a space in a time":       strings.Replace(s.list, `"2026-01-01T00:00:00Z"`, "2026-01-01 00:00:00+00:00", 1),
 		"bookkeeping": strings.ReplaceAll(s.list, "    name: n1\n", "    name: n1\n    managedFields: [{manager: kubelet, fieldsV1: {f:spec: {}}}]\n"+
 			"    annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}\n"),
 	}
@@ -166,6 +177,12 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 			assert.Equal(t, want, got)
 		})
 	}
+}
+
+func TestWhatLooksPastedStaysInAValue(t *testing.T) {
+	nodes := mustRead(t, "apiVersion: v1\nkind: Node\nmetadata:\n  name: n1\n  annotations:\n"+
+		"    plain: voir:\u00a0ici\n    block: |\n      ```\n      Cluster info dumped to x\n").Nodes
+	assert.Equal(t, map[string]string{"plain": "voir:\u00a0ici", "block": "```\nCluster info dumped to x\n"}, nodes[0].Annotations)
 }
 
 func writeFiles(t *testing.T, files map[string]string) string {
@@ -277,29 +294,39 @@ func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 	list := testdata(t, "cluster.yaml")
 	const deep = maxDepth + 1
 	for name, tc := range map[string]struct{ input, want string }{
-		"empty":         {"", "standard input: the file is empty"},
-		"only comments": {"# nothing\n---\n", "standard input: the file is empty"},
-		"a table":       {"NAME STATUS\nn1 Ready\n", ":1: document 1: not a Kubernetes object"},
-		"foreign JSON":  {nodeJSON + "\n\n{\"name\": \"x\"}", ":3: document 2: not a Kubernetes object: it needs an apiVersion and a kind"},
-		"a number":      {nodeJSON + "\n7\n", ":2: document 2: not a Kubernetes object"},
-		"binary":        {"\x00\x01\x02", ":1: invalid YAML: control characters"},
-		"no nodes":      {`{"apiVersion": "v1", "kind": "List", "items": []}`, "the dump has no nodes; make a full one with: { kubectl get nodes,"},
-		"kindless item": {"apiVersion: v1\nkind: List\nitems:\n- metadata: {name: n1}\n", ":4: document 1, item 1: not a Kubernetes object"},
-		"cut JSON":      {"{\"items\": [\n" + nodeJSON + ",\n{\"kind\":\n\"No", ":4: document 1, item 2: the file is cut off"},
-		"cut YAML list": {strings.Split(list, "- apiVersion: policy")[0], ":1: document 1: the file is cut off"},
-		"cut in a kind": {nodeYAML + "---\napiVersion: v1\nkind: Po", ":5: document 2: the file is cut off"},
-		"cut in a pod":  {nodeYAML + "---\napiVersion: v1\nkind: Pod\nmetadata: {name: p}", ":5: document 2: Pod p: it has no containers"},
-		"cut in a log":  {nodeJSON + "\n==== START logs for container x ====\nhello\n", "the file is cut off"},
-		"cut gzip":      {gzipped(t, list)[:100], "the file is cut off"},
-		"one page":      {`{"apiVersion": "v1", "kind": "NodeList", "metadata": {"continue": "x"}, "items": []}`, "one page of a longer one"},
-		"bad JSON":      {"{\"items\": [\n" + nodeJSON + ",\n{\"kind\":\n\n oops}]}", ":5: document 1, item 2: invalid JSON: invalid character 'o'"},
-		"bad YAML":      {strings.Replace(list, "minAvailable: 50%", "minAvailable: a: b", 1), ":43: invalid YAML: mapping values"},
-		"appended YAML": {list + list, `:50: document 1: the key "apiVersion" appears twice; put a line "---" between documents`},
-		"repeated key":  {strings.Replace(list, "priority: -1", "nodeName: n2", 1), `:15: document 1, item 2: the key "nodeName" appears twice`},
-		"wrong type":    {strings.Replace(list, "priority: -1", "priority: low", 1), ":15: document 1, item 2: Pod web-0: spec.priority: want a whole number"},
-		"bad quantity":  {strings.Replace(list, "500m", "lots", 1), "Pod web-0: spec.containers.0.resources.requests.cpu: quantities must match"},
-		"bad time":      {strings.Replace(list, "01T00", "01 00", 1), "metadata.creationTimestamp: want a time such as"},
-		"huge exponent": {strings.Replace(list, "500m", `"1e-999999999"`, 1), "spec.containers.0.resources.requests.cpu: the quantity is out of range"},
+		"empty":            {"", "standard input: the file is empty"},
+		"only comments":    {"# nothing\n---\n", "standard input: the file is empty"},
+		"a table":          {"NAME STATUS\nn1 Ready\n", ":1: document 1: not a Kubernetes object"},
+		"foreign JSON":     {nodeJSON + "\n\n{\"name\": \"x\"}", ":3: document 2: not a Kubernetes object: it needs an apiVersion and a kind"},
+		"a number":         {nodeJSON + "\n7\n", ":2: document 2: not a Kubernetes object"},
+		"binary":           {"\x00\x01\x02", ":1: invalid YAML: control characters"},
+		"no nodes":         {`{"apiVersion": "v1", "kind": "List", "items": []}`, "the dump has no nodes; make a full one with: { kubectl get nodes,"},
+		"kindless item":    {"apiVersion: v1\nkind: List\nitems:\n- metadata: {name: n1}\n", ":4: document 1, item 1: not a Kubernetes object"},
+		"cut JSON":         {"{\"items\": [\n" + nodeJSON + ",\n{\"kind\":\n\"No", ":4: document 1, item 2: the file is cut off"},
+		"cut YAML list":    {strings.Split(list, "- apiVersion: policy")[0], ":1: document 1: the file is cut off"},
+		"cut in a kind":    {nodeYAML + "---\napiVersion: v1\nkind: Po", ":5: document 2: the file is cut off"},
+		"cut in a pod":     {nodeYAML + "---\napiVersion: v1\nkind: Pod\nmetadata: {name: p}", ":5: document 2: Pod p: it has no containers"},
+		"cut in a log":     {nodeJSON + "\n==== START logs for container x ====\nhello\n", "the file is cut off"},
+		"cut gzip":         {gzipped(t, list)[:100], "the file is cut off"},
+		"one page":         {`{"apiVersion": "v1", "kind": "NodeList", "metadata": {"continue": "x"}, "items": []}`, "one page of a longer one"},
+		"a page in a list": {`[{"apiVersion": "v1", "kind": "PodList", "metadata": {"continue": "x"}, "items": []}]`, "item 1: the list is one page"},
+		"a refusal":        {nodeJSON + `{"apiVersion": "v1", "kind": "Status", "message": "pods is forbidden"}`, "document 2: the API server sent a message and no objects: \"pods is forbidden"},
+		"kubectl's error":  {list + "Error from server (Forbidden): no budgets\n", ":50: kubectl failed while it made the dump: Error from server (Forbidden)"},
+		"open fence":       {"```yaml\n" + nodeYAML, ":4: the file is cut off: a Markdown fence is not closed"},
+		"prose and fence":  {"Here it is:\n```\n" + nodeYAML + "```\n", "text around the Markdown fences"},
+		"zip":              {"PK\x03\x04", "a zip archive; unpack it"},
+		"no such kind":     {strings.Replace(list, "kind: Pod\n", "kind: Pod.\n", 1), `:15: document 1, item 2: "Pod." cannot be a kind`},
+		"bad namespace":    {strings.Replace(list, "namespace: shop", "namespace: Shop", 1), `Pod web-0: metadata.namespace: "Shop" is not a name`},
+		"tabs":             {"kind: Node\nmetadata:\n\tname: n1\n", "indent with spaces, not tabs"},
+		"JSON comment":     {"// nodes\n" + nodeJSON, ":1: document 1: invalid JSON: invalid character '/'"},
+		"bad JSON":         {"{\"items\": [\n" + nodeJSON + ",\n{\"kind\":\n\n oops}]}", ":5: document 1, item 2: invalid JSON: invalid character 'o'"},
+		"bad YAML":         {strings.Replace(list, "minAvailable: 50%", "minAvailable: a: b", 1), ":43: invalid YAML: mapping values"},
+		"appended YAML":    {list + list, `:50: document 1: the key "apiVersion" appears twice; put a line "---" between documents`},
+		"repeated key":     {strings.Replace(list, "priority: -1", "nodeName: n2", 1), `:15: document 1, item 2: the key "nodeName" appears twice`},
+		"wrong type":       {strings.Replace(list, "priority: -1", "priority: low", 1), ":15: document 1, item 2: Pod web-0: spec.priority: want a whole number"},
+		"bad quantity":     {strings.Replace(list, "500m", "lots", 1), "Pod web-0: spec.containers.0.resources.requests.cpu: quantities must match"},
+		"bad time":         {strings.Replace(list, "01T00", "01 at 00", 1), "metadata.creationTimestamp: want a time such as"},
+		"huge exponent":    {strings.Replace(list, "500m", `"1e-999999999"`, 1), "spec.containers.0.resources.requests.cpu: the quantity is out of range"},
 		"unknown version": {
 			strings.Replace(list, "policy/v1", "policy/v2", 1),
 			`:37: document 1, item 3: cannot read a PodDisruptionBudget of version "policy/v2"; fetch it as policy/v1`,
@@ -376,6 +403,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(input)
 	}
 	f.Add(aliasBomb())
+	f.Add(tarOf(f, newShop(2).bundle(f, false, "default", "kube-public", "kube-system", "shop")))
 	f.Add(testdata(f, "private.yaml"))
 	f.Fuzz(func(t *testing.T, input string) {
 		objects, err := readWithin(smallBatches, input)
@@ -386,7 +414,8 @@ func FuzzRead(f *testing.F) {
 		Warnings(cluster.New(objects))
 		var written strings.Builder
 		require.NoError(t, Write(&written, Redact(objects), JSON))
-		again := mustRead(t, written.String())
+		again, err := ReadWorkloads([]string{Stdin}, strings.NewReader(written.String()))
+		require.NoError(t, err)
 		assert.Len(t, again.Nodes, len(objects.Nodes))
 		assert.Len(t, again.Pods, len(objects.Pods))
 	})

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -18,7 +19,8 @@ import (
 var jsonOptions = jsontext.AllowInvalidUTF8(true)
 
 // objectOptions decode an API object.
-var objectOptions = json.JoinOptions(jsonOptions, json.WithUnmarshalers(json.UnmarshalFunc(unmarshalQuantity)))
+var objectOptions = json.JoinOptions(jsonOptions, json.WithUnmarshalers(json.JoinUnmarshalers(
+	json.UnmarshalFunc(unmarshalQuantity), json.UnmarshalFunc(unmarshalTime))))
 
 // Parsing or comparing a quantity such as 1e-999999999 works out every digit, which takes hours.
 var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
@@ -26,10 +28,18 @@ var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
 const maxQuantityLength = 64
 
 func unmarshalQuantity(value []byte, quantity *resource.Quantity) error {
+	if isMasked(value) {
+		return errMasked
+	}
 	if len(value) > maxQuantityLength || hugeExponent.Match(value) {
 		return errors.New("the quantity is out of range")
 	}
 	return quantity.UnmarshalJSON(value)
+}
+
+// unmarshalTime also takes a space before the hour, which is how Python's YAML library writes a time back.
+func unmarshalTime(value []byte, t *metav1.Time) error {
+	return t.UnmarshalJSON(bytes.Replace(value, []byte(" "), []byte("T"), 1))
 }
 
 // explainField names the field that does not fit, in the terms of a manifest.
@@ -48,7 +58,7 @@ func explainField(err error) error {
 const anObject = "an object"
 
 func describe(t reflect.Type) string {
-	if t == reflect.TypeFor[metav1.Time]() {
+	if t == reflect.TypeFor[metav1.Time]() || t == reflect.TypeFor[*metav1.Time]() {
 		return "a time such as 2026-01-31T12:00:00Z"
 	}
 	switch t.Kind() {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -202,7 +203,11 @@ func (s *yamlStream) explain(err error) error {
 			line = stated
 		}
 	}
-	return place{line: s.linesBefore + line}.wrap(errors.New("invalid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "")))
+	problem := yamlErrorPrefix.ReplaceAllString(err.Error(), "")
+	if strings.Contains(problem, "cannot start any token") && bytes.Contains(s.batch, []byte("\n\t")) {
+		problem += "; indent with spaces, not tabs"
+	}
+	return place{line: s.linesBefore + line}.wrap(fmt.Errorf("%w YAML: %s", errSyntax, problem))
 }
 
 // listLayout follows the lines of a top-level "items:" block.
