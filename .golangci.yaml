@@ -67,7 +67,7 @@ linters:
               desc: exported packages expose no internal type
         below-the-loops:
           files:
-            - "**/internal/{planner,drain,constraints,admission,steering,switches,resize,usage,sizing,holds,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
+            - "**/internal/{planner,drain,constraints,admission,steering,switches,resize,usage,sizing,holds,advice,operators,scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
             - "**/{simulator,pools}/**"
             - "**/externalgrpc/protos/**"
           deny:
@@ -83,7 +83,7 @@ linters:
               desc: *upward
         below-the-planner:
           files:
-            - "**/internal/{sizing,holds,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
+            - "**/internal/{sizing,holds,advice,operators,scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
             - "**/{simulator,pools}/**"
             - "**/externalgrpc/protos/**"
           deny:
@@ -105,19 +105,23 @@ linters:
               desc: *upward
         bottom-row:
           files:
-            - "**/internal/{calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
+            - "**/internal/{scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
             - "**/externalgrpc/protos/**"
           deny:
             - pkg: github.com/ebb-autoscaler/ebb/simulator
               desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/pools
               desc: *upward
+            - pkg: github.com/ebb-autoscaler/ebb/internal/advice
+              desc: *upward
+            - pkg: github.com/ebb-autoscaler/ebb/internal/operators
+              desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/internal/holds
               desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/internal/sizing
               desc: *upward
         deciding-calls-no-api:
-          files: ["**/internal/{planner,holds,constraints,sizing}/**", "**/simulator/**"]
+          files: ["**/internal/{planner,holds,advice,operators,scratch,constraints,sizing}/**", "**/simulator/**"]
           deny:
             - pkg: k8s.io/client-go/kubernetes
               desc: deciding is pure
@@ -125,7 +129,7 @@ linters:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^(simulator|internal/(planner|holds|constraints|sizing))/
+        path-except: ^(simulator|internal/(planner|holds|advice|operators|scratch|constraints|sizing))/
       - linters: [forbidigo]
         path: _test\.go$
       # Tests and the rig start programs and write files of their own.

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 )
 
 // Resources are the amounts that every node has and every pod takes. They are
@@ -37,6 +38,11 @@ func (r Resources) Covers(need Resources) bool {
 // Requests returns what the scheduler counts for a pod, with its sidecars, its
 // overhead and any resize that the kubelet has not applied yet.
 func Requests(pod *corev1.Pod) Resources { return resourcesOf(calculate(pod).Resource, 1) }
+
+// AssumedRequests is what the scheduler's scores count for so many containers that have no requests.
+func AssumedRequests(containers int) Resources {
+	return Resources{MilliCPU: int64(containers) * schedutil.DefaultMilliCPURequest, Memory: int64(containers) * schedutil.DefaultMemoryRequest}
+}
 
 func resourcesOf(resource fwk.Resource, pods int) Resources {
 	return Resources{MilliCPU: resource.GetMilliCPU(), Memory: resource.GetMemory(), Pods: int64(pods)}

@@ -86,17 +86,30 @@ func (x podIndex) set(l label, pod fwk.PodInfo, node *Node, present bool) {
 	}
 }
 
+// matching returns the pods that are filed under any of the labels, or under none in particular.
+func (x podIndex) matching(labels map[string]string) map[fwk.PodInfo]*Node {
+	if len(x) == 0 {
+		return nil
+	}
+	found := map[fwk.PodInfo]*Node{}
+	maps.Copy(found, x[anyLabel])
+	for key, value := range labels {
+		maps.Copy(found, x[label{key, value}])
+	}
+	return found
+}
+
 // relevance indexes the pods of a snapshot.
 type relevance struct {
 	// carrying has the pods by their own labels, for the keys that have been asked about.
 	carrying podIndex
 	keys     sets.Set[string]
-	// repelling has the pods by the labels that their anti-affinity selects.
-	repelling podIndex
+	// repelling has the pods by the labels that their required anti-affinity selects, and avoiding by those of the preferred.
+	repelling, avoiding podIndex
 }
 
 func newRelevance() relevance {
-	return relevance{carrying: podIndex{}, keys: sets.New[string](), repelling: podIndex{}}
+	return relevance{carrying: podIndex{}, keys: sets.New[string](), repelling: podIndex{}, avoiding: podIndex{}}
 }
 
 func (r relevance) update(pod fwk.PodInfo, node *Node, present bool) {
@@ -108,6 +121,11 @@ func (r relevance) update(pod fwk.PodInfo, node *Node, present bool) {
 	for _, term := range antiAffinityTerms(pod.GetPod()) {
 		for _, l := range requiredLabels(term.LabelSelector) {
 			r.repelling.set(l, pod, node, present)
+		}
+	}
+	for _, preferred := range preferredAntiAffinityTerms(pod.GetPod()) {
+		for _, l := range requiredLabels(preferred.PodAffinityTerm.LabelSelector) {
+			r.avoiding.set(l, pod, node, present)
 		}
 	}
 }
@@ -126,20 +144,11 @@ func (r relevance) podsCarrying(l label, nodes []*Node) map[fwk.PodInfo]*Node {
 
 // nodesRepelling returns the nodes with a pod whose anti-affinity could select this one.
 func (r relevance) nodesRepelling(pod *corev1.Pod) []fwk.NodeInfo {
-	if len(r.repelling) == 0 {
-		return nil
+	var nodes []fwk.NodeInfo
+	for node := range sets.New(slices.Collect(maps.Values(r.repelling.matching(pod.Labels)))...) {
+		nodes = append(nodes, node.info)
 	}
-	nodes := sets.New[fwk.NodeInfo]()
-	collect := func(l label) {
-		for _, node := range r.repelling[l] {
-			nodes.Insert(node.info)
-		}
-	}
-	collect(anyLabel)
-	for key, value := range pod.Labels {
-		collect(label{key, value})
-	}
-	return nodes.UnsortedList()
+	return nodes
 }
 
 // narrowedNode is a node that lists only some of its pods.

@@ -17,6 +17,14 @@ type Amounts []int64
 // slots, then ephemeral storage, huge pages and extended resources by name.
 func (s *Simulator) Dimensions() []corev1.ResourceName { return s.snapshot.room.dimensions }
 
+// In returns the amount in one of [Simulator.Dimensions].
+func (r Resources) In(dimension int) int64 {
+	if basic := [...]int64{r.MilliCPU, r.Memory, r.Pods}; dimension < len(basic) {
+		return basic[dimension]
+	}
+	return 0
+}
+
 func dimensionsOf(nodes []*corev1.Node) []corev1.ResourceName {
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods}
 	offered := sets.New[corev1.ResourceName]()

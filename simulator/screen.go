@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"encoding/binary"
 	"iter"
 	"math/bits"
 	"slices"
@@ -30,6 +31,21 @@ func (s *Simulator) Screen(pod *corev1.Pod) *Screen {
 		}
 	}
 	return screen
+}
+
+// Shape is the same for two Screens of one Simulator that pass the same nodes for the same reasons.
+type Shape struct {
+	admission *admission
+	needs     string
+}
+
+// Shape returns the Screen's.
+func (s *Screen) Shape() Shape {
+	var needs []byte
+	for _, need := range s.Needs {
+		needs = binary.AppendVarint(needs, need)
+	}
+	return Shape{s.admission, string(needs)}
 }
 
 // Shortfall has a bit for each of the first 64 dimensions in which a node has too little left.

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
@@ -42,11 +43,12 @@ type Objects struct {
 // Simulator runs the default scheduler profile on a cluster held in memory.
 // It is not safe for concurrent use.
 type Simulator struct {
-	scheduler framework.Framework
-	snapshot  *snapshot
-	devices   *devices
-	history   *history
-	scale     Scale
+	scheduler       framework.Framework
+	snapshot        *snapshot
+	devices         *devices
+	history         *history
+	scale           Scale
+	namespaceLabels map[string]labels.Set
 }
 
 // quiet is the context of every call into the scheduler. The calls never block,
@@ -64,7 +66,7 @@ func New(objects Objects) (*Simulator, error) {
 }
 
 func newSimulator(nodes *snapshot, objects Objects) *Simulator {
-	s := &Simulator{snapshot: nodes, history: &history{}}
+	s := &Simulator{snapshot: nodes, history: &history{}, namespaceLabels: labelsByName(objects.Namespaces)}
 	s.devices = newDevices(objects, s.history)
 	return s
 }

@@ -26,6 +26,7 @@ type snapshot struct {
 	byName map[string]*Node
 	// claimUsers counts the pods that mount each PersistentVolumeClaim.
 	claimUsers map[string]int
+	inZone     map[workloadZone]int
 	relevance  relevance
 	room       *room
 	// admissions are by the encoded rules, and domains by topology key.
@@ -43,6 +44,7 @@ func newSnapshot(objects []*corev1.Node) *snapshot {
 		SharedLister:   cache.NewEmptySnapshot(),
 		byName:         make(map[string]*Node, len(objects)),
 		claimUsers:     map[string]int{},
+		inZone:         map[workloadZone]int{},
 		relevance:      newRelevance(),
 		room:           newRoom(objects),
 		admissions:     map[string]*admission{},
@@ -68,6 +70,10 @@ func newSnapshot(objects []*corev1.Node) *snapshot {
 func (s *snapshot) setObject(node *Node, object *corev1.Node) {
 	if previous := node.Object(); previous != nil && !maps.Equal(previous.Labels, object.Labels) {
 		clear(s.domains)
+		for pod := range node.Pods() {
+			s.countInZone(pod, node, -1)
+			defer s.countInZone(pod, node, +1) // By then the node has its new labels.
+		}
 	}
 	node.info.SetNode(object)
 	s.room.measure(node)
@@ -105,6 +111,7 @@ func restorePorts(node *Node, left *corev1.Pod) {
 
 func (s *snapshot) changed(pod *corev1.Pod, node *Node, delta int) {
 	s.room.measure(node)
+	s.countInZone(pod, node, delta)
 	for _, volume := range pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			s.claimUsers[framework.GetNamespacedName(pod.Namespace, claim.ClaimName)] += delta

@@ -18,23 +18,30 @@ import (
 // look is what a read-only command has to work with.
 type look struct {
 	*source
-	view    *planner.View
-	printer render.Printer
-	args    []string
+	view   *planner.View
+	output func() render.Printer
+	args   []string
+}
+
+// printer ends a table with the warnings so far.
+func (l *look) printer() render.Printer {
+	printer := l.output()
+	printer.Warnings = l.warnings
+	return printer
 }
 
 // looking completes a command that reads a cluster and prints an answer.
-func looking(cmd *cobra.Command, access *clusterAccess, answer func(look) error) *cobra.Command {
+func looking(cmd *cobra.Command, access *clusterAccess, answer func(*look) error, formats ...render.Format) *cobra.Command {
 	from := &source{access: access}
 	from.addFlags(cmd)
-	printer := addOutputFlag(cmd)
+	printer := addOutputFlag(cmd, formats...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		view, err := from.view(cmd)
 		if err != nil {
 			return err
 		}
 		limitGarbage()
-		return answer(look{from, view, printer(), args})
+		return answer(&look{from, view, printer, args})
 	}
 	return cmd
 }
@@ -56,7 +63,7 @@ func newPlanCommand(access *clusterAccess) *cobra.Command {
 		}
 		return nil
 	}
-	return looking(cmd, access, func(l look) error {
+	return looking(cmd, access, func(l *look) error {
 		l.warnOfOverlay(cmd)
 		makePlan := l.view.Plan
 		if *withSizes {
@@ -72,12 +79,30 @@ func newPlanCommand(access *clusterAccess) *cobra.Command {
 			return err
 		}
 		plan.Warnings = l.warnings
-		return l.printer.Plan(plan)
-	})
+		return l.printer().Plan(plan)
+	}, render.Wide)
+}
+
+func newFixesCommand(access *clusterAccess) *cobra.Command {
+	return looking(&cobra.Command{
+		Use:   "fixes",
+		Short: "Show what would lift each hold, with what it frees and what it risks",
+		Long: `Show the holds by cause, each with its fix. With -o yaml or -o json, print the
+budgets and patches as Kubernetes objects. It changes nothing in the cluster.`,
+		Example: `  ebb fixes
+  ebb fixes -o yaml > fixes.yaml`,
+		Args: cobra.NoArgs,
+	}, access, func(l *look) error {
+		plan, err := l.view.Plan()
+		if err != nil {
+			return err
+		}
+		return l.printer().Fixes(plan)
+	}, render.Wide)
 }
 
 // warnOfOverlay explains a plan that the settings file alone would not give.
-func (l look) warnOfOverlay(cmd *cobra.Command) {
+func (l *look) warnOfOverlay(cmd *cobra.Command) {
 	for _, o := range l.view.Overrides() {
 		if _, overlaid := l.view.State.Settings[o.Key]; overlaid && o.Value != o.File {
 			warning := fmt.Sprintf("%s is %s, and not the file's %s, until: %s", o.Key, o.Value, o.File, text.Command("ebb", "overrides", "clear", string(o.Key)))
@@ -93,12 +118,13 @@ func newWhyCommand(access *clusterAccess) *cobra.Command {
 		Short:             "Explain one node: where each pod would go, or what refuses it",
 		Args:              oneArgument("the name of a node"),
 		ValidArgsFunction: completeNodes(access),
-	}, access, func(l look) error {
+	}, access, func(l *look) error {
 		explanation, err := l.view.Why(strings.TrimPrefix(l.args[0], "node/"))
 		if err != nil {
 			return err
 		}
-		return l.printer.Explanation(explanation)
+		explanation.Warnings = l.warnings
+		return l.printer().Explanation(explanation)
 	})
 }
 
@@ -107,7 +133,11 @@ func newConstraintsCommand(access *clusterAccess) *cobra.Command {
 		Use:   "constraints",
 		Short: "List the set-ups that make removing nodes risky or impossible",
 		Args:  cobra.NoArgs,
-	}, access, func(l look) error { return l.printer.Constraints(l.view.Constraints()) })
+	}, access, func(l *look) error {
+		report := l.view.Constraints()
+		report.Warnings = l.warnings
+		return l.printer().Constraints(report)
+	})
 }
 
 func newStatusCommand(access *clusterAccess) *cobra.Command {
@@ -115,12 +145,14 @@ func newStatusCommand(access *clusterAccess) *cobra.Command {
 		Use:   "status",
 		Short: "Show the sidecar's health, the pools and the drains",
 		Args:  cobra.NoArgs,
-	}, access, func(l look) error {
+	}, access, func(l *look) error {
 		published, err := state.ReadStatus(l.view.Cluster.ConfigMap(access.namespace, cluster.StatusConfigMap))
 		if err != nil {
 			return err
 		}
-		return l.printer.Status(l.view.Status(published), l.view.Overrides())
+		status := l.view.Status(published)
+		status.Warnings = l.warnings
+		return l.printer().Status(status, l.view.Overrides())
 	})
 }
 

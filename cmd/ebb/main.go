@@ -49,7 +49,7 @@ Start with "ebb plan", which only reads.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
-	addGroup(root, "Look:", newPlanCommand(access), newWhyCommand(access), newConstraintsCommand(access),
+	addGroup(root, "Look:", newPlanCommand(access), newWhyCommand(access), newFixesCommand(access), newConstraintsCommand(access),
 		newSizesCommand(access), newSnapshotCommand(access), newUICommand(access))
 	addGroup(root, "Operate:", newRunCommand(access), newStatusCommand(access), newEventsCommand(access), newTraceCommand(access),
 		newPauseCommand(access), newResumeCommand(access), newPoolCommand(access), newGrantCommand(access),

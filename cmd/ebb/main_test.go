@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -85,6 +87,10 @@ func TestCases(t *testing.T) {
 				Node    string
 				Verdict verdict.Verdict
 				Codes   []verdict.Code
+				// Says and Never are words that the reasons must and must not have.
+				Says, Never []string
+				// To has the node that a pod must move to.
+				To map[string]string
 			}](t, read(t, path))
 			flags := []string{"-f", "-", "-o", "json"}
 			if _, err := os.Stat(filepath.Join(folder, "settings.yaml")); err == nil {
@@ -99,6 +105,13 @@ func TestCases(t *testing.T) {
 			assert.Equal(t, want.Verdict, why.Verdict)
 			for _, code := range want.Codes {
 				assert.True(t, verdict.Has(why.Reasons, code), "%s is not among %v", code, why.Reasons)
+			}
+			said := strings.ToLower(fmt.Sprint(why.Reasons))
+			for _, word := range slices.Concat(want.Says, want.Never) {
+				assert.Equal(t, slices.Contains(want.Says, word), strings.Contains(said, strings.ToLower(word)), "%q in %s", word, said)
+			}
+			for pod, node := range want.To {
+				assert.True(t, slices.ContainsFunc(why.Pods, func(fate planner.PodFate) bool { return fate.Pod == pod && fate.To == node }), "%v", why.Pods)
 			}
 			snapshot := output(t, original, "snapshot", "-f", "-")
 			for _, command := range []string{"plan", "constraints"} {
@@ -115,15 +128,19 @@ func TestThePlanFormat(t *testing.T) {
 	b.Node("n2")
 	b.Budget(b.App("web", "1", "n1", "n2"), 1)
 	b.Pod("debug", "1", "n2")
+	b.Namespaces = []*corev1.Namespace{{ObjectMeta: ct.Meta("", "default")}}
 	saved := asDump(t, b.Objects, dump.JSON)
 	prices := write(t, "settings.yaml", "pools: [{name: general, hourlyPrice: 0.5}]")
 	const fix = "Run it from a Deployment or a Job, delete it, or accept its loss: " +
 		"kubectl -n default annotate pod debug --overwrite cluster-autoscaler.kubernetes.io/safe-to-evict=true"
+	const change = `"code": "NoController", "object": "Pod default/debug", "title": "a controller for default/debug", "fix": "` + fix +
+		`", "risk": "A pod that is only marked is gone for good once it is evicted.", "holds": 1`
 	want := `{
 	  "apiVersion": "ebb.dev/v1", "kind": "Plan", "steering": "assumed",
 	  "summary": {"nodes": 2, "remove": 1, "held": 1, "needed": 0, "skipped": 0, "moves": 1,
 	    "freed": {"cores": 4, "memoryGiB": 16, "percent": 50, "hourlyPrice": 0.5, "pricedNodes": 1},
-	    "fixes": [{"code": "NoController", "object": "Pod default/debug", "title": "a controller for default/debug", "fix": "` + fix + `", "holds": 1, "frees": 0}]},
+	    "fixes": [{` + change + `, "frees": 0}],
+	    "causes": [{"title": "1 pod has no controller", "changes": [{` + change + `}], "holds": 1, "frees": 0}]},
 	  "steps": [{"node": "n1", "pool": "general", "by": "NodeOptimization", "moves": [{"pod": "default/web-0", "to": "n2"}]}],
 	  "nodes": [
 	    {"name": "n1", "pool": "general", "verdict": "remove"},
@@ -134,14 +151,25 @@ func TestThePlanFormat(t *testing.T) {
 	fromYAML, err := yaml.YAMLToJSON([]byte(output(t, saved, "plan", "-f", "-", "--config", prices, "-o", "yaml")))
 	require.NoError(t, err)
 	assert.JSONEq(t, want, string(fromYAML))
-	assert.Equal(t, `NODE   POOL      VERDICT   REASON         DETAIL
-n1     general   remove    step 1         1 move
-n2     general   held      NoController   Pod default/debug has no controller, so nothing would replace it.
-
-Of 2 nodes, 1 can go with 1 move. Nodes held: 1. Needed: 0. Skipped: 0.
+	const outcome = `Of 2 nodes, 1 can go with 1 move. Nodes held: 1. Needed: 0. Skipped: 0.
 That frees 4.0 cores and 16.0 GiB, 50.0% of the cluster's cost: 0.50 an hour.
 This assumes that Ebb's webhook steers each replacement. For a plan without it, set steering to false.
+`
+	const causes = `
+NODES   VERDICT   REASON         DETAIL
+1       held      NoController   1 pod has no controller: default/debug
+`
+	assert.Equal(t, outcome+`
+STEP   NODE   POOL      DETAIL
+1      n1     general   1 move
+`+causes+`
+More: -o wide for every node, ebb why NODE for one, ebb fixes for every hold.
 `, output(t, saved, "plan", "-f", "-", "--config", prices))
+	assert.Equal(t, outcome+`
+NODE   POOL      VERDICT   REASON         DETAIL
+n1     general   remove    step 1         1 move
+n2     general   held      NoController   Pod default/debug has no controller, so nothing would replace it.
+`+causes, output(t, saved, "plan", "-f", "-", "--config", prices, "-o", "wide"))
 }
 
 func TestADumpGivesTheSamePlanHoweverItWasSaved(t *testing.T) {
@@ -179,13 +207,19 @@ func TestADumpGivesTheSamePlanHoweverItWasSaved(t *testing.T) {
 	}
 }
 
-func TestWarningsGoToStderrAndIntoThePlan(t *testing.T) {
-	r := ebb(t, read(t, "testdata/cases/plain/cluster.yaml"), "plan", "-f", "-", "-o", "json", "--config", write(t, "s.yaml", "pools: [{name: genral, enabled: false}]"))
+func TestWarningsGoToStderrAndIntoEveryOutput(t *testing.T) {
+	config := write(t, "s.yaml", "{pools: [{name: genral, enabled: false}], excludeNamespaces: [defualt]}")
+	for _, command := range [][]string{{"plan"}, {"why", "n1"}, {"fixes"}, {"constraints"}, {"status"}} {
+		for _, format := range []string{"table", "json", "yaml"} {
+			r := ebb(t, read(t, "testdata/cases/plain/cluster.yaml"), append(command, "-f", "-", "-o", format, "--config", config)...)
 
-	require.Zero(t, r.exitCode)
-	assert.Contains(t, r.stderr, "kubectl get poddisruptionbudgets")
-	assert.Contains(t, r.stderr, `warning: the settings name pool "genral"`)
-	assert.Len(t, decode[planner.Plan](t, r.stdout).Warnings, 2)
+			require.Zero(t, r.exitCode)
+			for _, words := range []string{"has no PodDisruptionBudgets", "genral", "defualt"} {
+				assert.Contains(t, r.stderr, words, command)
+				assert.Contains(t, r.stdout, words, "%s as %s", command, format)
+			}
+		}
+	}
 }
 
 func TestBadInputGetsAnErrorAndNoOutput(t *testing.T) {
@@ -244,7 +278,7 @@ func TestNamesCannotReachTheTerminalAsControlCodes(t *testing.T) {
 	saved := asDump(t, b.Objects, dump.JSON)
 	acts := func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }
 
-	for _, command := range [][]string{{"plan"}, {"why", "n1" + evil}, {"why", evil}, {"constraints"}, {"status"}, {"snapshot"}} {
+	for _, command := range [][]string{{"plan"}, {"why", "n1" + evil}, {"why", evil}, {"fixes"}, {"constraints"}, {"status"}, {"snapshot"}} {
 		for _, format := range []string{"table", "json", "yaml"} {
 			r := ebb(t, saved, append(command, "-f", "-", "-o", format)...)
 			require.NotEmpty(t, r.stdout+r.stderr)

@@ -42,8 +42,8 @@ func (c *choice[T]) Set(word string) error {
 }
 
 // addOutputFlag adds -o, and returns the way to the printer once flags are parsed.
-func addOutputFlag(cmd *cobra.Command) func() render.Printer {
-	format := addChoice(cmd, "output", "o", "output format", render.Table, render.JSON, render.YAML)
+func addOutputFlag(cmd *cobra.Command, more ...render.Format) func() render.Printer {
+	format := addChoice(cmd, "output", "o", "output format", append([]render.Format{render.Table, render.JSON, render.YAML}, more...)...)
 	return func() render.Printer {
 		file, isFile := cmd.OutOrStdout().(*os.File)
 		color := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"

@@ -36,7 +36,9 @@ Usage comes from Prometheus, or else from the history that a running Ebb keeps.`
 		if err != nil {
 			return err
 		}
-		return printer().Sizes(report)
+		out := printer()
+		out.Warnings = report.Warnings
+		return out.Sizes(report)
 	}
 	return cmd
 }

@@ -36,7 +36,7 @@ type source struct {
 }
 
 func (s *source) addFileFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "read a dump instead of the live cluster: a file, a folder or - (repeatable)")
+	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "read a dump instead of the live cluster: a file, a folder, a support bundle or - (repeatable)")
 }
 
 func (s *source) addFlags(cmd *cobra.Command) {
@@ -53,7 +53,7 @@ func (s *source) read(cmd *cobra.Command) (*cluster.Cluster, error) {
 func (s *source) readQuietly(cmd *cobra.Command) (*cluster.Cluster, error) {
 	if len(s.files) > 0 {
 		read := dump.Read
-		if s.needs == workloadsOnly {
+		if s.needs != wholeCluster {
 			read = dump.ReadWorkloads
 		}
 		objects, err := read(s.files, cmd.InOrStdin())

@@ -93,7 +93,7 @@ func testPlugin(t *testing.T, folder string) {
 	assert.Contains(t, run(t, kubectl, "ebb", "plan", "-f", "cmd/ebb/testdata/cases/plain/cluster.yaml"), "VERDICT")
 	// This is what kubectl's completion scripts call on a tab.
 	assert.Regexp(t, `(?m)^plan\t`, run(t, kubectl, "__complete", "ebb", "pl"))
-	assert.Regexp(t, `^table\njson\nyaml\n:4\n`, run(t, kubectl, "__complete", "ebb", "plan", "-o", ""))
+	assert.Regexp(t, `^table\njson\nyaml\nwide\n:4\n`, run(t, kubectl, "__complete", "ebb", "plan", "-o", ""))
 }
 
 func TestAnArchiveHoldsNothingOfItsBuilder(t *testing.T) {

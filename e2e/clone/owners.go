@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -17,10 +16,6 @@ import (
 
 // ownerLabel ties pods to an owner that was made up for them.
 const ownerLabel = "e2e.ebb.dev/owner"
-
-func refTo(kind schema.GroupKind, object metav1.Object) cluster.Ref {
-	return cluster.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-}
 
 // addMissingOwners makes up each built-in controller that pods name and the
 // dump lacks, so that something replaces those pods.

@@ -37,7 +37,7 @@ func prepare(dump cluster.Objects) *cluster.Objects {
 	}
 	live := cluster.New(*objects)
 	for _, job := range objects.Jobs {
-		prepareJob(job, len(live.PodsOf(refTo(cluster.JobKind, job))))
+		prepareJob(job, len(live.PodsOf(cluster.RefTo(cluster.JobKind, job))))
 	}
 	// Admission fills these in from the class, and refuses any other value.
 	for _, spec := range podSpecsOf(objects) {
@@ -73,7 +73,7 @@ func isLive(dump *cluster.Cluster, item cluster.Object) bool {
 		return cluster.IsActive(item) && (item.Spec.NodeName == "" || (node != nil && isLive(dump, node)))
 	case *batchv1.Job:
 		// A Job's progress is lost, so one that has ended would run again.
-		return slices.ContainsFunc(dump.PodsOf(refTo(cluster.JobKind, item)), cluster.IsActive)
+		return slices.ContainsFunc(dump.PodsOf(cluster.RefTo(cluster.JobKind, item)), cluster.IsActive)
 	case *corev1.ConfigMap:
 		// These describe the Ebb and the autoscaler of the old cluster.
 		return !slices.Contains(cluster.OwnConfigMaps, item.Name)
@@ -112,7 +112,7 @@ func podSpecsOf(objects *cluster.Objects) []*corev1.PodSpec {
 	indexed := cluster.New(*objects)
 	for _, kind := range cluster.Kinds {
 		for _, item := range kind.Items(objects) {
-			if workload := indexed.Workload(refTo(kind.GroupKind(), item)); workload != nil {
+			if workload := indexed.Workload(cluster.RefTo(kind.GroupKind(), item)); workload != nil {
 				specs = append(specs, &workload.Template.Spec)
 			}
 		}

@@ -18,6 +18,7 @@ kind: Settings
 nodeOptimization:
   interval: 1s
   minNodeAge: 0s
+  settleTime: 0s
   waitBeforeRemoving: 1s
 autoscalerProfile:
   scan-interval: 1s

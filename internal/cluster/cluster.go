@@ -1,8 +1,13 @@
 package cluster
 
 import (
+	"slices"
+	"sort"
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -128,4 +133,25 @@ func (c *Cluster) Priority(pod *corev1.Pod) int32 {
 		return *pod.Spec.Priority
 	}
 	return c.priorities[pod.Spec.PriorityClassName]
+}
+
+// InNamespace returns the objects of one namespace from a field of a [Cluster], which is sorted.
+func InNamespace[T metav1.Object](sorted []T, namespace string) []T {
+	from := sort.Search(len(sorted), func(i int) bool { return sorted[i].GetNamespace() >= namespace })
+	to := sort.Search(len(sorted), func(i int) bool { return sorted[i].GetNamespace() > namespace })
+	return sorted[from:to:to]
+}
+
+// Namespace returns the named namespace, or nil.
+func (c *Cluster) Namespace(name string) *corev1.Namespace { return named(c.Namespaces, name) }
+
+// CSINode returns a node's list of storage drivers, or nil.
+func (c *Cluster) CSINode(name string) *storagev1.CSINode { return named(c.CSINodes, name) }
+
+// named looks in a sorted field of objects that have no namespace.
+func named[T metav1.Object](sorted []T, name string) (object T) {
+	if i, found := slices.BinarySearchFunc(sorted, name, func(o T, name string) int { return strings.Compare(o.GetName(), name) }); found {
+		return sorted[i]
+	}
+	return object
 }

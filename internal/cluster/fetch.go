@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -13,7 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 // Fetch reads a live cluster once. Of the ConfigMaps it reads only those that
@@ -37,8 +42,46 @@ func Fetch(ctx context.Context, client kubernetes.Interface, namespace string) (
 			return Objects{}, nil, fmt.Errorf("reading %s: %w", kind.Resource, err)
 		}
 	}
-	fetchSizingKinds(ctx, client, &objects)
+	fetchOptionalKinds(ctx, client, &objects)
+	if unread := objects.UnreadOf(TrafficKinds); len(unread) > 0 {
+		warnings = append(warnings, fmt.Sprintf("you may not read %s, so no replacement is started first", text.List(unread)))
+	}
 	return objects, warnings, nil
+}
+
+func fetchOptionalKinds(ctx context.Context, client kubernetes.Interface, into *Objects) {
+	for _, kind := range slices.Concat(TrafficKinds, SizingKinds) {
+		var err error
+		if kind.Kind == VPAKind.Kind {
+			into.VPAs, err = fetchVPAs(ctx, client)
+		} else {
+			err = fetchKind(ctx, client, kind, into)
+		}
+		if err != nil {
+			into.Unread = append(into.Unread, kind.Resource)
+		}
+	}
+	// Many clusters have no metrics API. A plan then goes by requests alone.
+	into.NodeMetrics, _ = FetchNodeMetrics(ctx, client)
+	into.PodMetrics, _ = fetchMetrics[*metricsv1beta1.PodMetrics](ctx, client, "pods")
+}
+
+// listJSON reads a kind that the client has no decoder for.
+func listJSON[T Object](ctx context.Context, request *rest.Request) ([]T, error) {
+	body, err := request.SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list struct {
+		Items []T `json:"items"`
+	}
+	if err := json.Unmarshal(body, &list); err != nil {
+		return nil, err
+	}
+	for _, item := range list.Items {
+		item.SetManagedFields(nil)
+	}
+	return list.Items, nil
 }
 
 func fetchKind(ctx context.Context, client kubernetes.Interface, kind Kind, into *Objects) error {

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -61,8 +62,17 @@ var (
 	devices    = resourcev1.SchemeGroupVersion
 )
 
-// Kinds lists the kinds that a plan depends on. Readers and writers of clusters
-// all work from this table and from [SizingKinds].
+// AllKinds lists every kind in [Objects]. Readers and writers of clusters all work from these tables.
+var AllKinds = slices.Concat(Kinds, TrafficKinds, MetricsKinds, SizingKinds)
+
+// TrafficKinds say whether a pod may lose a label. Without the right to read them, none does.
+var TrafficKinds = []Kind{
+	kind(core.WithKind("Service"), "services", namespaced, func(o *Objects) *[]*corev1.Service { return &o.Services }),
+	kind(networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"), "networkpolicies", namespaced,
+		func(o *Objects) *[]*networkingv1.NetworkPolicy { return &o.NetworkPolicies }),
+}
+
+// Kinds lists the kinds that every plan depends on.
 var Kinds = []Kind{
 	kind(core.WithKind("Node"), "nodes", clusterScoped, func(o *Objects) *[]*corev1.Node { return &o.Nodes }),
 	kind(core.WithKind("Pod"), "pods", namespaced, func(o *Objects) *[]*corev1.Pod { return &o.Pods }),

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -74,6 +75,28 @@ func KarpenterLabel(node *corev1.Node) string {
 		}
 	}
 	return ""
+}
+
+// Serverless names the service behind a node that is no machine, or returns "". Its pods are billed one by one.
+func Serverless(node *corev1.Node) string {
+	switch {
+	case node.Labels["eks.amazonaws.com/compute-type"] == "fargate":
+		return "Fargate"
+	case node.Labels["type"] == "virtual-kubelet", node.Labels["liqo.io/type"] == "virtual-node", Taint(node, "virtual-kubelet.io/provider") != nil:
+		return "a virtual kubelet"
+	}
+	return ""
+}
+
+// Platform is what a node can run. A part that the node does not report is empty.
+type Platform struct{ OS, Architecture string }
+
+// PlatformOf goes by a node's labels, as pods' rules do, and else by its status.
+func PlatformOf(node *corev1.Node) Platform {
+	return Platform{
+		OS:           cmp.Or(node.Labels[corev1.LabelOSStable], node.Status.NodeInfo.OperatingSystem),
+		Architecture: cmp.Or(node.Labels[corev1.LabelArchStable], node.Status.NodeInfo.Architecture),
+	}
 }
 
 // spotLabels hold the value by which each cloud marks a machine that it may take back.

@@ -3,14 +3,18 @@
 package cluster
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
 // Objects are the API objects that Ebb's decisions depend on. They may be
@@ -45,9 +49,26 @@ type Objects struct {
 	DeviceClasses    []*resourcev1.DeviceClass
 	DeviceTaintRules []*resourcev1.DeviceTaintRule
 
+	Services        []*corev1.Service
+	NetworkPolicies []*networkingv1.NetworkPolicy
+
+	NodeMetrics []*metricsv1beta1.NodeMetrics
+	PodMetrics  []*metricsv1beta1.PodMetrics
+
 	LimitRanges []*corev1.LimitRange
 	HPAs        []*autoscalingv2.HorizontalPodAutoscaler
 	VPAs        []*VPA
-	// Unread names the resources of [SizingKinds] that a live cluster would not show.
+	// Unread names the resources of [TrafficKinds] and [SizingKinds] that a live cluster would not show.
 	Unread []string
+}
+
+// UnreadOf names the resources of those of the kinds that a live cluster would not show.
+func (o *Objects) UnreadOf(kinds []Kind) []string {
+	var unread []string
+	for _, kind := range kinds {
+		if slices.Contains(o.Unread, kind.Resource) {
+			unread = append(unread, kind.Resource)
+		}
+	}
+	return unread
 }

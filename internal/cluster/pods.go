@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -64,16 +66,43 @@ func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCond
 	return nil
 }
 
-// ClaimNames returns the PersistentVolumeClaims that a pod mounts.
+// ClaimNames returns the PersistentVolumeClaims that a pod mounts, those of its ephemeral volumes too.
 func ClaimNames(pod *corev1.Pod) []string {
-	var names []string
+	names := LastingClaimNames(pod)
 	for _, volume := range pod.Spec.Volumes {
-		switch {
-		case volume.PersistentVolumeClaim != nil:
-			names = append(names, volume.PersistentVolumeClaim.ClaimName)
-		case volume.Ephemeral != nil:
+		if volume.Ephemeral != nil {
 			names = append(names, pod.Name+"-"+volume.Name)
 		}
 	}
 	return names
+}
+
+// LastingClaimNames returns the PersistentVolumeClaims that a pod's replacement mounts too.
+func LastingClaimNames(pod *corev1.Pod) []string {
+	var names []string
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			names = append(names, claim.ClaimName)
+		}
+	}
+	return names
+}
+
+// IsEphemeral reports whether a claim was made for one pod, and ends with it.
+func IsEphemeral(claim *corev1.PersistentVolumeClaim) bool {
+	owner, _ := ControllerOf(claim)
+	return owner.Group == "" && owner.Kind == "Pod"
+}
+
+// startFailures are the kubelet's reasons for a container that it has tried to start, and could not keep running.
+var startFailures = []string{
+	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError",
+	"RunContainerError", "CrashLoopBackOff",
+}
+
+// HasFailedToStart tells a new pod that is in trouble from one that is only slow.
+func HasFailedToStart(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
+		return status.RestartCount > 0 || status.State.Waiting != nil && slices.Contains(startFailures, status.State.Waiting.Reason)
+	})
 }

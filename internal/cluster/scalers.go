@@ -2,10 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
-	"sort"
-	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -56,60 +52,16 @@ var SizingKinds = []Kind{
 	VPAKind,
 }
 
-// AllKinds lists every kind in [Objects].
-var AllKinds = slices.Concat(Kinds, SizingKinds)
-
-func fetchSizingKinds(ctx context.Context, client kubernetes.Interface, into *Objects) {
-	for _, kind := range SizingKinds {
-		var err error
-		if kind.Kind == VPAKind.Kind {
-			into.VPAs, err = fetchVPAs(ctx, client)
-		} else {
-			err = fetchKind(ctx, client, kind, into)
-		}
-		if err != nil {
-			into.Unread = append(into.Unread, kind.Resource)
-		}
-	}
-}
-
 func fetchVPAs(ctx context.Context, client kubernetes.Interface) ([]*VPA, error) {
 	api, root := client.Discovery().RESTClient(), "/apis/"+VPAKind.GroupVersion().String()
 	// Discovery needs no right, whereas a list is forbidden before it is not found.
 	err := api.Get().AbsPath(root).Do(ctx).Error()
-	var body []byte
+	var vpas []*VPA
 	if err == nil {
-		body, err = api.Get().AbsPath(root, VPAKind.Resource).Param("resourceVersion", "0").SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+		vpas, err = listJSON[*VPA](ctx, api.Get().AbsPath(root, VPAKind.Resource).Param("resourceVersion", "0"))
 	}
 	if apierrors.IsNotFound(err) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	var list struct {
-		Items []*VPA `json:"items"`
-	}
-	if err := json.Unmarshal(body, &list); err != nil {
-		return nil, err
-	}
-	for _, vpa := range list.Items {
-		vpa.ManagedFields = nil
-	}
-	return list.Items, nil
-}
-
-// InNamespace returns the objects of one namespace from a field of a [Cluster], which is sorted.
-func InNamespace[T metav1.Object](sorted []T, namespace string) []T {
-	from := sort.Search(len(sorted), func(i int) bool { return sorted[i].GetNamespace() >= namespace })
-	to := sort.Search(len(sorted), func(i int) bool { return sorted[i].GetNamespace() > namespace })
-	return sorted[from:to:to]
-}
-
-// Namespace returns the named namespace, or nil.
-func (c *Cluster) Namespace(name string) *corev1.Namespace {
-	i, found := slices.BinarySearchFunc(c.Namespaces, name, func(n *corev1.Namespace, name string) int { return strings.Compare(n.Name, name) })
-	if !found {
-		return nil
-	}
-	return c.Namespaces[i]
+	return vpas, err
 }

@@ -21,6 +21,8 @@ func trim(object any) (any, error) {
 		o.Status.Images = nil
 	case *corev1.Pod:
 		trimPodSpec(&o.Spec)
+	case *corev1.Service:
+		o.Annotations, o.Spec, o.Status = nil, corev1.ServiceSpec{Selector: o.Spec.Selector}, corev1.ServiceStatus{}
 	case *appsv1.Deployment:
 		trimWorkload(o, &o.Spec.Template)
 	case *appsv1.ReplicaSet:

@@ -32,7 +32,7 @@ type Watcher struct {
 	nodes, pods cache.SharedIndexInformer
 	// configMaps has an informer for each name, so that Ebb needs no right to read any other.
 	configMaps map[string]cache.SharedIndexInformer
-	sizing     sizingSources
+	optional   optionalSources
 	mirror     *Mirror
 	synced     chan struct{}
 
@@ -151,11 +151,11 @@ func (w *Watcher) Run(ctx context.Context) error {
 			synced = append(synced, hasSynced)
 		}
 	}
-	if err := w.followSizingKinds(ctx); err != nil {
+	if err := w.followOptionalKinds(ctx); err != nil {
 		return err
 	}
 	w.factory.StartWithContext(ctx)
-	if cache.WaitForCacheSync(ctx.Done(), synced...) {
+	if cache.WaitForCacheSync(ctx.Done(), append(synced, w.optional.trafficIsSettled)...) {
 		close(w.synced)
 	}
 	<-ctx.Done()
@@ -194,7 +194,7 @@ func (w *Watcher) Generation() uint64 { return w.generation.Load() }
 // Snapshot returns the cluster as it is known now. Call it only once synced.
 func (w *Watcher) Snapshot() *Cluster {
 	// Asked first, so that a kind which counts as read is whole in the snapshot.
-	vpas, unread := w.sizing.state()
+	vpas, unread := w.optional.state()
 	snapshot := *w.mirror.Cluster()
 	snapshot.VPAs, snapshot.Unread = vpas, unread
 	return &snapshot

@@ -1,12 +1,16 @@
 package cluster
 
 import (
+	"slices"
 	"strings"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -28,6 +32,11 @@ type Ref struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+}
+
+// RefTo names an object of a kind.
+func RefTo(kind schema.GroupKind, object metav1.Object) Ref {
+	return Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
 // GroupKind returns the controller's kind with its API group.
@@ -67,6 +76,76 @@ type Workload struct {
 	Replicas int
 }
 
+// Selector returns the selector of a workload whose selector cannot change, or nil.
+func (w *Workload) Selector() *metav1.LabelSelector {
+	switch o := w.Object.(type) {
+	case *appsv1.Deployment:
+		return o.Spec.Selector
+	case *appsv1.ReplicaSet:
+		return o.Spec.Selector
+	case *appsv1.StatefulSet:
+		return o.Spec.Selector
+	case *appsv1.DaemonSet:
+		return o.Spec.Selector
+	}
+	return nil
+}
+
+// SelectsBy reports whether a selector, which may be nil, looks at a label.
+func SelectsBy(selector *metav1.LabelSelector, key string) bool {
+	if selector == nil {
+		return false
+	}
+	_, matched := selector.MatchLabels[key]
+	return matched || slices.ContainsFunc(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool { return r.Key == key })
+}
+
+// UpdatesOnDelete reports whether a new template reaches only the pods that someone deletes.
+func (w *Workload) UpdatesOnDelete() bool {
+	switch o := w.Object.(type) {
+	case *appsv1.StatefulSet:
+		return o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	case *appsv1.DaemonSet:
+		return o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	}
+	return false
+}
+
+// DefaultSurge is the maxSurge of a Deployment that names none.
+var DefaultSurge = intstr.FromString("25%")
+
+// SurgeRule returns the maxSurge of a Deployment's rolling update. It is 0 for any other strategy or workload.
+func (w *Workload) SurgeRule() intstr.IntOrString {
+	deployment, ok := w.Object.(*appsv1.Deployment)
+	if !ok || deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return intstr.FromInt32(0)
+	}
+	if update := deployment.Spec.Strategy.RollingUpdate; update != nil {
+		return ptr.Deref(update.MaxSurge, DefaultSurge)
+	}
+	return DefaultSurge
+}
+
+// MaxSurge is how many extra pods a rollout starts.
+func (w *Workload) MaxSurge() int {
+	extra, _ := intstr.GetScaledValueFromIntOrPercent(new(w.SurgeRule()), w.Replicas, true) // A value that does not parse allows none.
+	return min(max(extra, 0), w.Replicas)
+}
+
+// MinReady is how long a pod must be Ready before the controller counts it as available.
+func (w *Workload) MinReady() time.Duration {
+	var seconds int32
+	switch o := w.Object.(type) {
+	case *appsv1.ReplicaSet:
+		seconds = o.Spec.MinReadySeconds
+	case *appsv1.StatefulSet:
+		seconds = o.Spec.MinReadySeconds
+	case *corev1.ReplicationController:
+		seconds = o.Spec.MinReadySeconds
+	}
+	return time.Duration(seconds) * time.Second
+}
+
 // Workload returns the built-in controller that ref names, or nil.
 func (c *Cluster) Workload(ref Ref) *Workload { return c.workloads[ref] }
 
@@ -89,18 +168,10 @@ func (c *Cluster) TopOwnerOf(pod *corev1.Pod) (Ref, bool) {
 	return ref, ok
 }
 
-// EditCommand returns the kubectl command that opens whatever defines a pod.
-func (c *Cluster) EditCommand(pod *corev1.Pod) string {
-	if owner, owned := c.TopOwnerOf(pod); owned {
-		return text.Kubectl("-n", pod.Namespace, "edit", owner.KubectlName())
-	}
-	return text.Kubectl("-n", pod.Namespace, "edit", "pod", pod.Name)
-}
-
 func indexWorkloads(objects *Objects) map[Ref]*Workload {
 	index := map[Ref]*Workload{}
 	add := func(kind schema.GroupKind, object Object, template *corev1.PodTemplateSpec, replicas int32) {
-		ref := Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+		ref := RefTo(kind, object)
 		if object.GetDeletionTimestamp() != nil {
 			replicas = 0
 		}

@@ -4,9 +4,11 @@ package clustertest
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -171,4 +173,42 @@ func (b *Builder) Volume(name, topologyKey, value string) (*corev1.PersistentVol
 	}
 	b.PersistentVolumes, b.PersistentVolumeClaims = append(b.PersistentVolumes, volume), append(b.PersistentVolumeClaims, claim)
 	return volume, claim
+}
+
+// EphemeralVolume gives a pod a generic ephemeral volume, with a claim that is bound as [Builder.Volume] does.
+func (b *Builder) EphemeralVolume(pod *corev1.Pod, topologyKey, value string) *corev1.PersistentVolumeClaim {
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "work", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}})
+	_, claim := b.Volume(pod.Name+"-work", topologyKey, value)
+	claim.OwnerReferences = OwnedBy("v1", "Pod", pod.Name)
+	return claim
+}
+
+// StatefulSet makes an app's pods those of a StatefulSet instead.
+func (b *Builder) StatefulSet(app App) *appsv1.StatefulSet {
+	set := &appsv1.StatefulSet{
+		ObjectMeta: Meta(app.Deployment.Namespace, app.Deployment.Name),
+		Spec:       appsv1.StatefulSetSpec{Replicas: app.Deployment.Spec.Replicas, Selector: app.Selector(), Template: app.ReplicaSet.Spec.Template},
+	}
+	b.adopt(app, OwnedBy("apps/v1", "StatefulSet", set.Name))
+	b.StatefulSets = append(b.StatefulSets, set)
+	return set
+}
+
+// Job makes an app's pods those of a Job instead.
+func (b *Builder) Job(app App) *batchv1.Job {
+	job := &batchv1.Job{
+		ObjectMeta: Meta(app.Deployment.Namespace, app.Deployment.Name),
+		Spec:       batchv1.JobSpec{Parallelism: app.Deployment.Spec.Replicas, Template: app.ReplicaSet.Spec.Template},
+	}
+	b.adopt(app, OwnedBy("batch/v1", "Job", job.Name))
+	b.Jobs = append(b.Jobs, job)
+	return job
+}
+
+func (b *Builder) adopt(app App, owner []metav1.OwnerReference) {
+	b.Deployments = slices.DeleteFunc(b.Deployments, func(d *appsv1.Deployment) bool { return d == app.Deployment })
+	b.ReplicaSets = slices.DeleteFunc(b.ReplicaSets, func(set *appsv1.ReplicaSet) bool { return set == app.ReplicaSet })
+	for _, pod := range app.Pods {
+		pod.OwnerReferences = owner
+	}
 }

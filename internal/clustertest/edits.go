@@ -20,6 +20,14 @@ func Mounts(claim string) func(*corev1.PodSpec) {
 	}
 }
 
+// EmptyDir gives a pod an emptyDir, which its first container mounts at the path.
+func EmptyDir(name, path string) func(*corev1.PodSpec) {
+	return func(spec *corev1.PodSpec) {
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+		spec.Containers[0].VolumeMounts = append(spec.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
+	}
+}
+
 // Priority sets a pod's priority.
 func Priority(value int32) func(*corev1.PodSpec) {
 	return func(spec *corev1.PodSpec) { spec.Priority = &value }
@@ -42,6 +50,14 @@ func Spread(selector *metav1.LabelSelector, topologyKey string) func(*corev1.Pod
 	return func(spec *corev1.PodSpec) {
 		spec.TopologySpreadConstraints = append(spec.TopologySpreadConstraints,
 			corev1.TopologySpreadConstraint{MaxSkew: 1, TopologyKey: topologyKey, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: selector})
+	}
+}
+
+// PrefersSpread is like [Spread], with ScheduleAnyway.
+func PrefersSpread(selector *metav1.LabelSelector, topologyKey string) func(*corev1.PodSpec) {
+	return func(spec *corev1.PodSpec) {
+		Spread(selector, topologyKey)(spec)
+		spec.TopologySpreadConstraints[len(spec.TopologySpreadConstraints)-1].WhenUnsatisfiable = corev1.ScheduleAnyway
 	}
 }
 

@@ -71,6 +71,8 @@ func (g generator) addRule(app App) {
 		app.With(Mounts(app.Deployment.Name))
 	case 8:
 		app.With(PrefersApart(app.Selector(), topology))
+	case 9:
+		app.With(PrefersSpread(app.Selector(), topology))
 	}
 }
 
@@ -97,7 +99,7 @@ func (g generator) addHold(app App) {
 	case 1:
 		pod.OwnerReferences = nil
 	case 2:
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+		EmptyDir("files", "/data")(&pod.Spec)
 	case 3:
 		g.Budget(app, *app.Deployment.Spec.Replicas).Spec.MinAvailable = nil
 		for _, covered := range app.Pods {

@@ -42,10 +42,8 @@ func (f nodeFilter) admits(node surveyed) bool {
 type nodeList struct {
 	paged[nodeRow]
 	Held, Nodes int
-	// Gaps counts the warnings about the plan's input.
-	Gaps   int
-	Tabs   []tab
-	Filter nodeFilter
+	Tabs        []tab
+	Filter      nodeFilter
 	// Pools and Codes are the filter's choices.
 	Pools []string
 	Codes []verdict.Code
@@ -82,7 +80,7 @@ func (v *visit) nodes() (nodeList, error) {
 	}
 	selected, tabs := divide(v, "verdict", where(s.nodes, filter.admits), divisions...)
 	return nodeList{
-		paged: paginate(v, selected, s.rowOf), Held: s.plan.Summary.Held, Nodes: len(s.nodes), Gaps: len(s.warnings), Tabs: tabs,
+		paged: paginate(v, selected, s.rowOf), Held: s.plan.Summary.Held, Nodes: len(s.nodes), Tabs: tabs,
 		Filter: filter, Pools: sets.List(pools.Delete("")), Codes: sets.List(codes.Delete("")),
 	}, nil
 }

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	topFixes  = 5
-	nextSteps = 5
+	topFixes     = 5
+	shownChanges = 2
+	nextSteps    = 5
 	// shownDrains is above the default of maxAwaitingRemoval. The Nodes page has any others.
 	shownDrains = 12
 )
@@ -27,9 +28,7 @@ type overview struct {
 	MoreDrains int
 	// Problems are the sidecar's, and Caveats the plan's.
 	Problems, Caveats []string
-	// Gaps counts the Caveats that are warnings about the input.
-	Gaps      int
-	IsStopped bool
+	IsStopped         bool
 }
 
 // figure is a quantity now and after the plan.
@@ -38,9 +37,33 @@ type figure struct {
 }
 
 type fix struct {
-	planner.Fix
+	planner.FixSet
+	// More counts the changes that are left out.
+	More int
 	// Link leads to the nodes that it holds.
 	Link string
+}
+
+// topFixesOf lists the changes that free a node, and then the causes that they leave.
+func topFixesOf(summary planner.Summary) []fix {
+	sets := render.RankFixes(summary)
+	for _, cause := range summary.Causes {
+		if !slices.ContainsFunc(sets, func(set planner.FixSet) bool { return slices.Equal(set.Changes, cause.Changes) }) {
+			sets = append(sets, cause)
+		}
+	}
+	var fixes []fix
+	for _, set := range sets[:min(len(sets), topFixes)] {
+		filter := nodeFilter{Verdict: verdict.Held, Code: set.Changes[0].Code}
+		if len(set.Changes) == 1 {
+			filter.Search = set.Changes[0].Object
+		}
+		shown := min(len(set.Changes), shownChanges)
+		more := len(set.Changes) - shown
+		set.Changes = set.Changes[:shown]
+		fixes = append(fixes, fix{set, more, filter.link()})
+	}
+	return fixes
 }
 
 func (v *visit) overview() (overview, error) {
@@ -50,11 +73,8 @@ func (v *visit) overview() (overview, error) {
 	}
 	summary := s.plan.Summary
 	o := overview{
-		Summary: summary, Figures: s.figures(), Picture: s.picture(), Caveats: slices.Clone(s.warnings), Gaps: len(s.warnings),
+		Summary: summary, Figures: s.figures(), Picture: s.picture(), Fixes: topFixesOf(summary), Caveats: slices.Clone(s.warnings),
 		Drains: s.drains[:min(len(s.drains), shownDrains)], MoreDrains: max(0, len(s.drains)-shownDrains),
-	}
-	for _, f := range summary.Fixes[:min(len(summary.Fixes), topFixes)] {
-		o.Fixes = append(o.Fixes, fix{f, nodeFilter{Verdict: verdict.Held, Code: f.Code, Search: f.Object}.link()})
 	}
 	for _, node := range where(s.nodes, func(n surveyed) bool { return 0 < n.step && n.step <= nextSteps }) {
 		o.Steps = append(o.Steps, s.rowOf(node))

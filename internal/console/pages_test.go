@@ -84,7 +84,7 @@ func TestEveryPageOfADump(t *testing.T) {
 	s := serve(t, Config{Dump: b.Cluster(), DumpWarnings: dump.Warnings(b.Cluster()), Settings: parse(t, "pools: [{name: general, minSize: 3, hourlyPrice: 0.25}]")})
 
 	for page, words := range map[string][]string{
-		"":                           {"Nodes 2 → 1", "Cost an hour 0.50 → 0.25", "Nodes held 1", "A controller for default/debug", "has 1 warning", "no PodDisruptionBudgets"},
+		"":                           {"Nodes 2 → 1", "Cost an hour 0.50 → 0.25", "Nodes held 1", "1 pod has no controller", "no PodDisruptionBudgets"},
 		"nodes":                      {"1 node held of 2", "held general Held 50%", "spare general Remove 25%", `removal-disabled=<b>\u202eyes`},
 		"nodes?search=debug&page=99": {"All 1 Held 1 Remove 0", "1 to 1 of 1"},
 		"nodes?verdict=needed":       {"Nothing matches"},
@@ -102,6 +102,7 @@ func TestEveryPageOfADump(t *testing.T) {
 			assert.Contains(t, got.text(), want, page)
 		}
 		assert.NotContains(t, got.body, "<b>", page)
+		assert.Contains(t, got.text(), "This may be off. What it was made from has 2 warnings", page)
 	}
 
 	refusal := s.post("pools", url.Values{"action": {"pool"}, "key": {"general"}, "value": {"false"}})

@@ -38,5 +38,5 @@ func TestOnlyEbbWritesCommands(t *testing.T) {
 			assert.NotContains(t, code[1], "free", page)
 		}
 	}
-	assert.Contains(t, offered, "kubectl -n default annotate pod custom --overwrite cluster-autoscaler.kubernetes.io/safe-to-evict=true")
+	assert.Contains(t, offered, "kubectl -n default annotate pod debug --overwrite cluster-autoscaler.kubernetes.io/safe-to-evict=true")
 }

@@ -67,6 +67,8 @@ type frame struct {
 	// Age says how old the plan is, on the pages that show it.
 	Age        string
 	CanRefresh bool
+	// Gaps counts the warnings about what the plan was made from.
+	Gaps int
 	// Stale is set when what is shown could not be brought up to date.
 	Stale  *message
 	Notice *notice
@@ -120,7 +122,11 @@ func showing[T any](build func(*visit) (T, error)) func(*visit) {
 
 // plan returns the survey. Only the pages that call it keep one fresh.
 func (v *visit) plan() result[*survey] {
-	return v.survey.result(v.background, v.edition.Load(), v.takeSurvey)
+	latest := v.survey.result(v.background, v.edition.Load(), v.takeSurvey)
+	if s, err := latest.get(); err == nil {
+		v.frame.Gaps = len(s.warnings)
+	}
+	return latest
 }
 
 // look gathers what every page needs.
@@ -128,7 +134,7 @@ func (v *visit) look() {
 	v.controls, v.controlsErr = v.readControls(v.r.Context())
 	f := &v.frame
 	f.Title, f.Current, f.Self, f.Navigation = v.at.Title, v.at.Title, v.at.link(v.query), navigation
-	f.Name, f.IsDump = v.config.Name, v.isDump()
+	f.Name, f.IsDump, f.Gaps = v.config.Name, v.isDump(), len(v.config.DumpWarnings)
 	switch {
 	case v.isDump():
 		f.Mode = mode{Word: "Dump, read-only", Tone: neutral}

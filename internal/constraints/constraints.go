@@ -41,6 +41,8 @@ type Report struct {
 	// Findings has the gravest first.
 	Findings []Finding `json:"findings"`
 	Headroom Headroom  `json:"headroom"`
+	// Warnings say what the input lacks.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Finding is one set-up of one object. Its text is safe to print.

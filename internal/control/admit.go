@@ -135,7 +135,7 @@ const steeringRevision = "+steering"
 func revisionOf(in planner.Input) string {
 	sum := sha256.New()
 	sum.Write(in.Sizes.Digest[:])
-	if err := json.NewEncoder(sum).Encode([]any{in.Settings.Sizing.Overrides, in.Cluster.Unread}); err != nil {
+	if err := json.NewEncoder(sum).Encode([]any{in.Settings.Sizing.Overrides, in.Cluster.UnreadOf(cluster.SizingKinds)}); err != nil {
 		panic(err) // They hold only strings and numbers.
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:8])

@@ -70,6 +70,7 @@ type Controller struct {
 	settings *settingsSource
 	policy   *policy
 	admitter *admitter
+	readings readings
 	// lessons carries what the autoscaler did from an RPC to the stored state.
 	lessons chan func(*state.State)
 }

@@ -86,6 +86,7 @@ func (l *loop) run(ctx context.Context) {
 	defer sizing.Wait()
 	defer stop()
 	sizing.Go(func() { l.keepRunning(ctx, "usage", func(ctx context.Context) { l.advise(ctx, l.takeAdvice) }) })
+	sizing.Go(func() { l.keepRunning(ctx, "node usage", l.followNodeUsage) })
 	l.webhook.inherit(ctx)
 	sizing.Go(func() { l.keepRunning(ctx, "webhook", l.webhook.run) })
 
@@ -188,6 +189,7 @@ func (l *loop) look() (*planner.View, error) {
 		State:     stored,
 		Pools:     facts,
 		Sizes:     sizes,
+		Usage:     l.readings.usage(now),
 		Now:       now,
 		Steered:   l.steering.Works,
 		Workspace: &l.workspace,

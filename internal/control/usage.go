@@ -41,7 +41,11 @@ func (c *Controller) advise(ctx context.Context, publish func(context.Context, *
 	a := &advisor{Controller: c, collector: &usage.Collector{
 		Store: &usage.Store{ConfigMaps: client.CoreV1().ConfigMaps(c.config.Namespace)},
 		ReadMetrics: func(ctx context.Context) ([]metricsv1beta1.PodMetrics, error) {
-			return usage.ReadMetricsAPI(ctx, client)
+			pods, err := usage.ReadMetricsAPI(ctx, client)
+			if err == nil {
+				c.readings.setPods(pods)
+			}
+			return pods, err
 		},
 	}}
 	for ctx.Err() == nil {

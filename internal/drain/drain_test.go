@@ -84,7 +84,7 @@ func TestADrainGoesOnWhenNoReplacementWillCome(t *testing.T) {
 			return func() { *web.ReplicaSet.Spec.Replicas = 1 }
 		}},
 		"a controller that does not replace": {patience: time.Minute, arrange: func(s *scene) func() {
-			s.Pod("step", "1", "n1").OwnerReferences = ct.OwnedBy("example.com/v1", "Workflow", "nightly")
+			s.Pod("step", "1", "n1").OwnerReferences = ct.OwnedBy("argoproj.io/v1alpha1", "Workflow", "nightly")
 			s.settings.SafeOwnerKinds = []string{"Workflow"}
 			return func() {}
 		}},

@@ -176,8 +176,8 @@ func (w work) causeToUndo() string {
 		return "Someone uncordoned it."
 	}
 	for _, obstacle := range w.view.Obstacles(w.Claimed) {
-		// A drain spends budgets itself, so it decides for itself whether to wait for one.
-		if obstacle.Code != verdict.DisruptionBudget {
+		// A drain spends budgets, quotas and Ready pods itself, so it decides for itself whether to wait for them.
+		if obstacle.Code != verdict.DisruptionBudget && obstacle.Code != verdict.Downtime {
 			return obstacle.Message
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,7 @@ const (
 
 // drain is step 2: evict the node's pods, one at a time.
 func (w work) drain(ctx context.Context) (bool, error) {
-	if w.elapsed() > w.drainTimeout() {
+	if w.view.Now.After(w.view.DrainDeadline(w.Claim)) {
 		return true, w.undo(ctx, fmt.Sprintf("No pod moved for %s. %s", text.Duration(w.drainTimeout()), w.waitingFor[w.Node.Name]))
 	}
 	if w.view.Now.Sub(w.Claim.ClaimedAt) < bindingsInFlight {
@@ -56,6 +57,9 @@ func (w work) drain(ctx context.Context) (bool, error) {
 		if w.elapsed() > budgetLag {
 			return true, w.undo(ctx, hold.Message)
 		}
+		return w.waitFor("%s", hold.Message)
+	}
+	if hold, found := w.lastingDowntime(); found {
 		return w.waitFor("%s", hold.Message)
 	}
 	if node := w.view.AutoscalerDrain(); node != "" {
@@ -110,6 +114,18 @@ func (w work) unyieldingBudget() (verdict.Reason, bool) {
 	return verdict.Reason{}, false
 }
 
+// lastingDowntime finds a pod that is held as its workload's last, and not because that is getting over a move.
+func (w work) lastingDowntime() (verdict.Reason, bool) {
+	for _, pod := range w.podsToMove() {
+		for _, hold := range w.view.Holds.Pod(pod) {
+			if hold.Code == verdict.Downtime && w.view.Holds.Recovering(pod) == "" {
+				return hold, true
+			}
+		}
+	}
+	return verdict.Reason{}, false
+}
+
 func (w work) moveNextPod(ctx context.Context) (bool, error) {
 	rest, misfits, err := w.view.Rest(w.Claimed)
 	var move planner.Move
@@ -126,11 +142,8 @@ func (w work) moveNextPod(ctx context.Context) (bool, error) {
 		return w.waitFor("A released pod had not been restored.")
 	}
 	pod := w.view.Cluster.PodOn(w.Node.Name, move.Pod)
-	if cause := w.view.Holds.Recovering(pod); cause != "" && !w.view.IsExpendable(pod) {
+	if cause := w.causeToWait(pod, move); cause != "" {
 		return w.waitFor("%s", cause)
-	}
-	if !move.ReplacementFirst && !w.view.Holds.BudgetAllows(pod) {
-		return w.waitFor("The budget of pod %s allowed no disruption.", move.Pod)
 	}
 	if err := w.recordMove(ctx, pod, move, rest); err != nil {
 		return false, err
@@ -164,17 +177,46 @@ func (w work) moveNextPod(ctx context.Context) (bool, error) {
 	return w.evict(ctx, pod, message)
 }
 
+func (w work) causeToWait(pod *corev1.Pod, move planner.Move) string {
+	if cause := w.view.Holds.Recovering(pod); cause != "" && !w.view.IsExpendable(pod) {
+		return cause
+	}
+	if shortage, found := w.view.Warning(w.Claim, move.To); found {
+		return notRecovered(shortage)
+	}
+	if !move.ReplacementFirst && !w.view.Holds.BudgetAllows(pod) {
+		return fmt.Sprintf("The budget of pod %s allowed no disruption.", move.Pod)
+	}
+	return ""
+}
+
+func notRecovered(shortage planner.Shortage) string {
+	return fmt.Sprintf("It was waiting for a replacement: %s.", shortage)
+}
+
 func (w work) recordMove(ctx context.Context, pod *corev1.Pod, move planner.Move, rest planner.Step) error {
 	claim := *w.Claim
 	claim.Destinations = destinationsOf(rest)
 	claim.Moving = &marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ReplacementFirst: move.ReplacementFirst}
 	if owner, owned := cluster.ControllerOf(pod); owned && !w.view.IsExpendable(pod) {
 		claim.Moving.Owner, claim.Moving.Bound = &owner, len(w.boundPodsOf(owner, ""))
+		if w.view.Holds.IsServing(pod) {
+			claim.Disrupted = w.withDisrupted(owner)
+		}
 	}
 	if reflect.DeepEqual(claim, *w.Claim) {
 		return nil
 	}
 	return w.patchNode(ctx, w.Node, claim.Save)
+}
+
+// withDisrupted adds a workload to the claim's, unless an earlier move has.
+func (w work) withDisrupted(owner cluster.Ref) []marks.Disrupted {
+	if slices.ContainsFunc(w.Claim.Disrupted, func(d marks.Disrupted) bool { return d.Owner == owner }) {
+		return w.Claim.Disrupted
+	}
+	ready := slices.DeleteFunc(w.boundPodsOf(owner, ""), func(pod *corev1.Pod) bool { return !cluster.IsPodReady(pod) })
+	return append(slices.Clip(w.Claim.Disrupted), marks.Disrupted{Owner: owner, Ready: len(ready)})
 }
 
 func (w work) evictionTimer(pod *corev1.Pod) timer {
@@ -200,12 +242,15 @@ func (w work) evict(ctx context.Context, pod *corev1.Pod, message string) (bool,
 }
 
 func (w work) finishDrain(ctx context.Context) (bool, error) {
+	if shortages := w.view.Shortages(w.Claim.Disrupted); len(shortages) > 0 {
+		return w.waitFor("%s", notRecovered(shortages[0]))
+	}
 	if current, err := w.viewIsCurrent(ctx, nil); !current {
 		return false, err
 	}
 	if err := w.enter(ctx, marks.Waiting); err != nil {
 		return false, err
 	}
-	w.record(journal.Emptied, "Every pod has been moved, and the node is out of load balancers.")
+	w.record(journal.Emptied, "Every replacement is Ready, and the node is out of load balancers.")
 	return true, nil
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -20,7 +18,9 @@ import (
 
 // release has the pod's ReplicaSet start the replacement while the pod still serves.
 func (w work) release(ctx context.Context, pod *corev1.Pod) error {
-	release := func(p *corev1.Pod) error { return marks.ReleasePod(p, w.view.Namespace) }
+	release := func(p *corev1.Pod) error {
+		return marks.ReleasePod(p, w.view.Cluster.OwnerOf(pod).Object, w.view.Namespace)
+	}
 	if _, err := w.PatchPod(ctx, pod, release); err != nil {
 		return fmt.Errorf("releasing pod %s: %w", cluster.NameOf(pod), err)
 	}
@@ -57,18 +57,10 @@ func (w work) evictOnceReplaced(ctx context.Context, pod *corev1.Pod) (bool, err
 	return w.evict(ctx, pod, fmt.Sprintf("Evicted. Its replacement %s is Ready on node %s.", replacement.Name, replacement.Spec.NodeName))
 }
 
-// availableReplacement honours minReadySeconds, as a rolling update would.
 func (w work) availableReplacement(owner *cluster.Workload) *corev1.Pod {
-	var minReady time.Duration
-	if replicaSet, ok := owner.Object.(*appsv1.ReplicaSet); ok {
-		minReady = time.Duration(replicaSet.Spec.MinReadySeconds) * time.Second
-	}
 	for _, pod := range w.boundPodsOf(owner.Ref, w.Claim.Moving.UID) {
 		node := w.view.Cluster.Node(pod.Spec.NodeName)
-		if !cluster.IsPodReady(pod) || node == nil || node.Name == w.Node.Name || !cluster.IsNodeReady(node) || marks.IsBeingDeleted(node) {
-			continue
-		}
-		if minReady == 0 || w.view.Now.Sub(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time) >= minReady {
+		if w.view.Holds.IsAvailable(pod) && node != nil && node.Name != w.Node.Name && cluster.IsNodeReady(node) && !marks.IsBeingDeleted(node) {
 			return pod
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ebb-autoscaler/ebb/internal/journal"
@@ -30,7 +31,7 @@ func (w work) undoAnd(ctx context.Context, cause string, learn func(*state.Pool)
 		if s.BackOffs[w.Node.Name].ClaimedAt.Equal(w.Claim.ClaimedAt) {
 			return // An earlier try at this undo got this far.
 		}
-		s.BackOffFrom(w.Node.Name, state.BackOff{Cause: cause, ClaimedAt: w.Claim.ClaimedAt}, delay, w.view.Now)
+		s.BackOffFrom(w.Node.Name, state.BackOff{Cause: cause, ClaimedAt: w.Claim.ClaimedAt, Disrupted: w.stillDisrupted()}, delay, w.view.Now)
 		s.EditPool(w.Claim.Pool, learn)
 	})
 	// The node goes back even if that failed.
@@ -42,6 +43,12 @@ func (w work) undoAnd(ctx context.Context, cause string, learn func(*state.Pool)
 	}
 	w.record(journal.Undone, "Back in service. "+cause)
 	return stateErr
+}
+
+func (w work) stillDisrupted() []marks.Disrupted {
+	return slices.DeleteFunc(slices.Clone(w.Claim.Disrupted), func(workload marks.Disrupted) bool {
+		return len(w.view.Shortages([]marks.Disrupted{workload})) == 0
+	})
 }
 
 // giveBack returns one of the claimed nodes that unschedulable pods need.

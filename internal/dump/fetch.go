@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -13,18 +14,23 @@ import (
 // FetchCommand returns a shell command that writes a full dump to cluster.json.
 //
 // kubectl fetches nothing if the server lacks one of the kinds named, so it
-// asks the server which device kinds it has, and whether it has VPAs. ConfigMaps
-// are fetched by name, since the others may hold private data.
+// asks the server which device kinds it has, and whether it has VPAs and metrics.
+// ConfigMaps are fetched by name, since the others may hold private data.
 func FetchCommand() string {
+	optional := []string{resourcev1.GroupName, cluster.VPAKind.Group, metricsv1beta1.GroupName}
 	var everywhere []string
 	for _, kind := range cluster.AllKinds {
-		if kind.Group != resourcev1.GroupName && kind.Group != cluster.VPAKind.Group && kind.Kind != "ConfigMap" {
+		if !slices.Contains(optional, kind.Group) && kind.Kind != "ConfigMap" {
 			everywhere = append(everywhere, kind.Kind)
 		}
 	}
 	configMaps := text.Kubectl(slices.Concat([]string{"get", "configmaps"}, cluster.OwnConfigMaps, cluster.DNSAutoscalerConfigMaps,
 		[]string{"-n", cluster.DefaultNamespace, "--ignore-not-found", "-o", "json"})...)
-	return "{ " + getCommand(everywhere...) + "; " + configMaps + "; " + getIfServed(resourcev1.GroupName) + "; " + getIfServed(cluster.VPAKind.Group) + "; } > cluster.json"
+	commands := []string{getCommand(everywhere...), configMaps}
+	for _, group := range optional {
+		commands = append(commands, getIfServed(group))
+	}
+	return "{ " + strings.Join(commands, "; ") + "; } > cluster.json"
 }
 
 // getIfServed returns the command that prints those of a group's kinds that the server has.

@@ -10,6 +10,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,6 +90,10 @@ func redactBody(object cluster.Object) {
 		o.Spec, o.Status = redactPodSpec(&o.Spec), redactPodStatus(&o.Status)
 	case *corev1.ConfigMap:
 		o.BinaryData = nil
+	case *corev1.Service:
+		o.Spec, o.Status = corev1.ServiceSpec{Selector: o.Spec.Selector}, corev1.ServiceStatus{}
+	case *networkingv1.NetworkPolicy:
+		redactNetworkPolicy(&o.Spec)
 	case *appsv1.Deployment:
 		redactTemplate(&o.Spec.Template)
 	case *appsv1.ReplicaSet:
@@ -131,6 +136,17 @@ func redactNode(node *corev1.Node) {
 		KubeletVersion:  info.KubeletVersion,
 		OperatingSystem: info.OperatingSystem,
 		Architecture:    info.Architecture,
+	}
+}
+
+// redactNetworkPolicy keeps which pods a policy selects, and no address or port.
+func redactNetworkPolicy(spec *networkingv1.NetworkPolicySpec) {
+	isAddress := func(peer networkingv1.NetworkPolicyPeer) bool { return peer.IPBlock != nil }
+	for i, rule := range spec.Ingress {
+		spec.Ingress[i] = networkingv1.NetworkPolicyIngressRule{From: slices.DeleteFunc(rule.From, isAddress)}
+	}
+	for i, rule := range spec.Egress {
+		spec.Egress[i] = networkingv1.NetworkPolicyEgressRule{To: slices.DeleteFunc(rule.To, isAddress)}
 	}
 }
 

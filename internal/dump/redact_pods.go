@@ -2,6 +2,8 @@ package dump
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -16,9 +18,10 @@ func redactTemplate(template *corev1.PodTemplateSpec) {
 }
 
 func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
+	redact := func(container *corev1.Container) corev1.Container { return redactContainer(container, spec.Volumes) }
 	return corev1.PodSpec{
-		InitContainers: each(spec.InitContainers, redactContainer),
-		Containers:     each(spec.Containers, redactContainer),
+		InitContainers: each(spec.InitContainers, redact),
+		Containers:     each(spec.Containers, redact),
 		Volumes:        each(spec.Volumes, redactVolume),
 
 		Resources:      spec.Resources,
@@ -49,7 +52,7 @@ func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	}
 }
 
-func redactContainer(container *corev1.Container) corev1.Container {
+func redactContainer(container *corev1.Container, volumes []corev1.Volume) corev1.Container {
 	kept := corev1.Container{
 		Name:               container.Name,
 		Image:              container.Image,
@@ -59,11 +62,13 @@ func redactContainer(container *corev1.Container) corev1.Container {
 		RestartPolicy:      container.RestartPolicy,
 		RestartPolicyRules: container.RestartPolicyRules,
 	}
-	for _, mount := range container.VolumeMounts {
-		// These options need a feature that a node may lack.
-		if len(mount.BindMountOptions) > 0 {
-			kept.VolumeMounts = append(kept.VolumeMounts, corev1.VolumeMount{Name: mount.Name, BindMountOptions: mount.BindMountOptions})
+	for i, mount := range container.VolumeMounts {
+		// Only an emptyDir's path says anything to Ebb: whether it holds data.
+		if !slices.ContainsFunc(volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.EmptyDir != nil }) {
+			mount.MountPath = fmt.Sprint("/redacted/", i)
 		}
+		kept.VolumeMounts = append(kept.VolumeMounts,
+			corev1.VolumeMount{Name: mount.Name, MountPath: mount.MountPath, ReadOnly: mount.ReadOnly, BindMountOptions: mount.BindMountOptions})
 	}
 	if container.ReadinessProbe != nil {
 		kept.ReadinessProbe = &corev1.Probe{}

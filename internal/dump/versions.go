@@ -18,8 +18,8 @@ const (
 	autoscalingV1 = "autoscaling/v1"
 )
 
-// olderVersions lists, by kind, the API versions whose fields Ebb can read as today's.
-var olderVersions = map[string][]string{
+// otherVersions lists, by kind, the API versions whose fields Ebb can read as today's.
+var otherVersions = map[string][]string{
 	"PodDisruptionBudget": {policyV1beta1},
 	"PriorityClass":       {"scheduling.k8s.io/v1beta1"},
 	"Deployment":          {"apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"},
@@ -38,6 +38,8 @@ var olderVersions = map[string][]string{
 
 	"HorizontalPodAutoscaler": {"autoscaling/v2beta2", "autoscaling/v2beta1", autoscalingV1},
 	"VerticalPodAutoscaler":   {"autoscaling.k8s.io/v1beta2"},
+	"NodeMetrics":             {"metrics.k8s.io/v1"},
+	"PodMetrics":              {"metrics.k8s.io/v1"},
 }
 
 var kindName = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
@@ -50,7 +52,7 @@ func kindOf(t objectType) (*cluster.Kind, error) {
 	if kind == nil && !kindName.MatchString(t.kind) {
 		return nil, fmt.Errorf("%.60q cannot be a kind, which has only ASCII letters, digits and dashes", t.kind)
 	}
-	if kind == nil || slices.Contains(olderVersions[t.kind], t.apiVersion) {
+	if kind == nil || slices.Contains(otherVersions[t.kind], t.apiVersion) {
 		return kind, nil
 	}
 	version, err := schema.ParseGroupVersion(t.apiVersion)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -27,6 +28,7 @@ func Warnings(c *cluster.Cluster) []string {
 	var warnings []string
 	for _, find := range []func(*cluster.Cluster) gap{
 		missingPods, missingBudgets, missingOwners, missingClaims, missingVolumes, missingCSINodes, missingDevices,
+		missingNamespaces, missingServices,
 	} {
 		if g := find(c); g.problem != "" {
 			warnings = append(warnings, fmt.Sprintf("%s. Add the output of: %s", text.Safe(g.problem), getCommand(g.kinds...)))
@@ -78,6 +80,22 @@ func missingBudgets(c *cluster.Cluster) gap {
 	return gap{"the dump has no PodDisruptionBudgets, so the plan assumes that the cluster has none", []string{"PodDisruptionBudget"}}
 }
 
+func missingNamespaces(c *cluster.Cluster) gap {
+	if len(c.Namespaces) > 0 {
+		return gap{}
+	}
+	return gap{"the dump has no Namespaces, so their markers and labels go unseen", []string{"Namespace"}}
+}
+
+// missingServices goes by Services alone. Every cluster has one, and many have no NetworkPolicy.
+func missingServices(c *cluster.Cluster) gap {
+	isSingle := func(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) == 1 }
+	if len(c.Services) > 0 || !slices.ContainsFunc(c.Deployments, isSingle) {
+		return gap{}
+	}
+	return gap{"the dump has no Services, so the plan assumes that none selects by " + appsv1.DefaultDeploymentUniqueLabelKey, []string{"Service", "NetworkPolicy"}}
+}
+
 func missingOwners(c *cluster.Cluster) gap {
 	owners, kinds := sets.New[string](), sets.New[string]()
 	for _, pod := range movablePods(c) {
@@ -89,7 +107,7 @@ func missingOwners(c *cluster.Cluster) gap {
 	if kinds.Has(cluster.ReplicaSetKind.Kind) {
 		kinds.Insert(cluster.DeploymentKind.Kind)
 	}
-	return lacking(owners, "pod owner", "rollouts and changed templates go unseen", sets.List(kinds)...)
+	return lacking(owners, "pod owner", "rollouts and changed templates go unseen, and a lone pod holds its node", sets.List(kinds)...)
 }
 
 func isWorkloadKind(ref cluster.Ref) bool {

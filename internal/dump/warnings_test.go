@@ -19,7 +19,8 @@ func TestWarnings(t *testing.T) {
 		return object("v1", "Pod", name, "spec: {nodeName: n1, containers: [{name: main}], "+spec+"}")
 	}
 	const ownedByWeb = "p, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]"
-	budget := object("policy/v1", "PodDisruptionBudget", "b", "")
+	namespace, onlyBudget := object("v1", "Namespace", "default", ""), object("policy/v1", "PodDisruptionBudget", "b", "")
+	budget, single := namespace+onlyBudget, object("apps/v1", "Deployment", "web", "")
 	whole := budget + pod("p", "")
 	mounting := budget + pod("p", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]")
 	claim := object("v1", "PersistentVolumeClaim", "data", "spec: {volumeName: disk}")
@@ -34,12 +35,15 @@ func TestWarnings(t *testing.T) {
 		"a namespace": {
 			whole + object("apps/v1", "ReplicaSet", "web, namespace: shop", "status: {replicas: 2}"), "the pods of namespace shop", "pods",
 		},
-		"budgets":  {pod("p", ""), "no PodDisruptionBudgets", "poddisruptionbudgets"},
-		"owner":    {budget + pod(ownedByWeb, ""), "1 pod owner (ReplicaSet default/web)", "deployments,replicasets"},
-		"claim":    {mounting, "1 PersistentVolumeClaim (default/data)", "persistentvolumes,persistentvolumeclaims,storageclasses,csinodes"},
-		"volume":   {mounting + claim, "1 PersistentVolume (disk)", "persistentvolumes,storageclasses,csinodes"},
-		"CSINodes": {mounting + claim + volume, "no CSINodes", "csinodes,csidrivers"},
-		"devices":  {usingDevice, "2 ResourceClaims (default/gpu and 1 more)", "resourceclaims,resourceslices,deviceclasses"},
+		"budgets":    {namespace + pod("p", ""), "no PodDisruptionBudgets", "poddisruptionbudgets"},
+		"namespaces": {onlyBudget + pod("p", ""), "no Namespaces", "namespaces"},
+		"services":   {whole + single, "no Services", "services,networkpolicies"},
+		"a service":  {input: whole + single + object("v1", "Service", "kubernetes", "")},
+		"owner":      {budget + pod(ownedByWeb, ""), "1 pod owner (ReplicaSet default/web)", "deployments,replicasets"},
+		"claim":      {mounting, "1 PersistentVolumeClaim (default/data)", "persistentvolumes,persistentvolumeclaims,storageclasses,csinodes"},
+		"volume":     {mounting + claim, "1 PersistentVolume (disk)", "persistentvolumes,storageclasses,csinodes"},
+		"CSINodes":   {mounting + claim + volume, "no CSINodes", "csinodes,csidrivers"},
+		"devices":    {usingDevice, "2 ResourceClaims (default/gpu and 1 more)", "resourceclaims,resourceslices,deviceclasses"},
 		"slices": {
 			whole + object("resource.k8s.io/v1", "ResourceClaim", "gpu", "status: {allocation: {}}"), "no ResourceSlices", "resourceslices,deviceclasses",
 		},

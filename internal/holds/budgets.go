@@ -7,7 +7,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/ebb-autoscaler/ebb/internal/advice"
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/operators"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
@@ -19,13 +21,13 @@ func (c *Checker) budgets(s subject) []verdict.Reason {
 	case len(budgets) == 0 || s.Status.Phase == corev1.PodPending:
 		return nil
 	case len(budgets) > 1:
-		return multipleBudgets(s, budgets)
+		return c.multipleBudgets(s, budgets)
 	case allowsEviction(budgets[0], s.Pod):
 		return nil
 	case extraReplicaSatisfies(budgets[0]) && c.surge(s).Possible:
 		return nil
 	}
-	return []verdict.Reason{exhaustedBudget(s, budgets[0])}
+	return []verdict.Reason{c.exhaustedBudget(s, budgets[0])}
 }
 
 // BudgetAllows reports whether the pod's budget, if it has one, lets it be evicted as things stand.
@@ -52,32 +54,55 @@ func extraReplicaSatisfies(budget *policyv1.PodDisruptionBudget) bool {
 	return budget.Spec.MinAvailable != nil && status.ExpectedPods > 0 && status.CurrentHealthy >= status.DesiredHealthy
 }
 
-func multipleBudgets(s subject, budgets []*policyv1.PodDisruptionBudget) []verdict.Reason {
-	names := make([]string, len(budgets))
-	for i, budget := range budgets {
-		names[i] = budget.Name
+// operatorOf also takes the pod's word, since not every operator signs its budgets.
+func (c *Checker) operatorOf(s subject, budget *policyv1.PodDisruptionBudget) (operators.Operator, bool) {
+	if operator, managed := operators.Of(c.cluster, budget); managed {
+		return operator, true
 	}
-	return hold(verdict.MultipleBudgets,
-		fmt.Sprintf("Pod %s is selected by the budgets %s, and the Eviction API refuses a pod that has more than one.", s.name(), text.List(names)),
-		"Narrow their selectors, or delete all but one: "+text.Kubectl(append([]string{"-n", s.Namespace, "edit", "pdb"}, names...)...))
+	return operators.Of(c.cluster, s.Pod)
 }
 
-func exhaustedBudget(s subject, budget *policyv1.PodDisruptionBudget) verdict.Reason {
-	status := budget.Status
-	fix := "Add a replica, or let one pod go at a time: " +
-		text.Kubectl("-n", s.Namespace, "patch", "pdb", budget.Name, "--type=merge", "-p", `{"spec":{"minAvailable":null,"maxUnavailable":1}}`)
-	switch {
-	case !cluster.IsPodReady(s.Pod):
-		fix = "Mend the pod, or let unready pods go: " +
-			text.Kubectl("-n", s.Namespace, "patch", "pdb", budget.Name, "--type=merge", "-p", `{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
-	case status.CurrentHealthy < status.ExpectedPods && status.DesiredHealthy < status.ExpectedPods:
-		fix = "Wait for the budget's other pods to be Ready, or find out why they are not: " + text.Kubectl("-n", s.Namespace, "describe", "pdb", budget.Name)
+func (c *Checker) multipleBudgets(s subject, budgets []*policyv1.PodDisruptionBudget) []verdict.Reason {
+	var names, editable []string
+	var fix string
+	for _, budget := range budgets {
+		names = append(names, budget.Name)
+		if operator, managed := operators.Of(c.cluster, budget); managed {
+			fix = operator.Budget
+		} else {
+			editable = append(editable, budget.Name)
+		}
 	}
-	return verdict.Reason{
+	if len(editable) > 0 {
+		fix = "Narrow the selectors so that only one budget is left for the pod: " + text.Kubectl(append([]string{"-n", s.Namespace, "edit", "pdb"}, editable...)...)
+	}
+	return hold(verdict.MultipleBudgets, narrowBudgets,
+		fmt.Sprintf("Pod %s is selected by the budgets %s, and the Eviction API refuses a pod that has more than one.", s.name(), text.List(names)), fix)
+}
+
+func (c *Checker) exhaustedBudget(s subject, budget *policyv1.PodDisruptionBudget) verdict.Reason {
+	status := budget.Status
+	reason := verdict.Reason{
 		Code:   verdict.DisruptionBudget,
 		Object: verdict.Object("PodDisruptionBudget", budget),
 		Message: fmt.Sprintf("Budget %s/%s allows no disruption (%d healthy, %d required), so pod %s cannot be evicted.",
 			budget.Namespace, budget.Name, status.CurrentHealthy, status.DesiredHealthy, s.name()),
-		Fix: fix,
 	}
+	patch := func(remedy *verdict.Remedy, words string, manifest *verdict.Manifest) {
+		reason.Remedy, reason.Manifest, reason.Fix = remedy, manifest, words+": "+advice.PatchCommand(manifest)
+	}
+	switch operator, managed := c.operatorOf(s, budget); {
+	case managed:
+		reason.Remedy, reason.Fix = askOperator, operator.Budget
+	case s.endsByItself():
+		adviseWaiting(&reason)
+	case !cluster.IsPodReady(s.Pod):
+		patch(letUnreadyGo, "Mend the pod, or let unready pods go", advice.LetUnreadyGo(budget))
+	case status.CurrentHealthy < status.ExpectedPods && status.DesiredHealthy < status.ExpectedPods || status.ObservedGeneration < budget.Generation:
+		reason.Remedy = awaitBudget
+		reason.Fix = "Wait for the budget's other pods to be Ready, or find out why they are not: " + text.Kubectl("-n", s.Namespace, "describe", "pdb", budget.Name)
+	default:
+		patch(loosenBudget, "If the workload can do without one pod, let one go at a time", advice.OneAtATime(budget))
+	}
+	return reason
 }

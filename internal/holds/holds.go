@@ -3,14 +3,16 @@
 package holds
 
 import (
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ebb-autoscaler/ebb/internal/advice"
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/operators"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
@@ -20,13 +22,17 @@ type Checker struct {
 	settings *settings.Settings
 	now      time.Time
 	// localVolumes are keyed by the node that stores them.
-	localVolumes map[string][]*corev1.PersistentVolume
-	health       map[cluster.Ref]health
+	localVolumes  map[string][]*corev1.PersistentVolume
+	health        map[cluster.Ref]health
+	hashSelectors func() []hashSelector
 }
 
 // New returns a Checker.
 func New(c *cluster.Cluster, s *settings.Settings, now time.Time) *Checker {
-	return &Checker{cluster: c, settings: s, now: now, localVolumes: indexLocalVolumes(c), health: map[cluster.Ref]health{}}
+	return &Checker{
+		cluster: c, settings: s, now: now, localVolumes: indexLocalVolumes(c), health: map[cluster.Ref]health{},
+		hashSelectors: sync.OnceValue(func() []hashSelector { return findHashSelectors(c) }),
+	}
 }
 
 // Node returns all that holds a node: its own marks, its volumes and its pods.
@@ -43,16 +49,20 @@ type rule func(*Checker, subject) []verdict.Reason
 
 var (
 	movingPodRules = []rule{
+		(*Checker).runningJob,
 		(*Checker).autoscalerMarker,
 		(*Checker).protectionMarkers,
+		(*Checker).excludedNamespace,
 		(*Checker).controller,
 		(*Checker).systemPod,
 		(*Checker).localStorage,
+		(*Checker).sharedVolumes,
 		(*Checker).budgets,
 		(*Checker).otherScheduler,
 		(*Checker).toleratesCordon,
 		(*Checker).rollout,
 		(*Checker).degraded,
+		(*Checker).downtime,
 	}
 	daemonPodRules = []rule{(*Checker).protectionMarkers}
 )
@@ -70,13 +80,7 @@ func (c *Checker) Pod(pod *corev1.Pod) []verdict.Reason {
 	var reasons []verdict.Reason
 	for _, apply := range rules {
 		for _, reason := range apply(c, s) {
-			if reason.Object == "" {
-				reason.Object = verdict.Object("Pod", pod)
-				if s.owned {
-					reason.Workload = s.workload.String()
-				}
-			}
-			reasons = append(reasons, reason)
+			reasons = append(reasons, s.about(reason))
 		}
 	}
 	return reasons
@@ -89,21 +93,35 @@ type subject struct {
 	workload cluster.Ref
 	owned    bool
 	released bool
+	// task says what the pod is, if it is a CI runner, a workflow's step or the like.
+	task string
 }
 
 func (c *Checker) subject(pod *corev1.Pod) subject {
-	s := subject{Pod: marks.AsOwned(pod), released: marks.IsReleased(pod)}
+	s := subject{Pod: marks.AsOwned(pod), released: marks.IsReleased(pod), task: operators.Task(pod)}
 	s.workload, s.owned = c.cluster.TopOwnerOf(s.Pod)
 	return s
 }
 
 func (s subject) name() string { return s.Namespace + "/" + s.Name }
 
-// kubectl returns a command that acts on the pod.
-func (s subject) kubectl(verb string, args ...string) string {
-	return text.Kubectl(append([]string{"-n", s.Namespace, verb, "pod", s.Name}, args...)...)
+// about completes a reason that names no object, which is then about the pod itself.
+func (s subject) about(reason verdict.Reason) verdict.Reason {
+	if reason.Object != "" {
+		return reason
+	}
+	reason.Object = verdict.Object("Pod", s.Pod)
+	if s.owned {
+		reason.Workload = s.workload.String()
+	}
+	if s.endsByItself() {
+		adviseWaiting(&reason)
+	}
+	return reason
 }
 
-func hold(code verdict.Code, message, fix string) []verdict.Reason {
-	return []verdict.Reason{{Code: code, Message: message, Fix: fix}}
+func (c *Checker) definition(s subject) advice.Definition { return advice.For(c.cluster, s.Pod) }
+
+func hold(code verdict.Code, remedy *verdict.Remedy, message, fix string) []verdict.Reason {
+	return []verdict.Reason{{Code: code, Remedy: remedy, Message: message, Fix: fix}}
 }

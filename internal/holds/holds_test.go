@@ -15,6 +15,7 @@ import (
 	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/holds"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/scratch"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/text/texttest"
 	. "github.com/ebb-autoscaler/ebb/internal/verdict" //nolint:revive // the tables are mostly its codes
@@ -47,9 +48,7 @@ func (s scene) mount(name string, source corev1.VolumeSource) {
 	s.pod.Spec.Volumes = append(s.pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 }
 
-func (s scene) scratch(name string) {
-	s.mount(name, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-}
+func (s scene) emptyDir(name, path string) { ct.EmptyDir(name, path)(&s.pod.Spec) }
 
 type holdCases map[string]struct {
 	arrange func(scene)
@@ -66,6 +65,7 @@ func (cases holdCases) run(t *testing.T) {
 				codes = append(codes, reason.Code)
 				assert.NotEmpty(t, reason.Object)
 				assert.NotEmpty(t, reason.Message)
+				assert.NotNil(t, reason.Remedy)
 				texttest.AssertFix(t, reason.Fix)
 			}
 			assert.Equal(t, tc.want, codes)
@@ -108,20 +108,24 @@ func TestMarkers(t *testing.T) {
 
 func TestOwners(t *testing.T) {
 	ownedBy := func(apiVersion, kind string) func(scene) {
-		return func(s scene) { s.pod.OwnerReferences = ct.OwnedBy(apiVersion, kind, "x") }
+		return func(s scene) {
+			for _, pod := range s.web.Pods {
+				pod.OwnerReferences = ct.OwnedBy(apiVersion, kind, "x")
+			}
+		}
 	}
 	statefulSet := func(update string) func(scene) {
 		return func(s scene) {
 			ownedBy("apps/v1", "StatefulSet")(s)
 			status := appsv1.StatefulSetStatus{Replicas: 3, UpdatedReplicas: 1, CurrentRevision: "v1", UpdateRevision: update}
-			s.StatefulSets = []*appsv1.StatefulSet{{ObjectMeta: ct.Meta("default", "x"), Status: status}}
+			s.StatefulSets = []*appsv1.StatefulSet{{ObjectMeta: ct.Meta("default", "x"), Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2))}, Status: status}}
 		}
 	}
 	holdCases{
 		"none":                      {func(s scene) { s.pod.OwnerReferences = nil }, []Code{NoController}},
 		"an owner, no controller":   {func(s scene) { s.pod.OwnerReferences[0].Controller = nil }, []Code{NoController}},
 		"none, marked safe":         {func(s scene) { s.pod.OwnerReferences, s.pod.Annotations[safeToEvict] = nil, "true" }, nil},
-		"a Job missing from a dump": {ownedBy("batch/v1", "Job"), nil},
+		"a Job missing from a dump": {ownedBy("batch/v1", "Job"), []Code{RunningJob}},
 		"a custom kind":             {ownedBy("example.com/v1", "Cluster"), []Code{CustomController}},
 		"a custom kind, known name": {ownedBy("apps.kruise.io/v1", "StatefulSet"), []Code{CustomController}},
 		"a custom kind, allowed": {func(s scene) {
@@ -131,10 +135,10 @@ func TestOwners(t *testing.T) {
 		"a Deployment in rollout":    {func(s scene) { s.web.Deployment.Status.UpdatedReplicas = 1 }, []Code{Rollout}},
 		"a StatefulSet in rollout":   {statefulSet("v2"), []Code{Rollout}},
 		"a StatefulSet at rest":      {statefulSet("v1"), nil},
-		"the last pod that works":    {func(s scene) { ct.Unready(s.web.Pods[1]) }, []Code{Rollout}},
-		"the other is just starting": {func(s scene) { ct.Unready(s.web.Pods[1]); s.web.Pods[1].CreationTimestamp.Time = ct.Now }, nil},
+		"the last pod that works":    {func(s scene) { ct.Unready(s.web.Pods[1]) }, []Code{Rollout, Downtime}},
+		"the other is just starting": {func(s scene) { ct.Unready(s.web.Pods[1]); s.web.Pods[1].CreationTimestamp.Time = ct.Now }, []Code{Downtime}},
 		"a released pod": {func(s scene) {
-			require.NoError(t, marks.ReleasePod(s.pod, "ebb"))
+			require.NoError(t, marks.ReleasePod(s.pod, s.web.ReplicaSet, "ebb"))
 			s.pod.OwnerReferences = nil
 		}, nil},
 	}.run(t)
@@ -153,7 +157,7 @@ func TestWorkloadsThatCouldNotReplaceAPod(t *testing.T) {
 		return func(s scene) {
 			app := three(s, failing, 48*time.Hour)
 			s.Budget(app, 1)
-			s.StatefulSets = []*appsv1.StatefulSet{{ObjectMeta: ct.Meta("default", "db"), Spec: appsv1.StatefulSetSpec{PodManagementPolicy: policy}}}
+			s.StatefulSets = []*appsv1.StatefulSet{{ObjectMeta: ct.Meta("default", "db"), Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3)), PodManagementPolicy: policy}}}
 			for _, pod := range app.Pods {
 				pod.OwnerReferences = ct.OwnedBy("apps/v1", "StatefulSet", "db")
 			}
@@ -196,17 +200,31 @@ func TestSystemPods(t *testing.T) {
 func TestStorage(t *testing.T) {
 	const listed = safeToEvict + "-local-volumes"
 	holdCases{
-		"a scratch disk":   {func(s scene) { s.scratch("tmp") }, []Code{LocalStorage}},
-		"one with no name": {func(s scene) { s.scratch("") }, []Code{LocalStorage}},
+		"an emptyDir with data":       {func(s scene) { s.emptyDir("tmp", "/data") }, []Code{LocalStorage}},
+		"a scratch one":               {func(s scene) { s.emptyDir("data", "/tmp") }, nil},
+		"data under /tmp":             {func(s scene) { s.emptyDir("tmp", "/tmp/kafka-logs") }, []Code{LocalStorage}},
+		"a path from the settings":    {func(s scene) { s.emptyDir("a", "/work"); s.ScratchPaths = []scratch.Path{"/work"} }, nil},
+		"no paths in the settings":    {func(s scene) { s.emptyDir("a", "/tmp"); s.ScratchPaths = nil }, []Code{LocalStorage}},
+		"a dump that lost its mounts": {func(s scene) { s.mount("", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}) }, []Code{LocalStorage}},
 		"memory": {func(s scene) {
 			s.mount("tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: "Memory"}})
 		}, nil},
-		"a host path":           {func(s scene) { s.mount("logs", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}}) }, []Code{LocalStorage}},
-		"all listed":            {func(s scene) { s.scratch("a"); s.scratch("b"); s.pod.Annotations[listed] = "a,b" }, nil},
-		"listed with a space":   {func(s scene) { s.scratch("a"); s.scratch("b"); s.pod.Annotations[listed] = "a, b" }, []Code{LocalStorage}},
-		"the profile says no":   {func(s scene) { s.scratch("a"); s.AutoscalerProfile.SkipNodesWithLocalStorage = false }, nil},
-		"a volume on this node": {func(s scene) { s.Volume("data", corev1.LabelHostname, "n1") }, []Code{LocalVolume}},
-		"on another":            {func(s scene) { s.Volume("data", corev1.LabelHostname, "n2") }, nil},
+		"a host path at /tmp": {func(s scene) {
+			s.emptyDir("a", "/tmp")
+			s.pod.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/tmp"}}
+		}, []Code{LocalStorage}},
+		"all listed":                       {func(s scene) { s.emptyDir("a", "/a"); s.emptyDir("b", "/b"); s.pod.Annotations[listed] = "a,b" }, nil},
+		"listed with a space":              {func(s scene) { s.emptyDir("a", "/a"); s.emptyDir("b", "/b"); s.pod.Annotations[listed] = "a, b" }, []Code{LocalStorage}},
+		"the profile says no":              {func(s scene) { s.emptyDir("a", "/a"); s.AutoscalerProfile.SkipNodesWithLocalStorage = false }, nil},
+		"an ephemeral volume on this node": {func(s scene) { s.EphemeralVolume(s.pod, corev1.LabelHostname, "n1") }, nil},
+		"whose pod and claim a drain has ended": {func(s scene) {
+			s.Volume("data", corev1.LabelHostname, "n1")
+			s.PersistentVolumeClaims = nil
+			marks.Claim{}.Take(s.node, ct.Now)
+		}, nil},
+		"a claim missing from a dump": {func(s scene) { s.Volume("data", corev1.LabelHostname, "n1"); s.PersistentVolumeClaims = nil }, []Code{LocalVolume}},
+		"a volume on this node":       {func(s scene) { s.Volume("data", corev1.LabelHostname, "n1") }, []Code{LocalVolume}},
+		"on another":                  {func(s scene) { s.Volume("data", corev1.LabelHostname, "n2") }, nil},
 		"a zone of one node": {func(s scene) {
 			s.node.Labels[corev1.LabelTopologyZone] = "b"
 			s.Volume("data", corev1.LabelTopologyZone, "b")
@@ -218,6 +236,48 @@ func TestStorage(t *testing.T) {
 			volume.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{}}
 		}, []Code{LocalVolume}},
 		"an unclaimed volume": {func(s scene) { volume, _ := s.Volume("data", corev1.LabelHostname, "n1"); volume.Spec.ClaimRef = nil }, nil},
+	}.run(t)
+}
+
+func TestPodsThatShareAVolume(t *testing.T) {
+	share := func(s scene, mode corev1.PersistentVolumeAccessMode, other *corev1.Pod) {
+		volume, _ := s.Volume("data", corev1.LabelTopologyZone, "a")
+		volume.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{mode}
+		ct.Mounts("data")(&s.pod.Spec)
+		ct.Mounts("data")(&other.Spec)
+	}
+	holdCases{
+		"of two workloads":     {func(s scene) { share(s, corev1.ReadWriteOnce, s.App("api", "1", "n1", "n2").Pods[0]) }, []Code{SharedVolume, SharedVolume}},
+		"with a DaemonSet pod": {func(s scene) { share(s, corev1.ReadWriteOnce, s.DaemonPod("1", "n1")) }, []Code{SharedVolume}},
+		"that many can attach": {func(s scene) { share(s, corev1.ReadWriteMany, s.DaemonPod("1", "n1")) }, nil},
+		"marked safe": {func(s scene) {
+			share(s, corev1.ReadWriteOnce, s.DaemonPod("1", "n1"))
+			s.pod.Annotations[safeToEvict] = "true"
+		}, []Code{SharedVolume}},
+		"with one that is over": {func(s scene) {
+			done := s.Pod("backup", "1", "n1")
+			done.Status.Phase = corev1.PodSucceeded
+			share(s, corev1.ReadWriteOnce, done)
+		}, nil},
+	}.run(t)
+}
+
+func TestNamespaces(t *testing.T) {
+	marked := func(s scene) *corev1.Namespace {
+		namespace := &corev1.Namespace{ObjectMeta: ct.Meta("", "default")}
+		s.Namespaces = append(s.Namespaces, namespace)
+		return namespace
+	}
+	held := []Code{PodMarker}
+	holdCases{
+		"with a label":       {func(s scene) { marked(s).Labels["ebb.dev/removal-disabled"] = "true" }, held},
+		"with an annotation": {func(s scene) { marked(s).Annotations["ebb.dev/removal-disabled"] = "yes" }, held},
+		"turned off":         {func(s scene) { marked(s).Labels["ebb.dev/removal-disabled"] = "false" }, nil},
+		"excluded":           {func(s scene) { s.ExcludeNamespaces, s.pod.Annotations[safeToEvict] = []string{"default"}, "true" }, held},
+		"another excluded":   {func(s scene) { s.ExcludeNamespaces = []string{"other"} }, nil},
+		"only its DaemonSet is here": {func(s scene) {
+			s.DaemonPod("1", "n1").Namespace, s.ExcludeNamespaces = "logging", []string{"logging"}
+		}, nil},
 	}.run(t)
 }
 
@@ -245,7 +305,7 @@ func TestBudgets(t *testing.T) {
 		"unready, always allowed":   {func(s scene) { unready(s, 2).Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow) }, nil},
 		"an extra replica meets it": {func(s scene) { s.Budget(s.App("solo", "1", "n1"), 1) }, nil},
 		"even two would not":        {func(s scene) { s.Budget(s.App("solo", "1", "n1"), 2) }, held},
-		"with no surge":             {func(s scene) { s.Budget(s.App("solo", "1", "n1"), 1); s.NodeOptimization.ReplacementFirst = false }, held},
+		"with no surge":             {func(s scene) { s.Budget(s.App("solo", "1", "n1"), 1); s.NodeOptimization.ReplacementFirst = false }, []Code{DisruptionBudget, Downtime}},
 		"none may be unavailable": {func(s scene) {
 			budget := s.Budget(s.App("solo", "1", "n1"), 1)
 			budget.Spec.MinAvailable, budget.Spec.MaxUnavailable = nil, new(intstr.FromInt32(0))
@@ -262,6 +322,7 @@ func TestScheduling(t *testing.T) {
 		"another scheduler":       {func(s scene) { s.pod.Spec.SchedulerName = "batch" }, []Code{OtherScheduler}},
 		"another in the template": {func(s scene) { s.web.ReplicaSet.Spec.Template.Spec.SchedulerName = "batch" }, []Code{OtherScheduler}},
 		"an alias":                {func(s scene) { s.pod.Spec.SchedulerName, s.SchedulerAliases = "batch", []string{"batch"} }, nil},
+		"GKE's":                   {func(s scene) { s.pod.Spec.SchedulerName = "gke.io/optimize-utilization-scheduler" }, nil},
 		"tolerates everything":    {tolerate(corev1.Toleration{Operator: "Exists"}), []Code{ToleratesCordon}},
 		"every NoSchedule":        {tolerate(corev1.Toleration{Operator: "Exists", Effect: "NoSchedule"}), []Code{ToleratesCordon}},
 		"every NoExecute":         {tolerate(corev1.Toleration{Operator: "Exists", Effect: "NoExecute"}), nil},
@@ -273,15 +334,18 @@ func TestReasonsNameTheObjectAndACommand(t *testing.T) {
 	s := newScene()
 	s.web.In("kube-system")
 	s.pod.Annotations[doNotDisrupt] = "25h"
+	reasons := s.checker().Node(s.node)
+	for i := range reasons {
+		reasons[i].Remedy, reasons[i].Manifest = nil, nil
+	}
 
 	assert.Equal(t, []Reason{{
 		Code: PodMarker, Object: "Pod kube-system/web-0", Workload: "Deployment kube-system/web", Until: ct.Now.Add(time.Hour),
 		Message: "Pod kube-system/web-0 has the annotation karpenter.sh/do-not-disrupt=25h, which protects it until 2026-03-02T13:00:00Z.",
-		Fix: "If the pod may move, remove the marker from the pod template of Deployment kube-system/web and from the pod: " +
-			"kubectl -n kube-system annotate pod web-0 karpenter.sh/do-not-disrupt-",
+		Fix:     "If the pod may move, remove the marker: kubectl -n kube-system annotate pod web-0 karpenter.sh/do-not-disrupt-",
 	}, {
 		Code: SystemPod, Object: "Pod kube-system/web-0", Workload: "Deployment kube-system/web",
 		Message: "Pod kube-system/web-0 is a system pod with no disruption budget.",
 		Fix:     "Say how many may be down at once: kubectl -n kube-system create poddisruptionbudget web --selector=app=web --max-unavailable=1",
-	}}, s.checker().Node(s.node))
+	}}, reasons)
 }

@@ -2,6 +2,7 @@ package holds
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,7 @@ func nodeMarkers(node *corev1.Node) []verdict.Reason {
 	for _, m := range found {
 		reasons = append(reasons, verdict.Reason{
 			Code:    verdict.NodeMarker,
+			Remedy:  unmarkNode,
 			Object:  verdict.Object("Node", node),
 			Message: fmt.Sprintf("Node %s has %s.", node.Name, m),
 			Fix:     "If the node may go, remove the marker: " + text.Kubectl(m.verb(), "node", node.Name, m.key+"-"),
@@ -78,16 +80,19 @@ func nodeMarkers(node *corev1.Node) []verdict.Reason {
 
 func (s subject) isMarkedSafe() bool { return s.Annotations[safeToEvict] == "true" }
 
-func (s subject) markSafeCommand() string {
-	return s.kubectl("annotate", "--overwrite", safeToEvict+"=true")
+// liftedByMark returns a hold whose fix is to mark the pod's workload as safe to evict.
+func (c *Checker) liftedByMark(s subject, code verdict.Code, remedy *verdict.Remedy, message, advice string) []verdict.Reason {
+	reason := verdict.Reason{Code: code, Remedy: remedy, Message: message}
+	reason.Fix, reason.Manifest = c.definition(s).Annotate(advice, safeToEvict, "true")
+	return []verdict.Reason{reason}
 }
 
-func (*Checker) autoscalerMarker(s subject) []verdict.Reason {
+func (c *Checker) autoscalerMarker(s subject) []verdict.Reason {
 	switch value := s.Annotations[safeToEvict]; value {
 	case "false":
-		return []verdict.Reason{s.heldBy(marker{key: safeToEvict, value: value}, "")}
+		return []verdict.Reason{c.heldBy(s, marker{key: safeToEvict, value: value}, "")}
 	case "on-completion":
-		return []verdict.Reason{s.heldBy(marker{key: safeToEvict, value: value}, " and is still running")}
+		return []verdict.Reason{c.heldBy(s, marker{key: safeToEvict, value: value}, " and is still running")}
 	}
 	return nil
 }
@@ -96,34 +101,51 @@ func (*Checker) autoscalerMarker(s subject) []verdict.Reason {
 func (c *Checker) protectionMarkers(s subject) []verdict.Reason {
 	var reasons []verdict.Reason
 	for _, m := range removalMarkers(&s.ObjectMeta) {
-		reasons = append(reasons, s.heldBy(m, ""))
+		reasons = append(reasons, c.heldBy(s, m, ""))
 	}
 	m := marker{key: doNotDisrupt, value: s.Annotations[doNotDisrupt]}
 	period, err := time.ParseDuration(m.value)
 	switch {
 	case m.value == "true":
-		reasons = append(reasons, s.heldBy(m, ""))
+		reasons = append(reasons, c.heldBy(s, m, ""))
 	case err != nil || period <= 0:
 		// Karpenter ignores any other value.
 	case s.Status.StartTime == nil:
-		reasons = append(reasons, s.heldBy(m, " and has not started yet"))
+		reasons = append(reasons, c.heldBy(s, m, " and has not started yet"))
 	case c.now.Before(s.Status.StartTime.Add(period)):
 		until := s.Status.StartTime.Add(period).UTC()
-		reason := s.heldBy(m, ", which protects it until "+verdict.Time(until))
+		reason := c.heldBy(s, m, ", which protects it until "+verdict.Time(until))
 		reason.Until = until
 		reasons = append(reasons, reason)
 	}
 	return reasons
 }
 
-func (s subject) heldBy(m marker, detail string) verdict.Reason {
-	where := ""
-	if s.owned {
-		where = text.Inert(fmt.Sprintf(" from the pod template of %s and from the pod", s.workload))
-	}
+func (c *Checker) heldBy(s subject, m marker, detail string) verdict.Reason {
 	return verdict.Reason{
 		Code:    verdict.PodMarker,
+		Remedy:  unmarkPod,
 		Message: fmt.Sprintf("Pod %s has %s%s.", s.name(), m, detail),
-		Fix:     fmt.Sprintf("If the pod may move, remove the marker%s: %s", where, s.kubectl(m.verb(), m.key+"-")),
+		Fix:     c.definition(s).Unmark("If the pod may move, remove the marker", m.isLabel, m.key),
 	}
+}
+
+// excludedNamespace is not for DaemonSet pods, or one agent in such a namespace would hold every node.
+func (c *Checker) excludedNamespace(s subject) []verdict.Reason {
+	var reasons []verdict.Reason
+	add := func(cause, fix string) {
+		reasons = append(reasons, verdict.Reason{
+			Code: verdict.PodMarker, Remedy: unmarkNamespace, Object: "Namespace " + s.Namespace,
+			Message: fmt.Sprintf("Pod %s is in a namespace that %s.", s.name(), cause), Fix: "If its pods may move, " + fix,
+		})
+	}
+	if slices.Contains(c.settings.ExcludeNamespaces, s.Namespace) {
+		add("the settings exclude", "take it out of excludeNamespaces in the settings.")
+	}
+	if namespace := c.cluster.Namespace(s.Namespace); namespace != nil {
+		for _, m := range removalMarkers(&namespace.ObjectMeta) {
+			add("has "+m.String(), "remove the marker: "+text.Kubectl(m.verb(), "namespace", text.Operand(s.Namespace), m.key+"-"))
+		}
+	}
+	return reasons
 }

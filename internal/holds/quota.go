@@ -7,8 +7,8 @@ import (
 )
 
 // quotaAgainstSecond names a quota that would refuse a second pod like this
-// one, or returns "". A scoped quota is taken to apply: the cost of being wrong
-// is one restart without a surge.
+// one, or returns "". A scoped quota is taken to apply: being wrong keeps a
+// node, and only while that quota is full.
 func (c *Checker) quotaAgainstSecond(pod *corev1.Pod) string {
 	var charges corev1.ResourceList
 	for _, quota := range c.cluster.ResourceQuotas {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,38 @@ func (c *Checker) healthOf(owner cluster.Ref) health {
 	return h
 }
 
+// IsServing reports whether a pod is Ready, and of a kind that is expected to stay so. Jobs, placeholders and expendable pods are not.
+func (c *Checker) IsServing(pod *corev1.Pod) bool { return c.isServing(c.subject(pod)) }
+
+func (c *Checker) isServing(s subject) bool {
+	return s.owned && !s.endsByItself() && cluster.IsPodReady(s.Pod) && c.cluster.Priority(s.Pod) >= max(0, c.settings.ExpendablePriorityCutoff)
+}
+
+// SettleTime is how long a pod must have been Ready before anything counts on it. Without
+// a probe, Ready says only that its containers have started.
+func (c *Checker) SettleTime(pod *corev1.Pod) time.Duration {
+	var least time.Duration
+	containers := pod.Spec.Containers
+	if owner := c.cluster.OwnerOf(pod); owner != nil {
+		// The probe of an injected proxy says nothing of the application.
+		least, containers = owner.MinReady(), owner.Template.Spec.Containers
+	}
+	if slices.ContainsFunc(containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil }) {
+		return least
+	}
+	return max(least, c.settings.NodeOptimization.SettleTime.Duration)
+}
+
+// IsAvailable reports whether a pod is Ready, and has been so for its [Checker.SettleTime].
+func (c *Checker) IsAvailable(pod *corev1.Pod) bool {
+	if !cluster.IsActive(pod) || !cluster.IsPodReady(pod) {
+		return false
+	}
+	settle := c.SettleTime(pod)
+	// The condition's time has whole seconds, so the pod may have become Ready up to one later.
+	return settle == 0 || c.now.Sub(cluster.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time) >= settle+time.Second
+}
+
 // Recovering says what a pod's workload should get over before the pod is
 // taken too, or returns "". A pod that serves nothing waits for nothing.
 func (c *Checker) Recovering(pod *corev1.Pod) string {
@@ -51,6 +84,11 @@ func (c *Checker) Recovering(pod *corev1.Pod) string {
 	h := c.healthOf(owner)
 	if len(h.starting) > 0 {
 		return fmt.Sprintf("Pod %s of the same workload did not become Ready.", cluster.NameOf(h.starting[0]))
+	}
+	for _, other := range h.ready {
+		if other.UID != pod.UID && !c.IsAvailable(other) {
+			return fmt.Sprintf("Pod %s of the same workload had not been Ready for long enough.", cluster.NameOf(other))
+		}
 	}
 	active := len(h.ready) + len(h.failing)
 	if workload := c.cluster.Workload(owner); workload != nil && owner.GroupKind() != cluster.JobKind && active < workload.Replicas {
@@ -79,6 +117,7 @@ func (c *Checker) degraded(s subject) []verdict.Reason {
 	}
 	return []verdict.Reason{{
 		Code:    verdict.Rollout,
+		Remedy:  mendPods,
 		Object:  s.workload.String(),
 		Message: fmt.Sprintf("%s %s, so pod %s might not be replaced.", s.workload, problem, s.name()),
 		Fix:     fix,

@@ -22,7 +22,7 @@ func (c *Checker) otherScheduler(s subject) []verdict.Reason {
 	if c.isDefaultScheduler(name) {
 		return nil
 	}
-	return hold(verdict.OtherScheduler,
+	return hold(verdict.OtherScheduler, addAlias,
 		fmt.Sprintf("Pod %s is placed by the scheduler %q, whose rules Ebb does not know.", s.name(), name),
 		text.Inert(fmt.Sprintf("If that is kube-scheduler with its default filters, add %q to schedulerAliases in the settings.", name)))
 }
@@ -38,9 +38,9 @@ func (c *Checker) toleratesCordon(s subject) []verdict.Reason {
 		tolerations = slices.Concat(tolerations, owner.Template.Spec.Tolerations)
 		// For any other pod the fit check finds this, and an expendable one gets none.
 		if owner.Template.Spec.NodeName != "" && c.cluster.Priority(s.Pod) < c.settings.ExpendablePriorityCutoff {
-			return hold(verdict.ToleratesCordon,
+			return hold(verdict.ToleratesCordon, narrowTolerations,
 				fmt.Sprintf("The template of pod %s names its node, so its replacement would ignore a cordon.", s.name()),
-				"Take nodeName out of the template: "+c.cluster.EditCommand(s.Pod))
+				c.definition(s).Edit("Take nodeName out of the template"))
 		}
 	}
 	tolerates := func(taint corev1.Taint) bool {
@@ -49,7 +49,7 @@ func (c *Checker) toleratesCordon(s subject) []verdict.Reason {
 	if !s.owned || !tolerates(marks.CordonTaint) || !tolerates(marks.ClaimTaint) {
 		return nil
 	}
-	return hold(verdict.ToleratesCordon,
+	return hold(verdict.ToleratesCordon, narrowTolerations,
 		fmt.Sprintf("Pod %s tolerates a cordon and Ebb's taint, so its replacement could land on this node again.", s.name()),
-		"Give each toleration the key of a taint that the pod needs: "+c.cluster.EditCommand(s.Pod))
+		c.definition(s).Edit("Give each toleration the key of a taint that the pod needs"))
 }

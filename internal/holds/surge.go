@@ -4,20 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
-// Surge says how the only replica of a workload can be moved.
+// Surge says how the last Ready pod of a workload can be moved.
 type Surge struct {
 	// Possible is true when its replacement can be started before it is evicted.
 	Possible bool
 	// Obstacle says why not, which means downtime. It is empty when there is
-	// nothing to protect: the workload has other replicas, or serves nothing.
+	// nothing to protect: the workload has other Ready pods, or serves nothing.
 	Obstacle string
+
+	// remedy and fix are set if there is a better way round the obstacle than to accept downtime.
+	remedy *verdict.Remedy
+	fix    string
 }
 
 // Surge says whether a pod's replacement should be started first, apart from the question of room.
@@ -27,32 +32,48 @@ func (c *Checker) surge(s subject) Surge {
 	if s.released {
 		return Surge{Possible: true}
 	}
-	owner := c.cluster.OwnerOf(s.Pod)
-	if owner == nil || owner.Replicas != 1 || owner.GroupKind() == cluster.JobKind ||
-		!cluster.IsPodReady(s.Pod) || c.cluster.Priority(s.Pod) < 0 {
+	if !c.isServing(s) {
 		return Surge{}
 	}
-	obstacle := c.surgeObstacle(s)
-	return Surge{Possible: obstacle == "", Obstacle: obstacle}
+	owner, _ := cluster.ControllerOf(s.Pod)
+	// A controller that has more pods than it wants is about to end the others.
+	ready := len(c.healthOf(owner).ready)
+	wanted := ready
+	if workload := c.cluster.Workload(owner); workload != nil {
+		wanted = workload.Replicas
+	}
+	if min(ready, wanted) != 1 {
+		return Surge{}
+	}
+	if wanted > 1 {
+		return Surge{
+			Obstacle: "its other pods are not Ready", remedy: mendPods,
+			fix: "Wait for them, or find out why: " + text.Kubectl("-n", s.Namespace, "describe", s.workload.KubectlName()),
+		}
+	}
+	if obstacle := c.obstacleInWorkload(s); obstacle != "" {
+		return Surge{Obstacle: obstacle}
+	}
+	if obstacle, fix := c.obstacleAround(s); obstacle != "" {
+		return Surge{Obstacle: obstacle, remedy: allowSurge, fix: fix}
+	}
+	return Surge{Possible: true}
 }
 
-func (c *Checker) surgeObstacle(s subject) string {
+// obstacleInWorkload says why two of a workload's pods cannot run side by side, or returns "".
+func (c *Checker) obstacleInWorkload(s subject) string {
 	workload := c.cluster.Workload(s.workload)
-	if workload == nil || workload.GroupKind() != cluster.DeploymentKind || s.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == "" {
-		return "only a Deployment's replacement can be started first"
-	}
-	deployment, _ := workload.Object.(*appsv1.Deployment)
 	switch {
-	case !c.settings.NodeOptimization.ReplacementFirst:
-		return "replacementFirst is off"
-	case !allowsSurge(deployment.Spec.Strategy):
+	case workload == nil && slices.Contains([]schema.GroupKind{cluster.ReplicaSetKind, cluster.DeploymentKind}, s.workload.GroupKind()):
+		return "its Deployment, if it has one, is not known"
+	case workload == nil || workload.GroupKind() != cluster.DeploymentKind || s.Labels[templateHash] == "":
+		return "it does not belong to a Deployment"
+	case workload.MaxSurge() == 0:
 		return "its Deployment's strategy allows no surge"
 	case len(s.Spec.ResourceClaims) > 0:
 		return "it has a device claim"
-	case c.budgetSelectsByHash(s.Pod):
-		return "its budget selects by " + appsv1.DefaultDeploymentUniqueLabelKey
 	}
-	for _, name := range cluster.ClaimNames(s.Pod) {
+	for _, name := range cluster.LastingClaimNames(s.Pod) {
 		if !isShareable(c.cluster.Claim(s.Namespace, name)) {
 			return fmt.Sprintf("volume %s cannot be mounted on two nodes", name)
 		}
@@ -60,21 +81,29 @@ func (c *Checker) surgeObstacle(s subject) string {
 	if i := slices.IndexFunc(s.Spec.Volumes, isInlineDisk); i >= 0 {
 		return fmt.Sprintf("volume %s cannot be mounted on two nodes", s.Spec.Volumes[i].Name)
 	}
-	if quota := c.quotaAgainstSecond(s.Pod); quota != "" {
-		return fmt.Sprintf("quota %s has no room for a second pod", quota)
-	}
 	return ""
 }
 
-func allowsSurge(strategy appsv1.DeploymentStrategy) bool {
-	if strategy.Type == appsv1.RecreateDeploymentStrategyType {
-		return false
+// obstacleAround finds what else keeps a pod from being released, and how to change that.
+func (c *Checker) obstacleAround(s subject) (obstacle, fix string) {
+	const selectOtherwise = "Have it select by the workload's own labels, which also outlast a rollout."
+	if !c.settings.NodeOptimization.ReplacementFirst {
+		return "replacementFirst is off", "Set nodeOptimization.replacementFirst or nodeOptimization.allowDowntime to true in the settings."
 	}
-	if strategy.RollingUpdate == nil || strategy.RollingUpdate.MaxSurge == nil {
-		return true
+	if unread := c.cluster.UnreadOf(cluster.TrafficKinds); len(unread) > 0 {
+		return "Ebb cannot see whether " + text.List(unread) + " select by " + templateHash, "Let Ebb list and watch " + text.List(unread) + ", as its chart does."
 	}
-	extra, err := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxSurge, 1, true)
-	return err == nil && extra > 0
+	if c.budgetSelectsByHash(s.Pod) {
+		return "its budget selects by " + templateHash, selectOtherwise
+	}
+	if object := c.selectorByHash(s.Pod); object != "" {
+		return object + " selects by " + templateHash, selectOtherwise
+	}
+	if quota := c.quotaAgainstSecond(s.Pod); quota != "" {
+		return fmt.Sprintf("quota %s has no room for a second pod", quota),
+			"Raise the quota by one such pod, which a rollout needs too: " + text.Kubectl("-n", s.Namespace, "edit", "resourcequota", text.Operand(quota))
+	}
+	return "", ""
 }
 
 func isShareable(claim *corev1.PersistentVolumeClaim) bool {
@@ -86,11 +115,4 @@ func isShareable(claim *corev1.PersistentVolumeClaim) bool {
 func isInlineDisk(v corev1.Volume) bool {
 	return v.AWSElasticBlockStore != nil || v.GCEPersistentDisk != nil || v.AzureDisk != nil || v.ISCSI != nil || v.FC != nil ||
 		v.RBD != nil || v.Cinder != nil || v.VsphereVolume != nil || v.PortworxVolume != nil
-}
-
-// budgetSelectsByHash reports whether releasing the pod would change which budgets select it.
-func (c *Checker) budgetSelectsByHash(pod *corev1.Pod) bool {
-	released := &corev1.Pod{ObjectMeta: *pod.ObjectMeta.DeepCopy()}
-	delete(released.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	return !slices.Equal(c.cluster.BudgetsFor(pod), c.cluster.BudgetsFor(released))
 }

@@ -1,14 +1,16 @@
 package holds
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/ebb-autoscaler/ebb/internal/advice"
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
@@ -34,12 +36,25 @@ func (c *Checker) systemPod(s subject) []verdict.Reason {
 	case len(c.cluster.BudgetsFor(s.Pod)) > 0:
 		return nil
 	}
-	fix := "If it may move, mark it: " + s.markSafeCommand()
-	if selector := c.selectorOf(s); selector != "" {
-		fix = "Say how many may be down at once: " +
-			text.Kubectl("-n", s.Namespace, "create", "poddisruptionbudget", text.Operand(s.workload.Name), "--selector="+selector, "--max-unavailable=1")
+	message, selector := fmt.Sprintf("Pod %s is a system pod with no disruption budget.", s.name()), c.selectorOf(s)
+	if len(selector) == 0 {
+		return c.liftedByMark(s, verdict.SystemPod, addBudget, message, "If it may move, mark it")
 	}
-	return hold(verdict.SystemPod, fmt.Sprintf("Pod %s is a system pod with no disruption budget.", s.name()), fix)
+	name := c.freeBudgetName(s.workload)
+	return []verdict.Reason{{
+		Code: verdict.SystemPod, Remedy: addBudget, Message: message, Manifest: advice.NewBudget(s.Namespace, name, selector),
+		Fix: "Say how many may be down at once: " +
+			text.Kubectl("-n", s.Namespace, "create", "poddisruptionbudget", text.Operand(name), "--selector="+selector.String(), "--max-unavailable=1"),
+	}}
+}
+
+// freeBudgetName keeps a new budget from overwriting one that protects other pods.
+func (c *Checker) freeBudgetName(workload cluster.Ref) string {
+	name, taken := workload.Name, cluster.InNamespace(c.cluster.Budgets, workload.Namespace)
+	for slices.ContainsFunc(taken, func(budget *policyv1.PodDisruptionBudget) bool { return budget.Name == name }) {
+		name += "-pods"
+	}
+	return name
 }
 
 // onlyEbb holds Ebb's own pod, unless another can answer the autoscaler while it moves.
@@ -52,24 +67,20 @@ func (c *Checker) onlyEbb(s subject) []verdict.Reason {
 	}
 	fix := "Run Ebb from a Deployment with two replicas."
 	if s.owned {
-		fix = "Run a second replica on another node: " + text.Kubectl("-n", s.Namespace, "scale", s.workload.KubectlName(), "--replicas=2")
+		fix = "Run a second replica on another node, with the chart's value replicas or: " + text.Kubectl("-n", s.Namespace, "scale", s.workload.KubectlName(), "--replicas=2")
 	}
-	return hold(verdict.SystemPod, fmt.Sprintf("Pod %s runs Ebb, and no other replica is Ready on another node.", s.name()), fix)
+	return hold(verdict.SystemPod, addStandby, fmt.Sprintf("Pod %s runs Ebb, and no other replica is Ready on another node.", s.name()), fix)
 }
 
 // selectorOf returns a selector for all of a workload's pods, now and after a rollout.
-func (c *Checker) selectorOf(s subject) string {
-	workload := c.cluster.Workload(s.workload)
+func (c *Checker) selectorOf(s subject) labels.Set {
+	workload := cmp.Or(c.cluster.Workload(s.workload), c.cluster.OwnerOf(s.Pod))
 	if workload == nil {
-		workload = c.cluster.OwnerOf(s.Pod)
+		return nil
 	}
-	if workload == nil {
-		return ""
+	stable := workload.Template.Labels
+	if selector := workload.Selector(); selector != nil && len(selector.MatchLabels) > 0 && len(selector.MatchExpressions) == 0 {
+		stable = selector.MatchLabels
 	}
-	stable := labels.Merge(workload.Template.Labels, nil)
-	if deployment, ok := workload.Object.(*appsv1.Deployment); ok && deployment.Spec.Selector != nil && len(deployment.Spec.Selector.MatchLabels) > 0 {
-		stable = labels.Merge(deployment.Spec.Selector.MatchLabels, nil)
-	}
-	delete(stable, appsv1.DefaultDeploymentUniqueLabelKey)
-	return stable.String()
+	return withoutHash(stable)
 }

@@ -57,6 +57,8 @@ type Claim struct {
 	Planned map[string]string `json:"planned,omitempty"`
 	// Moving is the pod that is on its way.
 	Moving *Move `json:"moving,omitempty"`
+	// Disrupted are the workloads that have lost a Ready pod to the drain.
+	Disrupted []Disrupted `json:"disrupted,omitempty"`
 	// DeletingSince is written before Ebb asks the back end to delete the machine.
 	DeletingSince time.Time `json:"deletingSince,omitzero"`
 	Added         Added     `json:"added"`
@@ -85,6 +87,12 @@ type Move struct {
 	Bound int `json:"bound,omitempty"`
 	// ReplacementFirst is true when the pod is released, and evicted once its replacement is Ready.
 	ReplacementFirst bool `json:"replacementFirst,omitempty"`
+}
+
+// Disrupted is a workload that a drain waits for, until it has as many pods available as it had Ready.
+type Disrupted struct {
+	Owner cluster.Ref `json:"owner"`
+	Ready int         `json:"ready"`
 }
 
 // Added lists the marks that Ebb shares with other tools and has to take off
@@ -141,7 +149,7 @@ func (c Claim) Enter(node *corev1.Node, step Step, now time.Time) {
 	c.Step, c.Since = step, now
 	switch step {
 	case Waiting:
-		c.Destinations, c.Planned, c.Moving = nil, nil, nil
+		c.Destinations, c.Planned, c.Moving, c.Disrupted = nil, nil, nil, nil
 		if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; !excluded {
 			c.Added.LoadBalancerExclusion = true
 			metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, ebbsExclusion)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/diff"
 
 	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
@@ -121,18 +122,31 @@ func TestAClaimThatIsNotOursIsAnError(t *testing.T) {
 }
 
 func TestAReleasedPodIsRestoredWhole(t *testing.T) {
-	found := (&ct.Builder{}).App("web", "1", "n1").Pods[0]
+	web := (&ct.Builder{}).App("web", "1", "n1")
+	found := web.Pods[0]
 	pod := found.DeepCopy()
+	guardian := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: "uid-web"}
 
-	require.NoError(t, marks.ReleasePod(pod, "ebb"))
+	require.NoError(t, marks.ReleasePod(pod, web.ReplicaSet, "ebb"))
 	assert.Equal(t, map[string]string{"app": "web"}, pod.Labels)
-	assert.JSONEq(t, `{"version":1,"namespace":"ebb","templateHash":"v1",
+	assert.Equal(t, []metav1.OwnerReference{found.OwnerReferences[0], guardian}, pod.OwnerReferences)
+	assert.JSONEq(t, `{"version":1,"namespace":"ebb","templateHash":"v1","guardian":"uid-web",
 		"owner":{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"web-v1","uid":"uid-web-v1","controller":true}}`, pod.Annotations[marks.ReleaseAnnotation])
 	assert.True(t, marks.IsReleasedBy(pod, "ebb"))
 	assert.False(t, marks.IsReleasedBy(pod, "other"))
 	assert.Equal(t, found, marks.AsOwned(pod), "before its ReplicaSet lets go")
 
-	pod.OwnerReferences = nil
+	pod.OwnerReferences = []metav1.OwnerReference{guardian}
 	assert.Equal(t, found, marks.AsOwned(pod), "and after")
-	require.ErrorContains(t, marks.ReleasePod(pod, "ebb"), "does not belong to a Deployment")
+	require.ErrorContains(t, marks.ReleasePod(pod, web.ReplicaSet, "ebb"), "does not belong to a Deployment")
+}
+
+func TestAReleaseWithNoGuardianIsRestoredToo(t *testing.T) {
+	found := (&ct.Builder{}).App("web", "1", "n1").Pods[0]
+	pod := found.DeepCopy()
+	pod.Labels, pod.OwnerReferences = map[string]string{"app": "web"}, nil
+	pod.Annotations[marks.ReleaseAnnotation] = `{"version":1,"namespace":"ebb","templateHash":"v1",
+		"owner":{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"web-v1","uid":"uid-web-v1","controller":true}}`
+
+	assert.Equal(t, found, marks.AsOwned(pod))
 }

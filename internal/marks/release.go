@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // ReleaseAnnotation holds a pod's [Release].
@@ -21,6 +22,8 @@ type Release struct {
 	Owner     metav1.OwnerReference `json:"owner"`
 	// TemplateHash is the value of the label that was removed.
 	TemplateHash string `json:"templateHash"`
+	// Guardian is the owner that was added for the time of the release.
+	Guardian types.UID `json:"guardian,omitempty"`
 }
 
 // IsReleased reports whether the pod carries a release, readable or not.
@@ -39,14 +42,26 @@ func IsReleasedBy(pod *corev1.Pod, ebbNamespace string) bool {
 }
 
 // ReleasePod takes the pod out of its ReplicaSet's selector and records how to put it back.
-func ReleasePod(pod *corev1.Pod, ebbNamespace string) error {
-	owner, hash := metav1.GetControllerOf(pod), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	if owner == nil || hash == "" {
+//
+// The Deployment becomes an owner that is no controller. Argo CD would take a
+// pod with no owner for one that it had made itself, and prune it.
+func ReleasePod(pod *corev1.Pod, replicaSet metav1.Object, ebbNamespace string) error {
+	owner, deployment, hash := metav1.GetControllerOf(pod), metav1.GetControllerOf(replicaSet), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if owner == nil || deployment == nil || hash == "" {
 		return errors.New("the pod does not belong to a Deployment")
 	}
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, ReleaseAnnotation, encode(&Release{Version: Version, Namespace: ebbNamespace, Owner: *owner, TemplateHash: hash}))
+	release := &Release{Version: Version, Namespace: ebbNamespace, Owner: *owner, TemplateHash: hash}
+	if !slices.ContainsFunc(pod.OwnerReferences, refersTo(deployment.UID)) {
+		deployment.Controller, deployment.BlockOwnerDeletion, release.Guardian = nil, nil, deployment.UID
+		pod.OwnerReferences = append(slices.Clip(pod.OwnerReferences), *deployment)
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, ReleaseAnnotation, encode(release))
 	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	return nil
+}
+
+func refersTo(uid types.UID) func(metav1.OwnerReference) bool {
+	return func(ref metav1.OwnerReference) bool { return uid != "" && ref.UID == uid }
 }
 
 // RestorePod undoes [ReleasePod].
@@ -57,6 +72,7 @@ func RestorePod(pod *corev1.Pod) error {
 	}
 	delete(pod.Annotations, ReleaseAnnotation)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, release.TemplateHash)
+	pod.OwnerReferences = slices.DeleteFunc(pod.OwnerReferences, refersTo(release.Guardian))
 	// The ReplicaSet would adopt the pod by its label alone. The reference is for
 	// when the ReplicaSet is gone: the garbage collector then removes the pod.
 	if metav1.GetControllerOfNoCopy(pod) == nil {

@@ -41,9 +41,12 @@ func (v *View) awaitsOf(n *node) []await {
 	case marks.IsBeingDeleted(n.Node):
 		return []await{{message: "the node is being deleted", fix: "Nothing to do."}}
 	case n.claim.Step == marks.Draining:
-		left := len(v.moversOn(n)) + len(v.expendableOn(n))
-		message := fmt.Sprintf("%s left to evict; Ebb gives up at %s unless a pod moves", text.Count(left, "pod"), verdict.Time(giveUp))
-		return []await{{message, keepIt, giveUp}}
+		awaited := text.Count(len(v.moversOn(n))+len(v.expendableOn(n)), "pod") + " left to evict"
+		if shortages := v.Shortages(n.claim.Disrupted); len(shortages) > 0 {
+			awaited += ", and " + shortages[0].String()
+		}
+		giveUp = v.DrainDeadline(n.claim)
+		return []await{{fmt.Sprintf("%s; Ebb gives up at %s unless a pod moves", awaited, verdict.Time(giveUp)), keepIt, giveUp}}
 	case n.claim.Step == marks.Waiting:
 		return v.awaitsBeforeHandOver(n, keepIt)
 	case n.claim.Step == marks.HandingOver:

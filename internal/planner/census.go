@@ -3,8 +3,6 @@ package planner
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
 
@@ -15,15 +13,11 @@ const maxTallied = 200
 // census is a tally without names, for a large cluster. It leaves the filters
 // out where the screen has the answer. So a node that is short of room counts as
 // that, even if a rule about other pods stands in the way too, unless rulesFirst is set.
-func (s *simulation) census(m *mover, from *site, rulesFirst bool) Tally {
-	counts := map[phrase]int{}
-	s.asReplacement(m, from, func(replacement *corev1.Pod) {
-		trial, screen := s.simulator.Try(replacement), s.screenOf(m)
-		words := wording{cluster: s.Cluster, pod: replacement, lacking: map[string]phrase{}}
+func (s *simulation) census(m *mover, a *attempt, rulesFirst bool) Tally {
+	counts, from, screen := map[phrase]int{}, a.from, s.screenOf(m)
+	s.asReplacement(m, a, func(q question) {
 		ask := func(to *site, standsFor int) {
-			if refusal := trial.Refusal(to.simulated); refusal != nil {
-				p := words.of(refusal, to.Node)
-				p.kind = refusal.Cause
+			if p, refused := q.ask(to); refused {
 				counts[p] += standsFor
 			}
 		}
@@ -51,7 +45,7 @@ func (s *simulation) census(m *mover, from *site, rulesFirst bool) Tally {
 			ask(group.first, group.nodes)
 		}
 		for _, group := range short {
-			p := lack(words.amounts(s.simulator.Lacking(group.key)))
+			p := lack(q.amounts(s.simulator.Lacking(group.key)))
 			p.kind = simulator.LacksResources
 			counts[p] += group.nodes
 		}

@@ -105,7 +105,7 @@ func (v *View) Rest(claimed Claimed) (Step, []verdict.Reason, error) {
 		}
 	}
 	s.seatPendingPods()
-	a := s.tryToEmpty(s.site(claimed.Node.Name), tryEveryPod)
+	a := s.tryToEmpty(s.site(claimed.Node.Name), toCheck)
 	if len(a.stuck) > 0 {
 		return Step{}, s.misfits(a), s.err
 	}

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,11 +22,24 @@ func (m *mover) dependsOnAny(others []*mover) bool {
 }
 
 // selectors returns those of the pod's rules that are about other pods.
-func (m *mover) selectors() []*metav1.LabelSelector {
-	return selectorsOf(cmp.Or(m.fussy, m.replacement))
-}
+func (m *mover) selectors() []*metav1.LabelSelector { return selectorsOf(m.replacement) }
 
 func selectorsOf(pod *corev1.Pod) []*metav1.LabelSelector {
+	selectors := requiredSelectorsOf(pod)
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		for _, preferred := range affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			selectors = append(selectors, preferred.PodAffinityTerm.LabelSelector)
+		}
+	}
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		if constraint.WhenUnsatisfiable == corev1.ScheduleAnyway {
+			selectors = append(selectors, constraint.LabelSelector)
+		}
+	}
+	return selectors
+}
+
+func requiredSelectorsOf(pod *corev1.Pod) []*metav1.LabelSelector {
 	var terms []corev1.PodAffinityTerm
 	if affinity := pod.Spec.Affinity; affinity != nil {
 		if affinity.PodAffinity != nil {
@@ -42,7 +54,9 @@ func selectorsOf(pod *corev1.Pod) []*metav1.LabelSelector {
 		selectors = append(selectors, term.LabelSelector)
 	}
 	for _, constraint := range pod.Spec.TopologySpreadConstraints {
-		selectors = append(selectors, constraint.LabelSelector)
+		if constraint.WhenUnsatisfiable != corev1.ScheduleAnyway {
+			selectors = append(selectors, constraint.LabelSelector)
+		}
 	}
 	return selectors
 }

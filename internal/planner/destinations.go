@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -23,6 +21,8 @@ const (
 	closedUpgrading  closure = "being upgraded"
 	closedDisabled   closure = "in a disabled pool"
 	closedKarpenter  closure = "managed by Karpenter"
+	closedServerless closure = "virtual"
+	closedSuspect    closure = "failing to start a replacement"
 	closedSpot       closure = "spot capacity"
 	closedByThisPlan closure = "removed by this plan"
 )
@@ -35,6 +35,8 @@ func closureOf(n *node) closure {
 		return closedNotReady
 	case n.Spec.Unschedulable:
 		return closedCordoned
+	case n.serverless:
+		return closedServerless
 	case cluster.KarpenterLabel(n.Node) != "":
 		return closedKarpenter
 	case n.pool != nil && !n.pool.enabled:
@@ -86,7 +88,8 @@ const maxCompared = 512
 
 // destinations yields the nodes that might take a pod, the best first. Those
 // that are expected to go come after all others, and the last to go leads them.
-func (s *simulation) destinations(pod *corev1.Pod, needs simulator.Resources, screen *simulator.Screen, from *site) iter.Seq[*site] {
+func (s *simulation) destinations(m *mover, from *site) iter.Seq[*site] {
+	pod, needs, screen := m.replacement, m.needs, s.screenOf(m)
 	// Nobody steers a pod that is pending already.
 	steered, start := s.Steered && from != nil, 0
 	if steered {
@@ -111,7 +114,7 @@ func (s *simulation) destinations(pod *corev1.Pod, needs simulator.Resources, sc
 			case !steered:
 				s.staying.add(simulated, appeal(to, needs))
 			default:
-				s.staying.add(simulated, s.scarcity.snugness(simulated, screen.Needs))
+				s.staying.add(simulated, s.scarcity.snugness(simulated, screen.Needs, s.useAt(to).unrequested))
 				if len(s.staying) == maxCompared && !s.staying.useUp(offerIfWelcome) {
 					return
 				}

@@ -29,19 +29,27 @@ func (s *simulation) explainStaying(f *findings, staying []*site, options search
 			}
 		})
 		for _, at := range batch {
-			f.decide(at, verdict.Needed, s.reasonsToStay(at))
+			if reasons := s.reasonsToStay(at); verdict.Has(reasons, verdict.Downtime) {
+				f.decide(at, verdict.Held, slices.DeleteFunc(reasons, func(r verdict.Reason) bool { return r.Code != verdict.Downtime }))
+			} else {
+				f.decide(at, verdict.Needed, reasons)
+			}
 		}
 		wait()
 	}
 }
 
 func (s *simulation) reasonsToStay(at *site) []verdict.Reason {
-	a := s.tryToEmpty(at, tryEveryPod)
+	a := s.tryToEmpty(at, toCheck)
 	reasons := append(s.misfits(a), s.limitsOn(at, marks.NodeOptimization)...)
-	if s.drop(a); len(reasons) == 0 {
-		return s.secondMove(at)
+	if s.drop(a); len(reasons) > 0 {
+		return reasons
 	}
-	return reasons
+	a = s.tryToEmpty(at, toRemove)
+	if s.drop(a); a.cramped != nil {
+		return []verdict.Reason{s.rolloutReason(a.cramped)}
+	}
+	return s.secondMove(at)
 }
 
 // inBackground starts some work. If that panics, so does wait, where the caller can recover.

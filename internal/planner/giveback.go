@@ -32,7 +32,7 @@ func (v *View) GiveBacks() (map[string][]string, error) {
 			s.showInService(at, at.DeepCopy())
 		}
 	}
-	waiting = slices.DeleteFunc(waiting, func(m *mover) bool { return s.place(m.replacement, m.needs, nil) != nil })
+	waiting = slices.DeleteFunc(waiting, func(m *mover) bool { return s.place(m) != nil })
 
 	returned := map[string][]string{}
 	for len(waiting) > 0 {

@@ -21,6 +21,7 @@ type Input struct {
 	State    *state.State
 	Pools    []state.PoolFacts
 	Sizes    Sizes
+	Usage    cluster.Usage
 	Now      time.Time
 
 	// Steered is true when each replacement will be sent to its planned node, so
@@ -58,6 +59,7 @@ func InputFrom(c *cluster.Cluster, namespace string, given *settings.Settings, n
 	if in.Sizes, err = in.publishedSizes(status); err != nil {
 		return Input{}, err
 	}
+	in.Usage = cluster.Usage{Nodes: cluster.NodeReadings(c.NodeMetrics), Pods: cluster.PodReadings(c.PodMetrics)}
 	in.Pools = KnownPools(status, c)
 	// A snapshot keeps its sidecar's last word, however long ago that was.
 	in.Steered = in.Settings.Steering && (status == nil || status.Steering.Works)
@@ -120,13 +122,18 @@ func (in Input) OverlayWarnings() []string {
 	return []string{in.overlayErr.Error()}
 }
 
-// Warnings name an invalid override, and the pools in the settings that the cluster
-// does not have. A misspelt name would leave a pool switched on, or without its minimum.
+// Warnings name an invalid override, and the pools and namespaces in the settings that
+// the cluster does not have. A misspelt name would leave the real one unprotected.
 func (in Input) Warnings() []string {
 	warnings := in.OverlayWarnings()
 	for _, configured := range in.Settings.Pools {
 		if !slices.ContainsFunc(in.Pools, func(p state.PoolFacts) bool { return p.Name == configured.Name }) {
 			warnings = append(warnings, fmt.Sprintf("the settings name pool %q, and there is no such pool", configured.Name))
+		}
+	}
+	for _, name := range in.Settings.ExcludeNamespaces {
+		if in.Cluster.Namespace(name) == nil && len(cluster.InNamespace(in.Cluster.Pods, name)) == 0 {
+			warnings = append(warnings, fmt.Sprintf("the settings exclude namespace %q, and there is no such namespace", name))
 		}
 	}
 	return warnings

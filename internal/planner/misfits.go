@@ -7,11 +7,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ebb-autoscaler/ebb/internal/advice"
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
+
+const lessHeadroom = "Keep less headroom, with fewer or smaller placeholders"
 
 // misfit is a pod that fits nowhere, and the others that are stuck for the same reason.
 type misfit struct {
@@ -19,7 +22,9 @@ type misfit struct {
 	code verdict.Code
 	// displaces is the placeholder whose room the pod would need, if that is the reason.
 	displaces *corev1.Pod
-	alike     []string
+	// stray is a node that the scheduler might pick and the pod cannot start on, if that is the reason.
+	stray *site
+	alike []string
 }
 
 // misfits explains the pods of an open attempt that fit nowhere. Pods that lack
@@ -36,7 +41,7 @@ func (s *simulation) misfits(a attempt) []verdict.Reason {
 			first.alike = append(first.alike, m.name())
 			continue
 		}
-		stuck := s.diagnose(m, a.from)
+		stuck := s.diagnose(m, &a)
 		key := group{code: stuck.code}
 		if stuck.code != verdict.NoRoom {
 			var owned bool
@@ -83,45 +88,51 @@ func (s *simulation) admitting(m *mover, from *site) iter.Seq[*site] {
 }
 
 // asReplacement runs fn with the cluster as the pod's replacement would find it.
-func (s *simulation) asReplacement(m *mover, from *site, fn func(replacement *corev1.Pod)) {
+func (s *simulation) asReplacement(m *mover, a *attempt, fn func(question)) {
 	s.simulator.Fork()
 	defer s.simulator.Revert()
-	if !m.mustSurge {
-		s.simulator.Remove(m.pod, from.simulated)
+	q := question{simulation: s, mover: m, pod: m.replacement, preferences: s.preferencesOf(m, a), lacking: map[string]phrase{}}
+	if !m.surge.Possible || s.Holds.BudgetAllows(m.pod) {
+		s.simulator.Remove(m.pod, a.from.simulated)
 	}
-	if m.fussy != nil && s.Settings.NodeOptimization.RespectPreferredAntiAffinity {
-		fn(m.fussy)
-	} else {
-		fn(m.replacement)
-	}
+	q.trial = s.simulator.Try(m.replacement)
+	fn(q)
 }
 
-func (s *simulation) diagnose(m *mover, from *site) *misfit {
+func (s *simulation) diagnose(m *mover, a *attempt) *misfit {
 	stuck := &misfit{mover: m, code: verdict.Headroom}
 	if s.isPlaceholder(m.pod) {
 		return stuck
 	}
-	s.asReplacement(m, from, func(replacement *corev1.Pod) {
-		if stuck.displaces = s.placeholderInTheWay(replacement, m.needs, from); stuck.displaces != nil {
-			return
-		}
+	s.asReplacement(m, a, func(q question) {
 		stuck.code = verdict.PlacementRule
-		trial := s.simulator.Try(replacement)
-		for to := range s.admitting(m, from) {
-			if refusal := trial.Refusal(to.simulated); refusal != nil && refusal.Cause.IsLackOfRoom() {
-				stuck.code = verdict.NoRoom
+		for to := range s.admitting(m, a.from) {
+			switch refusal := q.refusal(to); {
+			case refusal != nil && isLackOfRoom(refusal.Cause):
+				if stuck.code = verdict.NoRoom; m.roomless {
+					return
+				}
+			case refusal == nil:
+				// A node would take it, so it is stuck for one of these.
+				if stuck.code, stuck.stray = verdict.PlacementRule, s.mayStray(m); stuck.stray == nil && m.surge.Possible {
+					stuck.code = verdict.Downtime
+				}
 				return
 			}
 		}
 	})
+	if stuck.stray == nil && stuck.code != verdict.Downtime && s.hasPlaceholders() {
+		s.asReplacement(m, a, func(q question) { stuck.displaces = q.placeholderInTheWay(a.from) })
+	}
+	if stuck.displaces != nil {
+		stuck.code = verdict.Headroom
+	}
 	return stuck
 }
 
 // placeholderInTheWay returns a placeholder on a node that would take the pod but for its placeholders.
-func (s *simulation) placeholderInTheWay(pod *corev1.Pod, needs simulator.Resources, from *site) *corev1.Pod {
-	if !s.hasPlaceholders() {
-		return nil
-	}
+func (q question) placeholderInTheWay(from *site) *corev1.Pod {
+	s, m := q.simulation, q.mover
 	for i := range s.sites {
 		to := &s.sites[i]
 		if to == from || to.closedTo(from) != open {
@@ -135,7 +146,7 @@ func (s *simulation) placeholderInTheWay(pod *corev1.Pod, needs simulator.Resour
 		for _, placeholder := range placeholders {
 			s.simulator.Remove(placeholder, to.simulated)
 		}
-		fits := to.offers(needs, from) && s.simulator.Try(pod).Fits(to.simulated)
+		fits := to.offers(m.needs, from) && s.objection(m, q.preferences, to) == "" && s.simulator.Try(m.replacement).Fits(to.simulated)
 		s.simulator.Revert()
 		if fits {
 			return slices.MinFunc(placeholders, cluster.ByName)
@@ -145,27 +156,39 @@ func (s *simulation) placeholderInTheWay(pod *corev1.Pod, needs simulator.Resour
 }
 
 func (s *simulation) misfitReason(stuck *misfit, a attempt) verdict.Reason {
+	if stuck.code == verdict.Downtime {
+		return s.Holds.Downtime(stuck.pod, fitsOnlyAlone)
+	}
 	reason := verdict.Reason{Code: stuck.code, Object: verdict.Object("Pod", stuck.pod)}
 	if owner, owned := s.Cluster.TopOwnerOf(stuck.pod); owned {
 		reason.Workload = owner.String()
 	}
+	workload := advice.For(s.Cluster, stuck.pod)
+	if to := stuck.stray; to != nil {
+		s.asReplacement(stuck.mover, &a, func(q question) {
+			p := q.phraseOf(&simulator.Refusal{Cause: s.cannotStart(stuck.mover, to.node)}, to.node)
+			reason.Message = fmt.Sprintf("The replacement of pod %s is not steered, and the scheduler might put it on node %s, which %s %s.", stuck.name(), to.Name, p.one, p.rest)
+		})
+		reason.Fix = workload.Edit("Let Ebb steer replacements, or keep the pod off such nodes with a node selector")
+		return reason
+	}
 	var counts Tally
 	if len(s.sites) <= maxTallied {
-		counts = s.tally(stuck.mover, a.from)
+		counts = s.tally(stuck.mover, &a)
 	} else {
-		counts = s.census(stuck.mover, a.from, stuck.code == verdict.PlacementRule)
+		counts = s.census(stuck.mover, &a, stuck.code == verdict.PlacementRule)
 	}
-	reason.Message = fmt.Sprintf("%s fits on no other node%s: %s.", s.describe(stuck.mover, a.from), circumstance(stuck.mover, a), counts)
+	reason.Message = fmt.Sprintf("%s fits on no other node%s: %s.", s.describe(stuck.mover, a.from), s.circumstance(stuck.mover, a), counts)
 	switch {
 	case stuck.displaces != nil:
 		reason.Message += fmt.Sprintf(" It would fit in the room of placeholder %s, but the autoscaler would buy a node to replace that.", cluster.NameOf(stuck.displaces))
-		reason.Fix = "Keep less headroom, with fewer or smaller placeholders: " + s.Cluster.EditCommand(stuck.displaces)
+		reason.Fix = advice.For(s.Cluster, stuck.displaces).Edit(lessHeadroom)
 	case stuck.code == verdict.Headroom:
-		reason.Fix = "Keep less headroom, with fewer or smaller placeholders: " + s.Cluster.EditCommand(stuck.pod)
+		reason.Fix = workload.Edit(lessHeadroom)
 	case stuck.code == verdict.NoRoom:
-		reason.Fix = "Nothing is wrong if the pods use what they request. If they do not, lower the requests: " + s.Cluster.EditCommand(stuck.pod)
+		reason.Fix = workload.Edit("Nothing is wrong if the pods use what they request. If they do not, lower the requests")
 	default:
-		reason.Fix = counts.fix(s.Cluster.EditCommand(stuck.pod))
+		reason.Fix = counts.fix(workload)
 	}
 	if len(stuck.alike) > 0 {
 		reason.Message += fmt.Sprintf(" Nor %s %s.", text.Plural(len(stuck.alike), "does", "do"), text.Some(stuck.alike, 3))
@@ -185,9 +208,9 @@ func (s *simulation) describe(m *mover, from *site) string {
 	return "Pod " + m.name()
 }
 
-func circumstance(m *mover, a attempt) string {
+func (s *simulation) circumstance(m *mover, a attempt) string {
 	switch {
-	case m.mustSurge:
+	case m.surge.Possible && !s.Holds.BudgetAllows(m.pod):
 		return " while it still runs, as its budget requires"
 	case len(a.placed) > 0:
 		return " once " + text.Count(len(a.placed), "other pod") + " of this node " + text.Plural(len(a.placed), "has", "have") + " moved"

@@ -16,12 +16,13 @@ import (
 type mover struct {
 	// pod is as the cluster has it, and replacement as the scheduler will see its successor.
 	pod, replacement *corev1.Pod
-	// fussy is the replacement with its preferred anti-affinity made required. It is nil if there is none.
-	fussy *corev1.Pod
-	needs simulator.Resources
-	surge holds.Surge
-	// mustSurge is true when the pod's budget allows no eviction until a second replica is Ready.
-	mustSurge bool
+	// origin is the pod's node in the cluster. It is nil for a pending pod.
+	origin *node
+	needs  simulator.Resources
+	use    use
+	// drivers are the CSI drivers that its volumes need.
+	drivers []string
+	surge   holds.Surge
 	// unbound is true for a pending pod: it has a right to room, and nothing is evicted.
 	unbound bool
 	runsEbb bool
@@ -53,33 +54,16 @@ func (v *View) needsRoom(pod *corev1.Pod) bool {
 }
 
 func (v *View) newMover(pod *corev1.Pod) *mover {
-	m := &mover{pod: pod, unbound: pod.Spec.NodeName == "", runsEbb: holds.IsEbb(pod)}
+	m := &mover{pod: pod, origin: v.nodeByName[pod.Spec.NodeName], unbound: pod.Spec.NodeName == "", runsEbb: holds.IsEbb(pod)}
 	if m.unbound {
 		m.replacement = simulator.Replacement(pod, nil)
-	} else {
-		m.replacement = v.replacementOf(pod)
+		m.needs = v.scale.Requests(m.replacement)
+		return m
 	}
+	m.replacement = v.replacementOf(pod)
 	m.needs = v.scale.Requests(m.replacement)
-	if !m.unbound {
-		m.fussy = requiringPreferences(m.replacement)
-		m.surge = v.Holds.Surge(pod)
-		m.mustSurge = m.surge.Possible && !v.Holds.BudgetAllows(pod)
-	}
+	m.use, m.drivers, m.surge = v.useOf(m.replacement, m.needs), v.driversOf(pod, m.origin), v.Holds.Surge(pod)
 	return m
-}
-
-func requiringPreferences(pod *corev1.Pod) *corev1.Pod {
-	affinity := pod.Spec.Affinity
-	if affinity == nil || affinity.PodAntiAffinity == nil || len(affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) == 0 {
-		return nil
-	}
-	fussy := *pod
-	fussy.Spec.Affinity = affinity.DeepCopy()
-	apart := fussy.Spec.Affinity.PodAntiAffinity
-	for _, preferred := range apart.PreferredDuringSchedulingIgnoredDuringExecution {
-		apart.RequiredDuringSchedulingIgnoredDuringExecution = append(apart.RequiredDuringSchedulingIgnoredDuringExecution, preferred.PodAffinityTerm)
-	}
-	return &fussy
 }
 
 // sortForEviction puts large pods first, while the large gaps are still there, and Ebb's own last.

@@ -39,7 +39,7 @@ func (s *simulation) measureScarcity() scarcity {
 // stranded as far as it exceeds the node's tightest dimension, like memory beside
 // no CPU or a GPU beside no memory. The best node is the one on which the pod
 // takes up stranded room and leaves little.
-func (w scarcity) snugness(node *simulator.Node, needs simulator.Amounts) float64 {
+func (w scarcity) snugness(node *simulator.Node, needs simulator.Amounts, unrequested simulator.Resources) float64 {
 	var taken, left, weight float64
 	tightestBefore, tightestAfter := 1.0, 1.0
 	room := node.Room()
@@ -48,7 +48,8 @@ func (w scarcity) snugness(node *simulator.Node, needs simulator.Amounts) float6
 			continue
 		}
 		unit := 1 / float64(capacity)
-		before, after := float64(room[d])*unit, float64(room[d]-needs[d])*unit
+		free := room[d] - unrequested.In(d)
+		before, after := float64(free)*unit, float64(free-needs[d])*unit
 		taken, left, weight = taken+w[d]*(before-after), left+w[d]*after, weight+w[d]
 		// The built-in min minds NaN, at a price that shows in this loop.
 		if before < tightestBefore {

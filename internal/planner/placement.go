@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 
@@ -9,23 +10,27 @@ import (
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
 
+// fitsOnlyAlone is the obstacle of a replacement that needs its pod's port, or may not be beside it.
+const fitsOnlyAlone = "it fits only once the pod is gone"
+
 // move takes one pod off a node and finds its replacement a place, or changes nothing.
-func (s *simulation) move(m *mover, from *site) (placement, bool) {
+func (s *simulation) move(m *mover, a *attempt) (placement, bool) {
 	p := placement{mover: m, move: Move{Pod: m.name(), Downtime: m.surge.Obstacle}}
+	preferences := s.preferencesOf(m, a)
 	if m.surge.Possible {
-		if s.seat(&p, from) {
-			s.simulator.Remove(m.pod, from.simulated)
+		if s.seat(&p, a, preferences) {
+			s.simulator.Remove(m.pod, a.from.simulated)
 			p.move.ReplacementFirst = true
 			return p, true
 		}
-		if m.mustSurge {
+		if s.mustSurge(m) {
 			return p, false
 		}
-		p.move.Downtime = "its replacement fits only once it is gone"
+		p.move.Downtime = fitsOnlyAlone
 	}
 	s.simulator.Fork()
-	s.simulator.Remove(m.pod, from.simulated)
-	if !s.seat(&p, from) {
+	s.simulator.Remove(m.pod, a.from.simulated)
+	if !s.seat(&p, a, preferences) {
 		s.simulator.Revert()
 		return p, false
 	}
@@ -33,31 +38,73 @@ func (s *simulation) move(m *mover, from *site) (placement, bool) {
 	return p, true
 }
 
-// seat places a replacement, honouring its preferred anti-affinity if it can, as the scheduler would.
-func (s *simulation) seat(p *placement, from *site) bool {
-	if p.fussy != nil {
-		p.to = s.placeAsPlanned(p.fussy, p.mover, from)
-	}
-	switch {
-	case p.to == nil && p.fussy != nil && s.Settings.NodeOptimization.RespectPreferredAntiAffinity:
-		return false
-	case p.to == nil:
-		p.to = s.placeAsPlanned(p.replacement, p.mover, from)
-		p.move.BreaksPreference = p.fussy != nil
-	case !s.Settings.NodeOptimization.RespectPreferredAntiAffinity:
-		// The pod that will really run there keeps no other away.
-		s.simulator.Remove(p.fussy, p.to.simulated)
-		s.settle(s.simulator.Try(p.replacement), p.to)
-	}
-	if p.to != nil {
-		p.move.To = p.to.Name
-	}
-	return p.to != nil
+// mustSurge reports whether a pod may go only once its replacement is Ready.
+func (s *simulation) mustSurge(m *mover) bool {
+	return m.surge.Possible && (!s.Holds.BudgetAllows(m.pod) || !s.allowsDowntime(m.pod))
 }
 
-// place puts a pod on the best destination that the scheduler's filters accept, or returns nil.
-func (s *simulation) place(pod *corev1.Pod, needs simulator.Resources, from *site) *site {
-	return s.placeOnFirst(pod, s.destinations(pod, needs, s.simulator.Screen(pod), from))
+func (s *simulation) allowsDowntime(pod *corev1.Pod) bool {
+	return s.Holds.AllowsDowntime(pod) || len(s.lifted) > 0 && s.lifted.Has(holdOf(s.Holds.Downtime(pod, fitsOnlyAlone)))
+}
+
+func (s *simulation) preferencesOf(m *mover, a *attempt) *simulator.Preferences {
+	if m.unbound {
+		return &simulator.Preferences{}
+	}
+	return s.simulator.Preferences(m.replacement, a.from.simulated, a.departed)
+}
+
+// objection says why Ebb sends a pod to no such node, whatever the scheduler makes of it, or returns "".
+// A pending pod is the scheduler's alone.
+func (s *simulation) objection(m *mover, preferences *simulator.Preferences, to *site) simulator.Cause {
+	switch {
+	case m.unbound:
+		return ""
+	case s.Settings.NodeOptimization.RespectPreferredAntiAffinity && !preferences.IsApart(to.simulated):
+		return simulator.PodAntiAffinity
+	}
+	return cmp.Or(s.cannotStart(m, to.node), preferences.Worsened(to.simulated), s.overfills(m, to))
+}
+
+// seat places a replacement. Like the scheduler, it meets a preferred anti-affinity if it can.
+func (s *simulation) seat(p *placement, a *attempt, preferences *simulator.Preferences) bool {
+	if s.mayStray(p.mover) != nil {
+		return false
+	}
+	place := func(mustBeApart bool) *site {
+		return s.placeOnFirst(p.replacement, func(yield func(*site) bool) {
+			for to := range s.plannedFirst(p.mover, a.from) {
+				accepted := (!mustBeApart || preferences.IsApart(to.simulated)) && s.objection(p.mover, preferences, to) == ""
+				if accepted && s.sparesRollouts(p.mover, a, to) && !yield(to) {
+					return
+				}
+			}
+		})
+	}
+	if p.to = place(true); p.to == nil && preferences.WantsApart() {
+		p.to, p.move.BreaksPreference = place(false), true
+	}
+	if p.to == nil {
+		p.move.BreaksPreference = false
+		return false
+	}
+	used := s.useAt(p.to)
+	p.move.To, used.use = p.to.Name, used.plus(p.use)
+	return true
+}
+
+func (s *simulation) sparesRollouts(m *mover, a *attempt, to *site) bool {
+	if !a.keepsRolloutRoom {
+		return true
+	}
+	cramped := s.reseatAround(m, to)
+	a.cramped = cmp.Or(cramped, a.cramped)
+	return cramped == nil
+}
+
+// place puts a pending pod on the best destination that the scheduler's filters accept, or returns nil.
+func (s *simulation) place(m *mover) *site {
+	return s.placeOnFirst(m.replacement, s.destinations(m, nil))
 }
 
 func (s *simulation) placeOnFirst(pod *corev1.Pod, destinations iter.Seq[*site]) *site {

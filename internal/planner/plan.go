@@ -63,6 +63,10 @@ type Summary struct {
 	Freed Savings `json:"freed"`
 	// Fixes are the holds that keep the most nodes, those that free the most first.
 	Fixes []Fix `json:"fixes"`
+	// Causes have every hold, grouped by the kind of change that lifts it.
+	Causes []FixSet `json:"causes,omitempty"`
+	// FixSets free nodes that have several holds.
+	FixSets []FixSet `json:"fixSets,omitempty"`
 	// WithSizes is set in a plan that assumes the recommended sizes.
 	WithSizes *SizesGain `json:"withSizes,omitempty"`
 }
@@ -90,7 +94,7 @@ type Move struct {
 	ReplacementFirst bool `json:"replacementFirst,omitempty"`
 	// Downtime says why a workload's only replica is down while it moves.
 	Downtime string `json:"downtime,omitempty"`
-	// BreaksPreference is true when the move goes against a preferred anti-affinity.
+	// BreaksPreference is true when a preferred anti-affinity is not met there, as it was not before.
 	BreaksPreference bool `json:"breaksPreference,omitempty"`
 }
 
@@ -112,11 +116,12 @@ func (v *View) Plan() (*Plan, error) {
 
 	plan := &Plan{
 		TypeMeta: metav1.TypeMeta{APIVersion: settings.APIVersion, Kind: "Plan"},
-		Summary:  Summary{Nodes: len(v.nodes), Freed: v.savings(found.steps), Fixes: s.rankFixes(found)},
+		Summary:  Summary{Nodes: len(v.nodes), Freed: v.savings(found.steps)},
 		Steering: v.steering(),
 		Steps:    found.steps,
 		Nodes:    found.verdicts,
 	}
+	s.rankFixes(found, &plan.Summary)
 	for _, step := range plan.Steps {
 		plan.Summary.Moves += len(step.Moves)
 	}

@@ -16,7 +16,8 @@ import (
 //
 // That is sound for a pod that only takes room. A destination does nothing but
 // fill up, so room that it has now it had at every earlier step. It is not sound
-// for a pod whose place bears on another's, or depends on one.
+// for a pod whose place is required by another's, or requires one. A preference
+// can at worst be less true between two steps, and the drain checks it again.
 
 // hasTakenMoves reports whether the plan evicts a pod for this node to take.
 func (at *site) hasTakenMoves() bool {
@@ -34,7 +35,7 @@ func (s *simulation) firmArrival(at *site) *mover {
 	moved := slices.DeleteFunc(slices.Clone(at.arrivals), func(m *mover) bool { return m.unbound })
 	for _, m := range moved {
 		isUnderWay := s.nodeByName[m.pod.Spec.NodeName].claim != nil
-		if isUnderWay || len(m.selectors()) > 0 || hasClaims(m.pod) || s.leaversReach.MayMatch(m.replacement.Labels) {
+		if isUnderWay || len(requiredSelectorsOf(m.replacement)) > 0 || hasClaims(m.pod) || s.leaversReach.MayMatch(m.replacement.Labels) {
 			return m
 		}
 	}
@@ -56,13 +57,13 @@ func (s *simulation) addSelectorsOn(at *site, reach simulator.Reach) {
 		}
 	}
 	for _, m := range at.arrivals {
-		add(m.selectors())
+		add(requiredSelectorsOf(m.replacement))
 	}
 	for _, pod := range s.Cluster.PodsOn(at.Name) {
-		add(selectorsOf(pod))
+		add(requiredSelectorsOf(pod))
 		// Few pods have such a rule, and a replacement is costly to make and to keep.
 		if owner := s.Cluster.OwnerOf(pod); s.needsRoom(pod) && (mayMindOthers(&pod.Spec) || owner != nil && mayMindOthers(&owner.Template.Spec)) {
-			add(s.newMover(pod).selectors())
+			add(requiredSelectorsOf(s.replacementOf(pod)))
 		}
 	}
 }
@@ -77,7 +78,7 @@ func (f *findings) add(step Step, steered bool) {
 		step.Moves = slices.DeleteFunc(step.Moves, func(move Move) bool {
 			first := f.moves[move.Pod]
 			if first != nil {
-				first.To = move.To
+				first.To, first.BreaksPreference = move.To, move.BreaksPreference
 			}
 			return first != nil
 		})

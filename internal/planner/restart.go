@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,8 @@ func (v *View) RestartObstacle(name string) string {
 		return fmt.Sprintf("node %s is %s", name, n.closed)
 	case n.pool != nil && n.pool.stored.Paused != nil:
 		return fmt.Sprintf("pool %s is paused", n.pool.Name)
+	case len(v.unrecovered) > 0:
+		return "the replacements of a drain are not Ready"
 	case !v.Settings.NodeOptimization.AllowDuring.Open(v.Now):
 		return "evictions are allowed only in the windows of nodeOptimization.allowDuring"
 	}
@@ -36,6 +39,7 @@ func (v *View) PlaceRestarted(pod *corev1.Pod) (string, error) {
 	}
 	s.seatPendingPods()
 	m, from := v.newMover(pod), s.site(pod.Spec.NodeName)
+	preferences := s.preferencesOf(m, &attempt{from: from})
 	s.simulator.Remove(pod, from.simulated)
 	if owner, _ := cluster.ControllerOf(pod); owner.GroupKind() != cluster.StatefulSetKind {
 		// The replacement comes while the pod is still ending. If it had to wait
@@ -44,15 +48,19 @@ func (v *View) PlaceRestarted(pod *corev1.Pod) (string, error) {
 		ending.Name, ending.UID, ending.DeletionTimestamp = pod.Name+"-ending", "", &metav1.Time{Time: v.Now}
 		s.simulator.Add(&ending, from.simulated)
 	}
-	replacement := m.replacement
-	if m.fussy != nil && v.Settings.NodeOptimization.RespectPreferredAntiAffinity {
-		replacement = m.fussy
+	// Nothing steers a restart, so the scheduler's scores mind its preferences, unless they are to be required.
+	if s.strayFor(m) != nil {
+		return "", s.err
 	}
-	if to := s.place(replacement, m.needs, from); to != nil {
-		return to.Name, s.err
+	to := s.placeOnFirst(m.replacement, func(yield func(*site) bool) {
+		for _, to := range append(slices.Collect(s.destinations(m, from)), from) {
+			if (!v.Settings.NodeOptimization.RespectPreferredAntiAffinity || preferences.IsApart(to.simulated)) && !yield(to) {
+				return
+			}
+		}
+	})
+	if to == nil {
+		return "", s.err
 	}
-	if s.simulator.Try(replacement).Fits(from.simulated) {
-		return from.Name, s.err
-	}
-	return "", s.err
+	return to.Name, s.err
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/state"
@@ -12,7 +13,7 @@ import (
 // restraints returns the reasons for not removing, just now, a node that could
 // go. They only ever replace the verdict "remove", so they hide no hold.
 func (v *View) restraints(n *node) []verdict.Reason {
-	reasons := append(v.pauses(n), v.closedWindow()...)
+	reasons := slices.Concat(v.pauses(n), v.closedWindow(), v.unrecovered)
 	if backOff := v.State.BackOffs[n.Name]; backOff.IsActive(v.Now) {
 		reason := n.reason(verdict.BackingOff,
 			fmt.Sprintf("Ebb put node %s back in service and leaves it alone until %s. %s", n.Name, verdict.Time(backOff.Until), backOff.Cause),

@@ -10,8 +10,6 @@ import (
 type searchOptions struct {
 	// explain picks the needed nodes whose reasons are wanted. Finding them is most of the work.
 	explain func(*node) bool
-	// lifted is a hold to ignore.
-	lifted hold
 	// watch is shown the drain of the watched node: its own if it has one, or
 	// else one tried in the cluster as the steps leave it.
 	watched *node
@@ -27,8 +25,8 @@ func (o searchOptions) show(a attempt) {
 // findings are the result of one search.
 type findings struct {
 	steps []Step
-	// withheld counts the nodes that could go but for a restraint.
-	withheld int
+	// removable are the nodes of the steps, and those that could go but for a restraint.
+	removable []string
 	// moves point into the steps of a steered plan, by pod.
 	moves map[string]*Move
 	// verdicts are in the order of View.nodes.
@@ -43,14 +41,16 @@ func (f *findings) decide(at *site, outcome verdict.Verdict, reasons []verdict.R
 func (s *simulation) search(options searchOptions) findings {
 	f := findings{steps: []Step{}, moves: map[string]*Move{}, verdicts: make([]NodeVerdict, len(s.sites))}
 	by := s.Actor()
-	active, restrained := s.sortOut(&f, options.lifted, by)
+	active, restrained := s.sortOut(&f, by)
 
 	active = s.inOrderOfWorth(active)
 	s.expectToLeave(active, by)
 	s.seatPendingPods()
 	s.finishDrains(options)
+	s.reserveRolloutRoom()
 	staying := s.removeAll(active, by, func(a attempt) {
 		f.add(s.step(a, by), s.Steered)
+		f.removable = append(f.removable, a.from.Name)
 		f.decide(a.from, verdict.Remove, nil)
 		options.show(a)
 	})
@@ -60,7 +60,7 @@ func (s *simulation) search(options searchOptions) findings {
 	}
 	s.explainStaying(&f, staying, options)
 	if n := options.watched; n != nil && !s.sites[n.index].emptied {
-		a := s.tryToEmpty(&s.sites[n.index], tryEveryPod)
+		a := s.tryToEmpty(&s.sites[n.index], toCheck)
 		options.show(a)
 		s.drop(a)
 	}
@@ -73,7 +73,7 @@ func (s *simulation) search(options searchOptions) findings {
 		if !s.Settings.NodeOptimization.Enabled && (len(reasons) == 0 || !s.Settings.Evictor.Enabled) {
 			reasons = append(reasons, s.optimizationOff())
 		}
-		f.withheld++
+		f.removable = append(f.removable, a.from.Name)
 		f.decide(a.from, verdict.Skipped, reasons)
 	})
 	s.explainStaying(&f, staying, options)
@@ -89,7 +89,7 @@ func (v *View) Actor() marks.Actor {
 }
 
 // sortOut decides the skipped and held nodes, and returns the others.
-func (s *simulation) sortOut(f *findings, lifted hold, by marks.Actor) (active, restrained []*site) {
+func (s *simulation) sortOut(f *findings, by marks.Actor) (active, restrained []*site) {
 	for i := range s.sites {
 		at := &s.sites[i]
 		if skips := s.skips(at.node); len(skips) > 0 {
@@ -98,7 +98,7 @@ func (s *simulation) sortOut(f *findings, lifted hold, by marks.Actor) (active, 
 		}
 		holds := s.holdsOn(at.node)
 		switch {
-		case slices.ContainsFunc(holds, func(r verdict.Reason) bool { return holdOf(r) != lifted }):
+		case slices.ContainsFunc(holds, func(r verdict.Reason) bool { return !s.lifted.Has(holdOf(r)) }):
 			f.decide(at, verdict.Held, holds)
 		case len(s.restraints(at.node)) > 0 || !s.isFor(by, at):
 			restrained = append(restrained, at)
@@ -123,7 +123,7 @@ func (s *simulation) isFor(by marks.Actor, at *site) bool {
 func (s *simulation) finishDrains(options searchOptions) {
 	for i := range s.sites {
 		if at := &s.sites[i]; at.claim != nil && at.claim.Step == marks.Draining {
-			if a := s.tryToEmpty(at, giveUpEarly); len(a.stuck) == 0 {
+			if a := s.tryToEmpty(at, toRemove); a.succeeded() {
 				options.show(a)
 				s.keep(a)
 			} else {
@@ -166,9 +166,11 @@ func (s *simulation) remove(at *site, by marks.Actor, emptied func(attempt)) boo
 	if at.stuck != nil && !s.hasRoomFor(at.stuck, at) {
 		return false
 	}
-	a := s.tryToEmpty(at, giveUpEarly)
+	a := s.tryToEmpty(at, toRemove)
 	if len(a.stuck) > 0 {
 		at.stuck = a.stuck[0]
+	}
+	if !a.succeeded() {
 		s.drop(a)
 		return false
 	}

@@ -3,6 +3,8 @@ package planner
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -20,6 +22,9 @@ type simulation struct {
 	scarcity scarcity
 	// leaversReach has the selectors of the pods on emptied nodes, in a steered plan.
 	leaversReach simulator.Reach
+	rollouts     rolloutRoom
+	// lifted are holds to ignore.
+	lifted sets.Set[hold]
 	// These rankings are reused from one pod to the next.
 	staying, leaving ranking
 	// err collects failures of the simulator itself, which void the result.
@@ -38,6 +43,7 @@ type site struct {
 	leaving int
 	// arrivals are the pods that the simulation has put here.
 	arrivals []*mover
+	used     nodeUse
 	// stuck is the pod that ended the last try to empty the node.
 	stuck *mover
 }
@@ -46,7 +52,7 @@ func (v *View) simulate() (*simulation, error) {
 	c := v.Cluster
 	sim, err := v.Workspace.New(simulator.Objects{
 		Nodes: c.Nodes, Pods: c.Pods, Namespaces: c.Namespaces,
-		PersistentVolumes: c.PersistentVolumes, PersistentVolumeClaims: c.PersistentVolumeClaims,
+		PersistentVolumes: c.PersistentVolumes, PersistentVolumeClaims: v.claimsWithFresh(),
 		StorageClasses: c.StorageClasses, CSINodes: c.CSINodes, CSIDrivers: c.CSIDrivers,
 		CSIStorageCapacities: c.CSIStorageCapacities, VolumeAttachments: c.VolumeAttachments,
 		ResourceClaims: c.ResourceClaims, ResourceSlices: c.ResourceSlices,
@@ -86,7 +92,7 @@ func (s *simulation) seatPendingPods() {
 		if at != nil {
 			s.simulator.Add(m.replacement, at.simulated)
 		} else {
-			at = s.place(m.replacement, m.needs, nil)
+			at = s.place(m)
 		}
 		if at != nil && !cluster.GoesWithNode(pod) {
 			at.arrivals = append(at.arrivals, m)
@@ -100,6 +106,11 @@ type attempt struct {
 	placed []placement
 	// stuck are the pods that fit nowhere.
 	stuck []*mover
+	// keepsRolloutRoom is true if no pod may take a rollout's last room, and cramped is the latest rollout to stand in the way.
+	keepsRolloutRoom bool
+	cramped          *surge
+	// departed are the replacements of the pods that have left, in this attempt or in the real drain.
+	departed []simulator.Placement
 }
 
 type placement struct {
@@ -108,18 +119,20 @@ type placement struct {
 	move Move
 }
 
-// effort says what to do after a pod that can never fit.
-type effort bool
+// purpose is what an attempt is for.
+type purpose bool
 
 const (
-	giveUpEarly effort = false
-	tryEveryPod effort = true
+	// toRemove ends at the first pod that can never fit, and keeps room for rollouts.
+	toRemove purpose = false
+	// toCheck tries every pod, and minds only them.
+	toCheck purpose = true
 )
 
 // tryToEmpty cordons a node and moves its pods one at a time. The node stays,
 // because the scheduler counts it as a spread domain until it is deleted.
 // The caller must keep the attempt or drop it.
-func (s *simulation) tryToEmpty(from *site, persistence effort) attempt {
+func (s *simulation) tryToEmpty(from *site, why purpose) attempt {
 	s.simulator.Fork()
 	cordoned := *from.Node
 	cordoned.Spec.Taints = slices.Clone(cordoned.Spec.Taints)
@@ -127,7 +140,22 @@ func (s *simulation) tryToEmpty(from *site, persistence effort) attempt {
 	marks.SetTaint(&cordoned, marks.CordonTaint, true)
 	s.simulator.Update(from.simulated, &cordoned)
 
-	a := attempt{from: from}
+	a := attempt{from: from, departed: s.replacementsSoFar(from), keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil}
+	if a.keepsRolloutRoom {
+		if a.cramped = s.reseatOff(from); a.cramped != nil {
+			return a
+		}
+	}
+	if s.moveAll(&a, why); len(a.stuck) == 0 && a.keepsRolloutRoom {
+		a.cramped = s.reseatAfter(a.placed)
+	}
+	return a
+}
+
+func (a attempt) succeeded() bool { return len(a.stuck) == 0 && a.cramped == nil }
+
+func (s *simulation) moveAll(a *attempt, why purpose) {
+	from := a.from
 	all := slices.Concat(s.moversOn(from.node), from.arrivals)
 	sortForEviction(all, from.simulated.Allocatable())
 	for waiting := all; len(waiting) > 0; {
@@ -137,16 +165,16 @@ func (s *simulation) tryToEmpty(from *site, persistence effort) attempt {
 			var p placement
 			moved := false
 			if m.roomless = !s.hasRoomFor(m, from); !m.roomless {
-				p, moved = s.move(m, from)
+				p, moved = s.move(m, a)
 			}
 			switch {
 			case moved:
-				a.placed = append(a.placed, p)
+				a.placed, a.departed = append(a.placed, p), append(a.departed, simulator.Placement{Pod: m.replacement, Node: p.to.simulated})
 			case !m.roomless && m.dependsOnAny(all):
 				later = append(later, m)
-			case persistence == giveUpEarly:
+			case why == toRemove:
 				a.stuck = append(a.stuck, m)
-				return a
+				return
 			default:
 				a.stuck = append(a.stuck, m)
 			}
@@ -156,13 +184,15 @@ func (s *simulation) tryToEmpty(from *site, persistence effort) attempt {
 			break
 		}
 	}
-	return a
 }
 
 // drop undoes an attempt. Replacements are large, so those of a node that stays are not kept.
 func (s *simulation) drop(a attempt) {
 	s.simulator.Revert()
 	a.from.movers = nil
+	for _, p := range a.placed {
+		p.to.used.use = p.to.used.minus(p.use)
+	}
 }
 
 // keep makes a successful attempt part of the simulated cluster.

@@ -99,8 +99,14 @@ func (v *View) WebhookCovers(namespace string) bool {
 	return err == nil && (selector.Empty() || object != nil && selector.Matches(labels.Set(object.Labels)))
 }
 
-// replacementOf returns the successor of a running pod, at the size that it will have.
+// replacementOf returns the successor of a running pod, with the size and the volumes that it will have.
 func (v *View) replacementOf(pod *corev1.Pod) *corev1.Pod {
+	replacement := v.sizedReplacementOf(pod)
+	v.renewVolumes(replacement)
+	return replacement
+}
+
+func (v *View) sizedReplacementOf(pod *corev1.Pod) *corev1.Pod {
 	var template *corev1.PodTemplateSpec
 	if owner := v.Cluster.OwnerOf(pod); owner != nil {
 		template = owner.Template

@@ -56,6 +56,11 @@ func notReady(n *node) verdict.Reason {
 
 // outOfScope returns the skips that lie in who owns a node. They end a claim too.
 func outOfScope(n *node) []verdict.Reason {
+	if service := cluster.Serverless(n.Node); service != "" {
+		return []verdict.Reason{n.reason(verdict.NotInPool,
+			fmt.Sprintf("Node %s is no machine: its pods run on %s, which bills for each and can join no pool.", n.Name, service),
+			"Nothing to do. To pay less there, lower the pods' requests.")}
+	}
 	var reasons []verdict.Reason
 	if label := cluster.KarpenterLabel(n.Node); label != "" {
 		reasons = append(reasons, n.reason(verdict.ManagedByKarpenter,

@@ -30,6 +30,8 @@ type Status struct {
 	Steering *state.PublishedSteering `json:"steering,omitempty"`
 	Pools    []PoolSummary            `json:"pools"`
 	Drains   []Drain                  `json:"drains"`
+	// Warnings say what the input lacks.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // SizingStatus is the state of the work on pods' sizes.

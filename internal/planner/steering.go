@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -25,17 +26,16 @@ func (v *View) Planned(step Step) map[string]string {
 	return planned
 }
 
-// placeAsPlanned is place, with the first try for the node that a drain's claim names.
-func (s *simulation) placeAsPlanned(pod *corev1.Pod, m *mover, from *site) *site {
-	if s.Steered && from.claim != nil {
-		if to := s.site(from.claim.Planned[m.name()]); to != nil && to.offers(m.needs, from) {
-			if trial := s.simulator.Try(pod); trial.Fits(to.simulated) {
-				s.settle(trial, to)
-				return to
+// plannedFirst yields the node that a drain's claim names for a pod, and then its other destinations.
+func (s *simulation) plannedFirst(m *mover, from *site) iter.Seq[*site] {
+	return func(yield func(*site) bool) {
+		if s.Steered && from.claim != nil {
+			if to := s.site(from.claim.Planned[m.name()]); to != nil && to.offers(m.needs, from) && !yield(to) {
+				return
 			}
 		}
+		s.destinations(m, from)(yield)
 	}
-	return s.placeOnFirst(pod, s.destinations(pod, m.needs, s.screenOf(m), from))
 }
 
 // isUnwelcome reports whether the scheduler's scores would have kept a pod off a

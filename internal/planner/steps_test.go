@@ -94,13 +94,19 @@ func TestHowASingleReplicaMoves(t *testing.T) {
 		"replacement first": {func(*scene, ct.App) {}, planner.Move{ReplacementFirst: true}},
 		"under a budget":    {func(s *scene, solo ct.App) { s.Budget(solo, 1) }, planner.Move{ReplacementFirst: true}},
 		"switched off":      {func(s *scene, _ ct.App) { s.settings.NodeOptimization.ReplacementFirst = false }, planner.Move{Downtime: "replacementFirst is off"}},
-		"not beside itself": {func(_ *scene, solo ct.App) { inItsZone(solo) }, planner.Move{Downtime: "its replacement fits only once it is gone"}},
+		"not beside itself": {func(_ *scene, solo ct.App) { inItsZone(solo) }, planner.Move{Downtime: "it fits only once the pod is gone"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
 			s.Node("n1")
 			s.HeldNode("n2")
 			tc.arrange(s, s.App("solo", "1", "n1"))
+			if tc.want.Downtime != "" {
+				assert.Equal(t, "held [Downtime]", s.outcome("n1"))
+				assert.Contains(t, s.verdictOn("n1").Reasons[0].Message, tc.want.Downtime)
+				assert.Equal(t, 1, s.plan().Summary.Fixes[0].Frees)
+				s.settings.NodeOptimization.AllowDowntime = true
+			}
 			tc.want.Pod, tc.want.To = "default/solo-0", "n2"
 			assert.Equal(t, []planner.Move{tc.want}, s.plan().Steps[0].Moves)
 		})
@@ -115,19 +121,6 @@ func TestHowASingleReplicaMoves(t *testing.T) {
 		assert.Equal(t, "Pod default/solo-0 fits on no other node while it still runs, as its budget requires: 1 node would break its anti-affinity.",
 			s.verdictOn("n1").Reasons[0].Message)
 	})
-}
-
-func TestAPreferenceIsKeptIfItCanBeAndFlaggedIfNot(t *testing.T) {
-	s := newScene(t)
-	s.Node("n1")
-	s.HeldNode("n2")
-	web := s.App("web", "100m", "n1", "n2")
-	web.With(ct.PrefersApart(web.Selector(), corev1.LabelHostname))
-	assert.Equal(t, []planner.Move{{Pod: "default/web-0", To: "n2", BreaksPreference: true}}, s.plan().Steps[0].Moves)
-
-	s.HeldNode("n3")
-	s.Pod("busy", "3", "n3")
-	assert.Equal(t, []planner.Move{{Pod: "default/web-0", To: "n3"}}, s.plan().Steps[0].Moves)
 }
 
 func TestTheEvictorTakesOnlyWhatTheAutoscalerWouldRemove(t *testing.T) {
@@ -163,7 +156,8 @@ func TestAFailedFitNamesThePodAndTalliesTheRefusals(t *testing.T) {
 		s.HeldNode(name).Labels[corev1.LabelTopologyZone] = "b"
 	}
 	s.Node("c1").Spec.Unschedulable = true
-	s.Volume("data", corev1.LabelTopologyZone, "a")
+	volume, _ := s.Volume("data", corev1.LabelTopologyZone, "a")
+	volume.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	s.App("db", "500m", "n1", "n1").With(ct.Mounts("data"))
 
 	assert.Equal(t, []verdict.Reason{{
@@ -210,14 +204,14 @@ func TestFixesAreRankedByWhatTheyReallyFree(t *testing.T) {
 		for i := range cordoned {
 			s.Node(fmt.Sprint("idle-", i)).Spec.Unschedulable = true
 		}
-		var got []planner.Fix
+		var got []string
 		for _, fix := range s.plan().Summary.Fixes {
-			got = append(got, planner.Fix{Title: fix.Title, Holds: fix.Holds, Frees: fix.Frees})
+			got = append(got, fmt.Sprintf("%s: holds %d, frees %d", fix.Title, fix.Holds, fix.Frees))
 		}
-		assert.Equal(t, []planner.Fix{
-			{Title: "a budget for kube-system/metrics-server", Holds: 2, Frees: 2},
-			{Title: "a controller for default/debug", Holds: 1, Frees: 1},
-			{Title: "room in budget default/db", Holds: 3, Frees: 0},
+		assert.Equal(t, []string{
+			"a budget for kube-system/metrics-server: holds 2, frees 2",
+			"a controller for default/debug: holds 1, frees 1",
+			"room in budget default/db: holds 3, frees 0",
 		}, got, "beside %d cordoned nodes", cordoned)
 	}
 }

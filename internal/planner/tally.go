@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/ebb-autoscaler/ebb/internal/advice"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
@@ -41,12 +40,10 @@ func (t Tally) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// tally asks the scheduler's filters about every other node.
-func (s *simulation) tally(m *mover, from *site) Tally {
-	nodes := map[phrase][]string{}
-	s.asReplacement(m, from, func(replacement *corev1.Pod) {
-		trial := s.simulator.Try(replacement)
-		words := wording{cluster: s.Cluster, pod: replacement, lacking: map[string]phrase{}}
+// tally asks about every other node.
+func (s *simulation) tally(m *mover, a *attempt) Tally {
+	nodes, from := map[phrase][]string{}, a.from
+	s.asReplacement(m, a, func(q question) {
 		for i := range s.sites {
 			to := &s.sites[i]
 			if to == from {
@@ -54,9 +51,7 @@ func (s *simulation) tally(m *mover, from *site) Tally {
 			}
 			if closed := to.closedTo(from); closed != open {
 				nodes[are(string(closed))] = append(nodes[are(string(closed))], to.Name)
-			} else if refusal := trial.Refusal(to.simulated); refusal != nil {
-				p := words.of(refusal, to.Node)
-				p.kind = refusal.Cause
+			} else if p, refused := q.ask(to); refused {
 				nodes[p] = append(nodes[p], to.Name)
 			}
 		}
@@ -92,16 +87,27 @@ var ruleFixes = map[simulator.Cause]string{
 	simulator.PodAffinity:        "Make its pod affinity preferred instead of required",
 	simulator.PodAntiAffinity:    "Make its anti-affinity preferred instead of required, or run fewer replicas",
 	simulator.OthersAntiAffinity: "Relax the anti-affinity of the pods that select it, or change its labels",
-	simulator.VolumeTopology:     "Keep another node in the volume's zone, or move the data to a regional volume",
+	simulator.SoftSpread:         "If it may be less even, give its spread constraint a larger maxSkew",
+	simulator.SoftAntiAffinity:   "If the pods may be together, drop that preference from whichever has it",
+	simulator.SoftNodeAffinity:   "If it may run on those nodes, drop its preferred node affinity",
+	otherOS:                      "Give it a node selector for its own operating system",
+	otherArchitecture:            "If its images run on both architectures, name both in its node affinity",
+}
+
+// nodeFixes are for the rules that no change to the workload lifts.
+var nodeFixes = map[simulator.Cause]string{
+	simulator.VolumeTopology: "Keep another node in the volume's zone, or move the data to a regional volume.",
+	simulator.SingleZone:     "Nothing is wrong: this keeps the workload up if a zone fails.",
+	lacksDriver:              "Run the driver's DaemonSet on those nodes too.",
 }
 
 // fix addresses the commonest refusal.
-func (t Tally) fix(editCommand string) string {
+func (t Tally) fix(workload advice.Definition) string {
 	switch {
 	case len(t) == 0 || t[0].kind == "":
 		return "Put another node in service that may take it: " + text.Kubectl("get", "nodes")
-	case ruleFixes[t[0].kind] == "":
-		return "Mend what the scheduler names. If this is a dump, add the objects that its warnings list."
+	case ruleFixes[t[0].kind] != "":
+		return workload.Edit(ruleFixes[t[0].kind])
 	}
-	return ruleFixes[t[0].kind] + ": " + editCommand
+	return cmp.Or(nodeFixes[t[0].kind], "Mend what the scheduler names. If this is a dump, add the objects that its warnings list.")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/holds"
@@ -30,6 +31,11 @@ type View struct {
 	scale      simulator.Scale
 	// hasPlaceholders spares most clusters the search for one.
 	hasPlaceholders func() bool
+	// hasMixedNodes is false if a pod that starts on one node starts on any.
+	hasMixedNodes bool
+	provenImages  func() sets.Set[imageOn]
+	// unrecovered keep every drain from starting.
+	unrecovered []verdict.Reason
 }
 
 type pool struct {
@@ -54,9 +60,11 @@ type node struct {
 	// pool is nil for a node that is in none.
 	pool *pool
 	// claim is nil on an unclaimed node, and when claimErr is set.
-	claim    *marks.Claim
-	claimErr error
-	spot     bool
+	claim      *marks.Claim
+	claimErr   error
+	spot       bool
+	serverless bool
+	platform   cluster.Platform
 	// taints are its hardTaints.
 	taints string
 	// closed is empty if the node is a destination.
@@ -64,9 +72,8 @@ type node struct {
 
 	holds      []verdict.Reason
 	holdsKnown bool
-	// load is nil until asked for.
-	load *load
-	// movers is nil until asked for.
+	// These are nil until asked for.
+	load   *load
 	movers []*mover
 }
 
@@ -75,20 +82,24 @@ func Look(in Input) *View {
 	v := &View{Input: in, Holds: holds.New(in.Cluster, in.Settings, in.Now), nodeByName: map[string]*node{}}
 	for i, object := range in.Cluster.Nodes {
 		n := &node{Node: object, index: i, spot: cluster.IsSpot(object), taints: hardTaints(object)}
+		n.serverless, n.platform = cluster.Serverless(object) != "", cluster.PlatformOf(object)
 		n.claim, n.claimErr = marks.OwnClaimOf(object, in.Namespace)
 		v.nodes = append(v.nodes, n)
 		v.nodeByName[n.Name] = n
+		v.hasMixedNodes = v.hasMixedNodes || n.serverless || n.platform != v.nodes[0].platform
 		if marks.IsClaimed(object) {
 			v.claimed = append(v.claimed, n)
 		}
 	}
 	v.hasPlaceholders = sync.OnceValue(func() bool { return slices.ContainsFunc(in.Cluster.Pods, v.isPlaceholder) })
+	v.provenImages = sync.OnceValue(v.findProvenImages)
 	for _, facts := range in.Pools {
 		v.pools = append(v.pools, v.newPool(facts))
 	}
 	for _, n := range v.nodes {
 		n.closed = closureOf(n)
 	}
+	v.heedUndoneDrains()
 	return v
 }
 

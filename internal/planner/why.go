@@ -22,6 +22,8 @@ type Explanation struct {
 	LowersMinimumTo int `json:"lowersMinimumTo,omitempty"`
 	// Pods say what draining the node would do. For a node that stays, that is after the plan's steps.
 	Pods []PodFate `json:"pods"`
+	// Warnings say what the input lacks.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Fate is what a drain does to a pod.
@@ -94,7 +96,7 @@ func (s *simulation) fates(a attempt) []PodFate {
 		fates = append(fates, PodFate{Move: p.move, Fate: Moves})
 	}
 	for _, m := range a.stuck {
-		fates = append(fates, PodFate{Move: Move{Pod: m.name()}, Fate: FitsNowhere, Refusals: s.tally(m, a.from)})
+		fates = append(fates, PodFate{Move: Move{Pod: m.name()}, Fate: FitsNowhere, Refusals: s.tally(m, &a)})
 	}
 	for _, pod := range s.Cluster.PodsOn(a.from.Name) {
 		name := cluster.NameOf(pod).String()

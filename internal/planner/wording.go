@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,52 +30,89 @@ func would(rest string) phrase {
 	return phrase{one: "would", many: "would", rest: rest}
 }
 
-// wording puts refusals in terms of one pod.
-type wording struct {
-	cluster *cluster.Cluster
-	pod     *corev1.Pod
+// question puts one pod's replacement to nodes, and words their refusals. It is valid until the simulation changes.
+type question struct {
+	*simulation
+	mover       *mover
+	pod         *corev1.Pod
+	trial       *simulator.Trial
+	preferences *simulator.Preferences
 	// lacking remembers the phrase for each set of missing resources.
 	lacking map[string]phrase
 }
 
-func (w wording) of(refusal *simulator.Refusal, node *corev1.Node) phrase {
-	switch refusal.Cause {
-	case simulator.LacksResources:
-		if _, known := w.lacking[refusal.Detail]; !known {
-			w.lacking[refusal.Detail] = lack(w.amounts(refusal.Lacks))
-		}
-		return w.lacking[refusal.Detail]
-	case simulator.LacksAttachments:
-		return phrase{one: "can", many: "can", rest: "attach no more volumes"}
-	case simulator.LacksDevices:
-		return lack("a free device for its claim")
-	case simulator.Cordoned:
-		return are(string(closedCordoned))
-	case simulator.Tainted:
-		return have("the taint " + w.untolerated(node))
-	case simulator.NodeName:
-		return are("not the node that its template names")
-	case simulator.NodeAffinity:
-		return phrase{one: "does", many: "do", rest: "not match its node selector or affinity"}
-	case simulator.HostPort:
-		return have("host port " + w.hostPorts() + " in use")
-	case simulator.TopologySpread:
-		return would("break its spread over " + w.spreadKeys())
-	case simulator.PodAffinity:
-		return lack("a pod that it must be near")
-	case simulator.PodAntiAffinity:
-		return would("break its anti-affinity")
-	case simulator.OthersAntiAffinity:
-		return would("break another pod's anti-affinity")
-	case simulator.VolumeTopology:
-		return are("in the wrong zone for volume " + w.volumesBarredFrom(node))
-	case simulator.Other:
+// refusal returns the scheduler's or Ebb's own, or nil. Like the scheduler's, it names a rule before a lack of room.
+func (q question) refusal(to *site) *simulator.Refusal {
+	refusal := q.trial.Refusal(to.simulated)
+	if refusal != nil && !refusal.Cause.IsLackOfRoom() {
+		return refusal
 	}
-	return are(fmt.Sprintf("refused with %q", refusal.Detail))
+	if own := q.objection(q.mover, q.preferences, to); own != "" && (refusal == nil || !isLackOfRoom(own)) {
+		return &simulator.Refusal{Cause: own}
+	}
+	return refusal
 }
 
-func (w wording) amounts(lacks []corev1.ResourceName) string {
-	requests := resourcehelpers.PodRequests(w.pod, resourcehelpers.PodResourcesOptions{})
+func isLackOfRoom(cause simulator.Cause) bool {
+	return cause.IsLackOfRoom() || cause == takenByUnsized || cause == fullForUnsized || cause == shortOfMemory
+}
+
+func (q question) ask(to *site) (_ phrase, refused bool) {
+	refusal := q.refusal(to)
+	if refusal == nil {
+		return phrase{}, false
+	}
+	p := q.phraseOf(refusal, to.node)
+	p.kind = refusal.Cause
+	return p, true
+}
+
+// fixedPhrases need nothing of the pod or the node.
+var fixedPhrases = map[simulator.Cause]phrase{
+	simulator.LacksAttachments:   {one: "can", many: "can", rest: "attach no more volumes"},
+	simulator.LacksDevices:       lack("a free device for its claim"),
+	simulator.Cordoned:           are(string(closedCordoned)),
+	simulator.NodeName:           are("not the node that its template names"),
+	simulator.NodeAffinity:       {one: "does", many: "do", rest: "not match its node selector or affinity"},
+	simulator.PodAffinity:        lack("a pod that it must be near"),
+	simulator.PodAntiAffinity:    would("break its anti-affinity"),
+	simulator.OthersAntiAffinity: would("break another pod's anti-affinity"),
+	simulator.SoftSpread:         would("make its ScheduleAnyway spread worse"),
+	simulator.SoftAntiAffinity:   would("go against a preferred anti-affinity"),
+	simulator.SoftNodeAffinity:   would("go against its preferred node affinity"),
+	simulator.SingleZone:         would("leave its workload in one zone"),
+	otherOS:                      have("another operating system"),
+	otherArchitecture:            have("an architecture that it is not known to run on"),
+	serverless:                   are(string(closedServerless)),
+	takenByUnsized:               lack("room once pods with no requests are counted"),
+	fullForUnsized:               would("be over 90% requested beside a pod with no requests"),
+	shortOfMemory:                would("be using over 90% of memory"),
+}
+
+func (q question) phraseOf(refusal *simulator.Refusal, to *node) phrase {
+	switch refusal.Cause {
+	case simulator.LacksResources:
+		if _, known := q.lacking[refusal.Detail]; !known {
+			q.lacking[refusal.Detail] = lack(q.amounts(refusal.Lacks))
+		}
+		return q.lacking[refusal.Detail]
+	case simulator.Tainted:
+		return have("the taint " + q.untolerated(to.Node))
+	case simulator.HostPort:
+		return have("host port " + strings.Join(hostPortsOf(q.pod), " or ") + " in use")
+	case simulator.TopologySpread:
+		return would("break its spread over " + q.spreadKeys())
+	case simulator.VolumeTopology:
+		return are("in the wrong zone for volume " + q.volumesBarredFrom(to.Node))
+	case lacksDriver:
+		return lack("the CSI driver " + q.missingDriver(q.mover, to))
+	default:
+		return cmp.Or(fixedPhrases[refusal.Cause], are(fmt.Sprintf("refused with %q", refusal.Detail)))
+	}
+}
+
+func (q question) amounts(lacks []corev1.ResourceName) string {
+	requests := resourcehelpers.PodRequests(q.pod, resourcehelpers.PodResourcesOptions{})
 	words := make([]string, len(lacks))
 	for i, name := range lacks {
 		amount := requests[name]
@@ -90,27 +128,27 @@ func (w wording) amounts(lacks []corev1.ResourceName) string {
 	return text.List(words)
 }
 
-func (w wording) untolerated(node *corev1.Node) string {
+func (q question) untolerated(node *corev1.Node) string {
 	hard := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
-	taint, _ := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, w.pod.Spec.Tolerations, hard, false)
+	taint, _ := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, q.pod.Spec.Tolerations, hard, false)
 	return taint.ToString()
 }
 
-func (w wording) hostPorts() string {
+func hostPortsOf(pod *corev1.Pod) []string {
 	var ports []string
-	for _, container := range slices.Concat(w.pod.Spec.InitContainers, w.pod.Spec.Containers) {
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		for _, port := range container.Ports {
 			if port.HostPort > 0 {
 				ports = append(ports, strconv.Itoa(int(port.HostPort)))
 			}
 		}
 	}
-	return strings.Join(slices.Compact(ports), " or ")
+	return slices.Compact(ports)
 }
 
-func (w wording) spreadKeys() string {
+func (q question) spreadKeys() string {
 	var keys []string
-	for _, constraint := range w.pod.Spec.TopologySpreadConstraints {
+	for _, constraint := range q.pod.Spec.TopologySpreadConstraints {
 		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
 			keys = append(keys, constraint.TopologyKey)
 		}
@@ -120,10 +158,10 @@ func (w wording) spreadKeys() string {
 
 // volumesBarredFrom names the pod's claims that the node cannot reach. The
 // filter does not say which they are.
-func (w wording) volumesBarredFrom(node *corev1.Node) string {
+func (q question) volumesBarredFrom(node *corev1.Node) string {
 	var barred, zonal []string
-	for _, name := range cluster.ClaimNames(w.pod) {
-		volume := w.cluster.VolumeOf(w.pod.Namespace, name)
+	for _, name := range cluster.ClaimNames(q.pod) {
+		volume := q.Cluster.VolumeOf(q.pod.Namespace, name)
 		if volume == nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 			zonal = append(zonal, name) // It may carry its zone in a label.
 		} else if reachable, err := schedulinghelpers.MatchNodeSelectorTerms(node, volume.Spec.NodeAffinity.Required); err != nil || !reachable {

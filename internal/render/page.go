@@ -11,7 +11,7 @@ import (
 // page collects lines and tables. It is the only way to the terminal, and escapes all that it is given.
 type page struct {
 	strings.Builder
-	color bool
+	color, wide bool
 }
 
 // style is an ANSI graphic rendition.
@@ -46,6 +46,15 @@ func (p *page) heading(title string) {
 func (p *page) gap() {
 	if p.Len() > 0 {
 		p.WriteString("\n")
+	}
+}
+
+func (p *page) warnings(warnings []string) {
+	if len(warnings) > 0 {
+		p.heading("This may be off")
+	}
+	for _, warning := range warnings {
+		p.linef("  %s", warning)
 	}
 }
 

@@ -16,22 +16,29 @@ type Format string
 // The formats.
 const (
 	Table Format = "table"
-	JSON  Format = "json"
-	YAML  Format = "yaml"
+	// Wide is a Table that leaves nothing out.
+	Wide Format = "wide"
+	JSON Format = "json"
+	YAML Format = "yaml"
 )
+
+func (f Format) isTable() bool { return f == Table || f == Wide }
 
 // Printer writes to one output in one format.
 type Printer struct {
 	Out    io.Writer
 	Format Format
 	Color  bool
+	// Warnings say what the input lacks. They end a table, since a pipe or a paste loses stderr.
+	Warnings []string
 }
 
 // show writes a value as data, or has draw lay it out for people.
 func show[T any](p Printer, value T, draw func(*page, T)) error {
-	if p.Format == Table {
-		page := &page{color: p.Color}
+	if p.Format.isTable() {
+		page := &page{color: p.Color, wide: p.Format == Wide}
 		draw(page, value)
+		page.warnings(p.Warnings)
 		_, err := io.WriteString(p.Out, page.String())
 		return err
 	}

@@ -97,7 +97,7 @@ func DescribeFate(pod planner.PodFate) string {
 		words += ", with downtime: " + pod.Downtime
 	}
 	if pod.BreaksPreference {
-		words += ", against its preferred anti-affinity"
+		words += ", still against its preferred anti-affinity"
 	}
 	return words
 }

@@ -66,7 +66,11 @@ func TestWhatKeepsAPodFromARestart(t *testing.T) {
 		"the webhook is not known to size":            func(s *scene) { s.sizes.Webhook = nil },
 		"not known to size its replacement: no route": func(s *scene) { s.probeErr = errors.New("no route") },
 		"allows no disruption":                        func(s *scene) { s.Budget(s.web, 2) },
-		"replicas are Ready":                          func(s *scene) { ct.Unready(s.Pods[1]); s.Pods[1].CreationTimestamp.Time = s.now },
+		"its other pods are not Ready":                func(s *scene) { ct.Unready(s.Pods[1]); s.Pods[1].CreationTimestamp.Time = s.now },
+		"replicas are Ready": func(s *scene) {
+			ct.Unready(s.Pods[1])
+			s.Pods[1].CreationTimestamp.Time, s.settings.NodeOptimization.AllowDowntime = s.now, true
+		},
 		"karpenter.sh/do-not-disrupt": func(s *scene) {
 			each(s, func(pod *corev1.Pod) { pod.Annotations["karpenter.sh/do-not-disrupt"] = "true" })
 		},

@@ -81,6 +81,9 @@ func decodeList(r *report, node *yaml.Node, list reflect.Value, at path) {
 		r.add(node.Line, at, fmt.Sprintf("want at most %d entries", maxListLength))
 		return
 	}
+	if !list.IsNil() {
+		list.Set(reflect.MakeSlice(list.Type(), 0, len(node.Content))) // A list replaces its default.
+	}
 	for i, entry := range node.Content {
 		r.lines[at.index(i)] = entry.Line
 		r.require(!isNull(entry), at.index(i), "the entry is empty")
@@ -94,10 +97,6 @@ func decodeScalar(text string, field reflect.Value) (err error) {
 	switch target := field.Addr().Interface().(type) {
 	case encoding.TextUnmarshaler:
 		err = target.UnmarshalText([]byte(text))
-	case *string:
-		*target = text
-	case *Policy:
-		*target = Policy(text)
 	case *bool:
 		*target, err = parseSwitch(text)
 	case *time.Duration:
@@ -109,7 +108,10 @@ func decodeScalar(text string, field reflect.Value) (err error) {
 	case *int32:
 		*target, err = parseInteger[int32](text)
 	default:
-		err = fmt.Errorf("cannot read a %s", field.Type())
+		if field.Kind() != reflect.String {
+			return fmt.Errorf("cannot read a %s", field.Type())
+		}
+		field.SetString(text)
 	}
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ebb-autoscaler/ebb/internal/scratch"
 )
 
 // The type of a settings file.
@@ -43,7 +45,11 @@ type Settings struct {
 	// SafeOwnerKinds are custom controllers whose pods may be evicted, as
 	// "Kind" or "Kind.group".
 	SafeOwnerKinds []string `json:"safeOwnerKinds,omitempty"`
-	Pools          []Pool   `json:"pools,omitempty"`
+	// ExcludeNamespaces are those whose pods Ebb never evicts.
+	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
+	// ScratchPaths are the mount paths at which an emptyDir holds no data. An empty list is not the default one.
+	ScratchPaths []scratch.Path `json:"scratchPaths"`
+	Pools        []Pool         `json:"pools,omitempty"`
 }
 
 // NodeOptimization plans removals for the whole cluster and sees them through.
@@ -54,13 +60,19 @@ type NodeOptimization struct {
 	Interval   metav1.Duration `json:"interval"`
 	MinNodeAge metav1.Duration `json:"minNodeAge"`
 	// DrainTimeout counts from the last pod that moved.
-	DrainTimeout       metav1.Duration `json:"drainTimeout"`
+	DrainTimeout metav1.Duration `json:"drainTimeout"`
+	// SettleTime is how long a replacement with no readiness probe must stay Ready.
+	SettleTime         metav1.Duration `json:"settleTime"`
 	WaitBeforeRemoving metav1.Duration `json:"waitBeforeRemoving"`
 	HandOverTimeout    metav1.Duration `json:"handOverTimeout"`
 	// MaxAwaitingRemoval bounds the nodes that are empty and not yet deleted.
 	MaxAwaitingRemoval int `json:"maxAwaitingRemoval"`
 	// ReplacementFirst starts a single-replica Deployment's new pod before evicting the old one.
 	ReplacementFirst bool `json:"replacementFirst"`
+	// AllowDowntime lets a workload's last Ready pod be evicted before its replacement has started.
+	AllowDowntime bool `json:"allowDowntime"`
+	// RolloutRoom keeps the room that a Deployment's surge needs.
+	RolloutRoom bool `json:"rolloutRoom"`
 	// RespectPreferredAntiAffinity treats a pod's preferred anti-affinity as required.
 	RespectPreferredAntiAffinity bool `json:"respectPreferredAntiAffinity"`
 	// BackOff is the first pause after a failed drain of a node. It doubles each time.
@@ -116,9 +128,12 @@ func (s *Settings) IsSafeOwner(kind schema.GroupKind) bool {
 	return slices.Contains(s.SafeOwnerKinds, kind.Kind) || slices.Contains(s.SafeOwnerKinds, kind.String())
 }
 
+// gkeScheduler is kube-scheduler with other scores. GKE gives it to pods under its optimize-utilization profile.
+const gkeScheduler = "gke.io/optimize-utilization-scheduler"
+
 // IsDefaultScheduler reports whether a pod's schedulerName means the default scheduler.
 func (s *Settings) IsDefaultScheduler(name string) bool {
-	return name == "" || name == corev1.DefaultSchedulerName || slices.Contains(s.SchedulerAliases, name)
+	return name == "" || name == corev1.DefaultSchedulerName || name == gkeScheduler || slices.Contains(s.SchedulerAliases, name)
 }
 
 // Default returns the settings of an empty file.
@@ -130,10 +145,12 @@ func Default() *Settings {
 			Interval:           duration(10 * time.Second),
 			MinNodeAge:         duration(10 * time.Minute),
 			DrainTimeout:       duration(10 * time.Minute),
+			SettleTime:         duration(10 * time.Second),
 			WaitBeforeRemoving: duration(5 * time.Minute),
 			HandOverTimeout:    duration(45 * time.Minute),
 			MaxAwaitingRemoval: 10,
 			ReplacementFirst:   true,
+			RolloutRoom:        true,
 			BackOff:            duration(10 * time.Minute),
 			Breaker:            Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},
@@ -143,6 +160,7 @@ func Default() *Settings {
 		Sizing:                   defaultSizing(),
 		AutoscalerProfile:        defaultProfile(),
 		ExpendablePriorityCutoff: -10,
+		ScratchPaths:             scratch.DefaultPaths(),
 	}
 }
 

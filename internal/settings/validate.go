@@ -37,6 +37,14 @@ func (s *Settings) validate(r *report) {
 	for i, kind := range s.SafeOwnerKinds {
 		r.require(ownerKindPattern.MatchString(kind), path("safeOwnerKinds").index(i), "want Kind or Kind.group, such as Rollout.argoproj.io")
 	}
+	for i, name := range s.ExcludeNamespaces {
+		r.require(len(validation.IsDNS1123Label(name)) == 0, path("excludeNamespaces").index(i), "want the name of one namespace, in lower case")
+	}
+	for i, scratch := range s.ScratchPaths {
+		if err := scratch.Validate(); err != nil {
+			r.require(false, path("scratchPaths").index(i), err.Error())
+		}
+	}
 	validatePools(r, s.Pools, "pools")
 }
 

@@ -50,7 +50,7 @@ func (f *fitting) adviceOnly() []Reason {
 	if f.workload.Kind == PodKind {
 		reasons = append(reasons, Reason{Code: NoController, Message: "No controller would replace the pod, so its size is only advice."})
 	}
-	if unread := f.cluster.Unread; len(unread) > 0 {
+	if unread := f.cluster.UnreadOf(cluster.SizingKinds); len(unread) > 0 {
 		reasons = append(reasons, Reason{Code: CannotCheck, Message: "Ebb cannot list " + text.List(unread) + ", so the size is only advice."})
 	}
 	return reasons

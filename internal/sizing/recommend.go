@@ -31,7 +31,7 @@ func Recommend(in Input) *Report {
 	if in.Usage.Problem != "" {
 		report.Warnings = append(report.Warnings, "nothing is lowered: "+in.Usage.Problem)
 	}
-	if unread := in.Cluster.Unread; len(unread) > 0 {
+	if unread := in.Cluster.UnreadOf(cluster.SizingKinds); len(unread) > 0 {
 		report.Warnings = append(report.Warnings, "the sizes take no account of "+text.List(unread)+", which cannot be listed")
 	}
 	workloads := Workloads(in.Cluster)

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/ebb-autoscaler/ebb/internal/marks"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 )
 
@@ -97,6 +98,8 @@ type BackOff struct {
 	Cause    string    `json:"cause"`
 	// ClaimedAt identifies the claim that failed, so that it is counted once.
 	ClaimedAt time.Time `json:"claimedAt,omitzero"`
+	// Disrupted are the workloads that had not got over the drain when it was undone.
+	Disrupted []marks.Disrupted `json:"disrupted,omitempty"`
 }
 
 // Bar returns a day's back-off, for what is unlikely to mend without an operator.

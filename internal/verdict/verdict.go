@@ -57,6 +57,9 @@ const (
 	OtherScheduler   Code = "OtherScheduler"
 	ToleratesCordon  Code = "ToleratesCordon"
 	Rollout          Code = "Rollout"
+	RunningJob       Code = "RunningJob"
+	Downtime         Code = "Downtime"
+	SharedVolume     Code = "SharedVolume"
 )
 
 // Codes of [Needed].
@@ -64,6 +67,7 @@ const (
 	NoRoom             Code = "NoRoom"
 	PlacementRule      Code = "PlacementRule"
 	Headroom           Code = "Headroom"
+	RolloutRoom        Code = "RolloutRoom"
 	LastNode           Code = "LastNode"
 	PoolMinimum        Code = "PoolMinimum"
 	NoDeletePermission Code = "NoDeletePermission"
@@ -80,6 +84,10 @@ type Reason struct {
 	Fix      string `json:"fix"`
 	// Until is when the reason ends by itself, if that is known.
 	Until time.Time `json:"until,omitzero"`
+
+	// Remedy is set for a hold, and Manifest if an object makes the fix.
+	Remedy   *Remedy   `json:"-"`
+	Manifest *Manifest `json:"-"`
 }
 
 // Has reports whether any of the reasons has the code.

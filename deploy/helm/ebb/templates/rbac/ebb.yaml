@@ -4,14 +4,16 @@
 
 {{ include "ebb.clusterRole" (list . "plan") }}
 - apiGroups: [""]
-  resources: [nodes, pods, namespaces, resourcequotas, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
+  resources: [nodes, pods, namespaces, resourcequotas, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
   verbs: [list, watch]
 - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceslices, deviceclasses, devicetaintrules], verbs: [list, watch]}
+- {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 
 {{ include "ebb.role" (list . "plan" (include "ebb.autoscalerNamespace" .)) }}

@@ -1,0 +1,59 @@
+package simulator
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// workloadZone names the pods of one controller in one zone.
+type workloadZone struct{ namespace, kind, name, zone string }
+
+func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }
+
+// workloadZoneOf is false for a pod that adds to no workload's presence in a zone.
+func workloadZoneOf(pod *corev1.Pod, node *Node) (workloadZone, bool) {
+	owner, zone := metav1.GetControllerOfNoCopy(pod), zoneOf(node.Object())
+	if owner == nil || zone == "" || pod.DeletionTimestamp != nil {
+		return workloadZone{}, false
+	}
+	return workloadZone{pod.Namespace, owner.Kind, owner.Name, zone}, true
+}
+
+func (s *snapshot) countInZone(pod *corev1.Pod, node *Node, delta int) {
+	if key, counts := workloadZoneOf(pod, node); counts {
+		if s.inZone[key] += delta; s.inZone[key] == 0 {
+			delete(s.inZone, key)
+		}
+	}
+}
+
+// keepZones keeps the last pod that a workload has outside one zone from going there too.
+func (m *move) keepZones() {
+	own, counts := workloadZoneOf(m.pod, m.from)
+	if !counts {
+		return
+	}
+	if staying := m.snapshot.inZone[own]; staying > 1 || staying == 1 && m.from.find(m.pod) == nil {
+		return
+	}
+	var rest workloadZone
+	for _, nodes := range m.snapshot.domainsOf(corev1.LabelTopologyZone) {
+		other := own
+		if other.zone = zoneOf(nodes[0].Object()); other == own || m.snapshot.inZone[other] == 0 {
+			continue
+		}
+		if rest.zone != "" {
+			return
+		}
+		rest = other
+	}
+	wereThere := m.snapshot.inZone[rest]
+	for _, left := range m.departed {
+		if key, counts := workloadZoneOf(left.Pod, left.Node); counts && key == rest {
+			wereThere--
+		}
+	}
+	if wereThere > 0 {
+		m.require(SingleZone, func(to *corev1.Node) bool { return zoneOf(to) != rest.zone && zoneOf(to) != "" })
+	}
+}
