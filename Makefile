@@ -32,8 +32,8 @@ build: ## Build bin/ebb
 dist: ## Write release archives and their checksums to dist; VERSION=v1.2.3, PLATFORMS="linux/arm64 darwin/arm64"
 	@go run ./deploy/release --version "$(VERSION)" --commit "$(COMMIT)" --build-flags "$(DIST_FLAGS)" --out "$(DIST)" $(PLATFORMS)
 
-demo: build ## Watch a local control plane lose its spare nodes; CLUSTER=dump.json rehearses a dump, REPORT=out.json writes the figures
-	@go run ./e2e/demo --ebb bin/ebb $(if $(CLUSTER),--cluster "$(CLUSTER)") $(if $(REPORT),--report "$(REPORT)") $(if $(CONFIG),--config "$(CONFIG)")
+demo: build ## Watch a local control plane lose its spare nodes; CLUSTER=dump.json rehearses a dump, ROLLOUTS=10 then restarts Deployments, REPORT=out.json writes the figures
+	@go run ./e2e/demo --ebb bin/ebb $(if $(CLUSTER),--cluster "$(CLUSTER)") $(if $(ROLLOUTS),--rollouts "$(ROLLOUTS)") $(if $(REPORT),--report "$(REPORT)") $(if $(CONFIG),--config "$(CONFIG)")
 
 # The tests leave vet to `make lint`: it would analyze all of Kubernetes again.
 test: build unit e2e ## Run the unit tests, then the end-to-end tests

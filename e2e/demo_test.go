@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,7 +29,14 @@ type demoReport struct {
 	Unschedulable int                `json:"unschedulable"`
 	Added         int                `json:"added"`
 	Autoscaler    rig.AutoscalerKind `json:"autoscaler"`
+	Rollouts      *demoRollouts      `json:"rollouts,omitempty"`
 	Sizing        *demoSecondAct     `json:"sizing,omitempty"`
+}
+
+type demoRollouts struct {
+	Restarted     int `json:"restarted"`
+	Unschedulable int `json:"unschedulable"`
+	Added         int `json:"added"`
 }
 
 type demoSecondAct struct {
@@ -39,26 +47,30 @@ type demoSecondAct struct {
 
 func TestTheDemoFreesNodesAndStrandsNoPod(t *testing.T) {
 	t.Parallel()
-	report, output := runDemo(t)
+	report, output := runDemo(t, "--rollouts", "2")
 
-	assert.Equal(t, 12, report.NodesBefore)
-	assert.LessOrEqual(t, report.NodesAfter, 9)
-	assert.GreaterOrEqual(t, report.Planned, 3)
+	assert.Equal(t, 16, report.NodesBefore)
+	assert.LessOrEqual(t, report.NodesAfter, 12)
+	assert.GreaterOrEqual(t, report.Planned, 4)
 	assert.Positive(t, report.Evictions)
 	assert.Zero(t, report.Unschedulable)
 	assert.Zero(t, report.Added)
 	assert.Equal(t, binaries.AutoscalerKind, report.Autoscaler)
 	assert.Contains(t, output, "Autoscaler: "+string(binaries.AutoscalerKind))
-	for _, held := range []string{"general-0", "general-1", "general-2"} {
-		assert.NotContains(t, output, held+" "+string(rig.NodeDraining))
+	held := regexp.MustCompile(`must not move, and runs on (\S+)`).FindAllStringSubmatch(output, -1)
+	assert.Len(t, held, 4)
+	for _, match := range held {
+		assert.NotContains(t, output, match[1]+" "+string(rig.NodeDraining))
 	}
+	assert.Equal(t, 2, report.Rollouts.Restarted)
+	assert.Zero(t, report.Rollouts.Added)
 	assert.Regexp(t, `batch-\d `+string(rig.NodeRemoved), output, "the pool at its minimum should shrink")
 
 	second := report.Sizing
 	require.NotNil(t, second)
 	assert.Equal(t, report.NodesAfter, second.NodesBefore)
 	assert.LessOrEqual(t, second.NodesAfter, second.NodesBefore-2)
-	assert.GreaterOrEqual(t, second.Resized, 57, "the pods of web, api, mail and worker")
+	assert.GreaterOrEqual(t, second.Resized, 76, "the pods of web, api, mail and worker")
 	assert.GreaterOrEqual(t, second.Planned, 2)
 	assert.Zero(t, second.Restarts)
 	assert.Zero(t, second.Unschedulable)

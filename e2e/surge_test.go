@@ -36,7 +36,7 @@ func TestTheOnlyReplicaServesUntilItsReplacementIsReady(t *testing.T) {
 	c.deploy(plain, spare)
 	c.deploy(budgeted, spare)
 	c.deploy(frozen, frozenNode)
-	c.requireOneAvailable(budgeted)
+	c.requireAvailable(budgeted, 1)
 	require.NoError(t, c.Protect(t.Context(), frozen, 0))
 	plainReadiness, budgetedReadiness := c.watchReadiness(plain), c.watchReadiness(budgeted)
 	assert.ElementsMatch(t, []printedMove{
@@ -66,25 +66,27 @@ func TestTheOnlyReplicaServesUntilItsReplacementIsReady(t *testing.T) {
 	})
 }
 
-func TestThePlanWarnsOfDowntimeWhereNoReplacementCanStartFirst(t *testing.T) {
+func TestDowntimeHoldsANodeUntilItIsAllowed(t *testing.T) {
 	t.Parallel()
 	app := slowStarter("api")
 	c := newCluster(t, rig.Pool{Name: "general", Size: 2, Min: 1})
 	c.anchor(anchored)
 	c.deploy(app, spare)
+	const allowed = "nodeOptimization: {allowDowntime: true}"
 
 	c.scene("with replacementFirst off", func(t *testing.T, c *testCluster) {
-		const off = "nodeOptimization: {replacementFirst: false}"
+		const off = "nodeOptimization: {replacementFirst: false, allowDowntime: true}"
 		assert.Equal(t, []printedMove{{Pod: "default/api-0", Downtime: "replacementFirst is off"}}, c.operator().plannedMoves(off))
 		assert.Contains(t, c.operator().run("plan", c.operator().configFlag(off)), "downtime for default/api-0")
 	})
 	c.scene("under a full quota", func(t *testing.T, c *testCluster) {
 		c.limitPods(2)
-		assert.Equal(t, []printedMove{{Pod: "default/api-0", Downtime: "quota pods has no room for a second pod"}}, c.operator().plannedMoves())
+		assert.Equal(t, []printedMove{{Pod: "default/api-0", Downtime: "quota pods has no room for a second pod"}}, c.operator().plannedMoves(allowed))
+		assert.Empty(t, c.operator().plannedMoves())
 	})
 	c.scene("and the drain does as the plan says", func(t *testing.T, c *testCluster) {
 		readiness := c.watchReadiness(app)
-		c.startEbb()
+		c.startEbb(allowed)
 		c.waitForStep(rig.HandedOver, spare)
 		assert.Equal(t, anchored, c.waitForSoleReplica(app).Spec.NodeName)
 		assert.Zero(t, readiness.Lowest())
@@ -163,13 +165,13 @@ func (c *testCluster) waitForSoleReplica(app rig.App) (pod *corev1.Pod) {
 	return pod
 }
 
-// requireOneAvailable gives the app a budget with minAvailable 1, and waits until it has a status.
-func (c *testCluster) requireOneAvailable(app rig.App) {
+// requireAvailable gives the app a budget with a minAvailable, and waits until it has a status.
+func (c *testCluster) requireAvailable(app rig.App, pods int32) {
 	c.t.Helper()
 	budgets := c.Client.PolicyV1().PodDisruptionBudgets(corev1.NamespaceDefault)
 	_, err := budgets.Create(c.t.Context(), &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: app.Name},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: metav1.SetAsLabelSelector(plainPod(app.Name).Labels), MinAvailable: ptr.To(intstr.FromInt32(1))},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: metav1.SetAsLabelSelector(plainPod(app.Name).Labels), MinAvailable: ptr.To(intstr.FromInt32(pods))},
 	}, metav1.CreateOptions{})
 	require.NoError(c.t, err)
 	c.waitFor("the budget to count a healthy pod", func(ctx context.Context) error {

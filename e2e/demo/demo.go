@@ -117,7 +117,10 @@ func (d *demo) rehearse(ctx context.Context, kind rig.AutoscalerKind) (err error
 	if err := r.finish(context.WithoutCancel(ctx), d.rig, d.history); err != nil {
 		return errors.Join(unsettled, err)
 	}
-	if err = errors.Join(unsettled, r.print(os.Stdout)); err == nil && d.hasSecondAct() {
+	if err = errors.Join(unsettled, r.print(os.Stdout)); err == nil && d.rollouts > 0 {
+		r.Rollouts, err = d.rollOut(ctx)
+	}
+	if err == nil && d.hasSecondAct() {
 		r.Sizing, err = d.secondAct(ctx, r)
 	}
 	return errors.Join(err, r.save(d.report))

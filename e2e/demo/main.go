@@ -21,6 +21,7 @@ type options struct {
 	cluster        string
 	config         string
 	report         string
+	rollouts       int
 	autoscalerOnly bool
 	keep           bool
 	timeout        time.Duration
@@ -32,6 +33,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.cluster, "cluster", "", "rehearse this `dump`, a file or a folder (default: a built-in cluster)")
 	flag.StringVar(&o.config, "config", "", "Ebb's settings `file`; the demo replaces its timers and dryRun")
 	flag.StringVar(&o.report, "report", "", "write the figures to this `file`, as JSON")
+	flag.IntVar(&o.rollouts, "rollouts", 0, "then restart the `n` largest Deployments, one after another")
 	flag.BoolVar(&o.autoscalerOnly, "autoscaler-only", false, "keep Ebb in dry run, to measure the autoscaler alone")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs, as after a failure")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up if the cluster has not settled by then")

@@ -32,6 +32,7 @@ type report struct {
 	Unschedulable int                `json:"unschedulable"`
 	Added         int                `json:"added"`
 	Autoscaler    rig.AutoscalerKind `json:"autoscaler"`
+	Rollouts      *rolloutReport     `json:"rollouts,omitempty"`
 	// Sizing is the built-in cluster's second act.
 	Sizing *sizingReport `json:"sizing,omitempty"`
 

@@ -72,12 +72,12 @@ func (d *demo) planAndResume(ctx context.Context) (planned int, err error) {
 func (d *demo) resize(ctx context.Context) (resized, restarts int, err error) {
 	kubelets := d.rig.StartResizes(ctx)
 	kubelets.Answer(mail, rig.ResizeDeferred)
-	kubelets.Answer(cache, rig.ResizeInfeasible)
+	kubelets.Answer(prometheus, rig.ResizeInfeasible)
 	metrics, err := d.rig.StartMetrics(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
-	metrics.UseAThird(web, api, mail, worker, cache)
+	metrics.UseAThird(web, api, mail, worker, prometheus)
 	settings, err := rig.MergeSettings(d.live, rig.FastSizing, sizingOn, noDrains)
 	if err != nil {
 		return 0, 0, err
@@ -89,7 +89,7 @@ func (d *demo) resize(ctx context.Context) (resized, restarts int, err error) {
 	if err := d.rig.WaitForEachPod(ctx, mail, "deferred", deferred); err != nil {
 		return 0, 0, err
 	}
-	log.Printf("The kubelets apply resizes late, defer those of %s for a while, and call that of %s infeasible", mail.Name, cache.Name)
+	log.Printf("The kubelets apply resizes late, defer those of %s for a while, and call that of %s infeasible", mail.Name, prometheus.Name)
 	kubelets.Answer(mail, rig.ResizeLate)
 	if err := d.rig.WaitForCuts(ctx, web, api, mail, worker); err != nil {
 		return 0, 0, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -89,6 +90,28 @@ func (r *Rig) CreateDaemonSet(ctx context.Context, app App) error {
 		Spec:       appsv1.DaemonSetSpec{Selector: app.selector(), Template: *template},
 	}, metav1.CreateOptions{})
 	return err
+}
+
+// RunStatefulSet has the scheduler place one replica, and waits until it is Ready.
+func (r *Rig) RunStatefulSet(ctx context.Context, app App) error {
+	if _, err := r.Client.AppsV1().StatefulSets(corev1.NamespaceDefault).Create(ctx, &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: app.Name},
+		Spec:       appsv1.StatefulSetSpec{Selector: app.selector(), Template: *app.template()},
+	}, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return r.WaitForPods(ctx, app, 1)
+}
+
+// RunJob is like [Rig.RunStatefulSet], for a Job that never finishes.
+func (r *Rig) RunJob(ctx context.Context, app App) error {
+	template := app.template()
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: app.Name}, Spec: batchv1.JobSpec{Template: *template}}
+	if _, err := r.Client.BatchV1().Jobs(corev1.NamespaceDefault).Create(ctx, job, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return r.WaitForPods(ctx, app, 1)
 }
 
 // RunBarePod puts one pod with no controller on a node, and waits until it is Ready.

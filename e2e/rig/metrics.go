@@ -39,12 +39,13 @@ type Metrics struct {
 	mu       sync.Mutex
 	health   MetricsHealth
 	milliCPU map[string]int64
+	memory   map[string]resource.Quantity
 	readings int
 }
 
 // StartMetrics registers the stand-in, and waits until the API server passes calls on. It stops when ctx ends.
 func (r *Rig) StartMetrics(ctx context.Context) (*Metrics, error) {
-	m := &Metrics{client: r.Client, health: MetricsComplete, milliCPU: map[string]int64{}}
+	m := &Metrics{client: r.Client, health: MetricsComplete, milliCPU: map[string]int64{}, memory: map[string]resource.Quantity{}}
 	address, err := r.ReserveAddress(ctx)
 	if err != nil {
 		return nil, err
@@ -60,6 +61,7 @@ func (r *Rig) StartMetrics(ctx context.Context) (*Metrics, error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+metricsPath, serveMetricsDiscovery)
 	mux.HandleFunc("GET "+metricsPath+"/pods", m.servePods)
+	mux.HandleFunc("GET "+metricsPath+"/nodes", m.serveNodes)
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: time.Minute,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13},
@@ -100,6 +102,13 @@ func (m *Metrics) UseAThird(apps ...App) {
 	}
 }
 
+// UseMemory sets what a node as a whole uses. Other nodes have no reading.
+func (m *Metrics) UseMemory(node, amount string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.memory[node] = resource.MustParse(amount)
+}
+
 // SetHealth changes the answers from now on.
 func (m *Metrics) SetHealth(health MetricsHealth) {
 	m.mu.Lock()
@@ -120,6 +129,18 @@ func serveMetricsDiscovery(w http.ResponseWriter, _ *http.Request) {
 		GroupVersion: metricsv1beta1.SchemeGroupVersion.String(),
 		APIResources: []metav1.APIResource{{Name: "pods", Namespaced: true, Kind: "PodMetrics", Verbs: []string{"list"}}},
 	})
+}
+
+func (m *Metrics) serveNodes(w http.ResponseWriter, _ *http.Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	list := &metricsv1beta1.NodeMetricsList{TypeMeta: metav1.TypeMeta{APIVersion: metricsv1beta1.SchemeGroupVersion.String(), Kind: "NodeMetricsList"}}
+	for node, used := range m.memory {
+		list.Items = append(list.Items, metricsv1beta1.NodeMetrics{
+			ObjectMeta: metav1.ObjectMeta{Name: node}, Timestamp: metav1.Now(), Usage: corev1.ResourceList{corev1.ResourceMemory: used},
+		})
+	}
+	writeJSON(w, list)
 }
 
 func (m *Metrics) servePods(w http.ResponseWriter, request *http.Request) {
@@ -154,7 +175,7 @@ func usageOf(pod *corev1.Pod, milliCPU int64) metricsv1beta1.PodMetrics {
 	}
 }
 
-func writeJSON[T metav1.APIResourceList | metricsv1beta1.PodMetricsList](w http.ResponseWriter, body *T) {
+func writeJSON[T metav1.APIResourceList | metricsv1beta1.PodMetricsList | metricsv1beta1.NodeMetricsList](w http.ResponseWriter, body *T) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(body) // It fails only if the caller has gone.
 }

@@ -26,6 +26,8 @@ type Pool struct {
 	Fixed bool
 	// Taints go on every node, later ones too.
 	Taints []corev1.Taint
+	// Zones go to the first nodes in turn.
+	Zones []string
 }
 
 // Nodes returns the names of the nodes that the pool starts with.
@@ -67,8 +69,12 @@ func (r *Rig) AddPools(ctx context.Context, namespace string, wanted ...Pool) er
 	var groups []kwok.Group
 	for _, pool := range wanted {
 		groups = append(groups, pool.group())
-		for _, name := range pool.Nodes() {
-			if _, err := r.AddNode(ctx, pool.node(name)); err != nil {
+		for i, name := range pool.Nodes() {
+			node := pool.node(name)
+			if len(pool.Zones) > 0 {
+				node.Labels[corev1.LabelTopologyZone] = pool.Zones[i%len(pool.Zones)]
+			}
+			if _, err := r.AddNode(ctx, node); err != nil {
 				return err
 			}
 		}

@@ -30,7 +30,7 @@ func BenchmarkCluster(b *testing.B) {
 	for size := range strings.FieldsSeq(cmp.Or(os.Getenv("EBB_BENCH_NODES"), "500 5000")) {
 		nodes, err := strconv.Atoi(size)
 		require.NoError(b, err)
-		for _, family := range []ct.Family{ct.Uniform, ct.Mixed} {
+		for _, family := range []ct.Family{ct.Typical, ct.Uniform, ct.Mixed} {
 			measure(b, fmt.Sprint(family, " ", nodes), ct.Large(family, nodes, 1).Cluster())
 		}
 	}

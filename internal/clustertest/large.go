@@ -21,6 +21,9 @@ const (
 	// Mixed has three machine types, one of them tainted and with GPUs. A third of
 	// its workloads have a spread, an anti-affinity, a budget or a hold.
 	Mixed Family = "mixed"
+	// Typical is a company's cluster, with scratch volumes, a mesh, soft rules, Jobs, stores and add-ons.
+	// Its pods that would lose work, data or service, or that nothing protects, are [Pinned].
+	Typical Family = "typical"
 )
 
 // GPU is the extended resource of a [Mixed] cluster.
@@ -52,6 +55,10 @@ func Large(family Family, nodes int, seed uint64) *Builder {
 	general := size{cpu: 16000, memory: 60 << 10}
 	if family == Uniform {
 		g.fill(g.addPool("general", nodes, general), func(App) {})
+		return g.Builder
+	}
+	if family == Typical {
+		g.addTypical(nodes)
 		return g.Builder
 	}
 	few := nodes / 5

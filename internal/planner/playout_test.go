@@ -79,7 +79,10 @@ func (s *sidecar) drain(node string) (moves []planner.Move) {
 			return moves
 		}
 		move, objects := rest.Moves[0], s.cluster.Objects
-		objects.Pods = edited(objects.Pods, s.cluster.PodOn(node, move.Pod), func(p *corev1.Pod) { p.Spec.NodeName = move.To })
+		objects.Pods = edited(objects.Pods, s.cluster.PodOn(node, move.Pod), func(p *corev1.Pod) {
+			marks.GatePod(p, cluster.DefaultNamespace, marks.Steered{To: move.To})
+			p.Spec.NodeName, p.Spec.SchedulingGates = move.To, nil
+		})
 		s.cluster, moves = cluster.New(objects), append(moves, move)
 	}
 }
