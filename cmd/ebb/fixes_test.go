@@ -27,13 +27,17 @@ func TestFixesAsObjects(t *testing.T) {
 	b.Budget(db, 1)
 	// This fits nowhere else, so giving up its data would gain nothing.
 	b.App("search", "100m", "n3", "n3").With(ct.EmptyDir("index", "/data")).With(ct.Selects(corev1.LabelHostname, "n3"))
+	// Nor would opening this budget.
+	vault := b.App("vault", "100m", "n3")
+	b.StatefulSet(vault)
+	b.Budget(vault, 1)
 
 	_, objects, _ := strings.Cut(output(t, asDump(t, b.Objects, dump.JSON), "fixes", "-f", "-", "-o", "yaml"), "---\n")
 
 	documents := strings.Split(objects, "---\n")
 	require.Len(t, documents, 3)
 	assert.YAMLEq(t, `{apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {maxUnavailable: 1, selector: {matchLabels: {app: metrics}}},
-	  metadata: {namespace: kube-system, name: metrics, annotations: {ebb.dev/frees: 1 node., ebb.dev/risks: "Its pods then move one at a time, for the autoscaler too."}}}`, documents[0])
+	  metadata: {namespace: kube-system, name: metrics, annotations: {ebb.dev/frees: 1 node., ebb.dev/risks: "The autoscaler may then evict its pods too, one at a time, and starts no replacement first."}}}`, documents[0])
 	for _, words := range []string{"kind: StatefulSet", "safe-to-evict: \"true\"", "safe-to-evict-local-volumes: files", "1 node, as one of 3 changes", "That data is lost", "It is down"} {
 		assert.Contains(t, strings.Join(strings.Fields(documents[1]), " "), words, "one object has both patches")
 	}

@@ -62,7 +62,7 @@ func TestADrainWaitsForEachReplacementAndGivesUp(t *testing.T) {
 	require.Len(t, s.evictions, 1)
 	assert.EqualValues(t, "uid-web-0", *s.evictions[0].DeleteOptions.Preconditions.UID)
 
-	require.Equal(t, inService, s.after(time.Minute))
+	require.Equal(t, inService, s.after(time.Minute+time.Second))
 	assert.Equal(t, []string{"Back in service. No pod moved for 10m. The replacement of pod default/web-0 was not bound."}, s.messages(journal.Undone))
 }
 

@@ -59,9 +59,15 @@ func (w work) drain(ctx context.Context) (bool, error) {
 		}
 		return w.waitFor("%s", hold.Message)
 	}
+	lasting := timer{w.Node.Name, "downtime"}
 	if hold, found := w.lastingDowntime(); found {
+		// A pod that is still ending may have the quota that the next replacement needs.
+		if len(w.view.Remains(w.Node.Name).Pods) == 0 && w.timers.running(lasting, w.view.Now) > budgetLag {
+			return true, w.undo(ctx, hold.Message)
+		}
 		return w.waitFor("%s", hold.Message)
 	}
+	delete(w.timers, lasting)
 	if node := w.view.AutoscalerDrain(); node != "" {
 		return w.waitFor("The autoscaler was draining node %s.", node)
 	}
@@ -181,7 +187,7 @@ func (w work) causeToWait(pod *corev1.Pod, move planner.Move) string {
 	if cause := w.view.Holds.Recovering(pod); cause != "" && !w.view.IsExpendable(pod) {
 		return cause
 	}
-	if shortage, found := w.view.Warning(w.Claim, move.To); found {
+	if shortage, found := w.view.Canary(w.Claim, move.To); found {
 		return notRecovered(shortage)
 	}
 	if !move.ReplacementFirst && !w.view.Holds.BudgetAllows(pod) {
@@ -196,6 +202,9 @@ func notRecovered(shortage planner.Shortage) string {
 
 func (w work) recordMove(ctx context.Context, pod *corev1.Pod, move planner.Move, rest planner.Step) error {
 	claim := *w.Claim
+	if claim.Moving == nil {
+		claim.Since = w.view.Now // The wait for earlier replacements must not use up this move's time.
+	}
 	claim.Destinations = destinationsOf(rest)
 	claim.Moving = &marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ReplacementFirst: move.ReplacementFirst}
 	if owner, owned := cluster.ControllerOf(pod); owned && !w.view.IsExpendable(pod) {

@@ -1,12 +1,17 @@
 package drain_test
 
 import (
+	"bytes"
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/journal"
@@ -82,6 +87,8 @@ func TestABadNodeOrImageTakesOnlyOneWorkload(t *testing.T) {
 
 	s.becomeReady(first)
 	s.after(time.Second)
+	require.Len(t, s.evictions, 1, "with no probe, it may yet crash")
+	s.after(10 * time.Second)
 	s.start(apps[1])
 	s.after(time.Second)
 	require.Len(t, s.evictions, 3, "then a slow start holds nothing up")
@@ -137,4 +144,55 @@ func TestTheLastReadyPodWaitsForItsSibling(t *testing.T) {
 	s.becomeReady(replacement)
 	s.after(time.Second)
 	assert.Len(t, s.evictions, 2)
+}
+
+func TestASlowStartLeavesTheNextMoveItsWholeTime(t *testing.T) {
+	s := newScene(t)
+	web := s.App("web", "100m", "n1", "n1").With(probed)
+	s.claim()
+	s.after(time.Second)
+	replacement := s.start(web)
+	s.after(time.Second)
+	s.after(9 * time.Minute)
+	s.becomeReady(replacement)
+	s.after(time.Second)
+	require.Len(t, s.evictions, 2)
+
+	assert.Equal(t, marks.Draining, s.after(9*time.Minute))
+}
+
+func TestANewDowntimeHoldSoonEndsTheDrain(t *testing.T) {
+	s := newScene(t)
+	web := s.App("web", "100m", "n1")
+	s.claim()
+	web.Deployment.Spec.Strategy.Type = "Recreate"
+
+	require.Equal(t, marks.Draining, s.after(time.Second))
+	assert.Equal(t, inService, s.after(15*time.Second))
+	assert.Empty(t, s.evictions)
+}
+
+func TestAReleaseWhereOwnersMayNotChange(t *testing.T) {
+	for name, tracked := range map[string]bool{"goes without a guardian": false, "ends the drain of a pod that Argo CD might prune": true} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			pod := s.App("web", "100m", "n1").Pods[0]
+			if tracked {
+				pod.Labels["app.kubernetes.io/instance"] = "shop"
+			}
+			s.claim()
+			require.NoError(t, s.client.Tracker().Add(pod))
+			s.client.PrependReactor("patch", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+				refused := bytes.Contains(action.(clienttesting.PatchAction).GetPatch(), []byte("ownerReferences"))
+				return refused, nil, apierrors.NewForbidden(corev1.Resource("pods"), pod.Name, errors.New("cannot set an ownerRef"))
+			})
+			s.now = s.now.Add(time.Second)
+
+			_, err := s.drainer.Advance(t.Context(), s.view())
+
+			require.NoError(t, err)
+			assert.Equal(t, tracked, len(s.messages(journal.Undone)) == 1)
+			assert.Equal(t, !tracked, len(s.messages(journal.ReplacementStarted)) == 1)
+		})
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -16,12 +17,31 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/planner"
 )
 
+// argoTracking is the label by which Argo CD takes a pod with no owner for its own.
+const argoTracking = "app.kubernetes.io/instance"
+
+// keepingOwners is for an API server that lets only those who may delete a pod change its owners, as OpenShift's does.
+func keepingOwners(edit func(*corev1.Pod) error) func(*corev1.Pod) error {
+	return func(pod *corev1.Pod) error {
+		owners := slices.Clone(pod.OwnerReferences)
+		err := edit(pod)
+		pod.OwnerReferences = owners
+		return err
+	}
+}
+
 // release has the pod's ReplicaSet start the replacement while the pod still serves.
 func (w work) release(ctx context.Context, pod *corev1.Pod) error {
 	release := func(p *corev1.Pod) error {
 		return marks.ReleasePod(p, w.view.Cluster.OwnerOf(pod).Object, w.view.Namespace)
 	}
-	if _, err := w.PatchPod(ctx, pod, release); err != nil {
+	_, err := w.PatchPod(ctx, pod, release)
+	if _, mayBeTracked := pod.Labels[argoTracking]; apierrors.IsForbidden(err) && !mayBeTracked {
+		_, err = w.PatchPod(ctx, pod, keepingOwners(release))
+	}
+	if apierrors.IsForbidden(err) {
+		return w.undo(ctx, fmt.Sprintf("Pod %s could not be released, so its replacement cannot start first: %v.", cluster.NameOf(pod), err))
+	} else if err != nil {
 		return fmt.Errorf("releasing pod %s: %w", cluster.NameOf(pod), err)
 	}
 	w.recordPod(journal.ReplacementStarted, pod, "It is the only replica, so it keeps serving until its replacement is Ready.")
@@ -85,7 +105,11 @@ func (d *Drainer) restoreStrayPods(ctx context.Context, view *planner.View) (cha
 		if !marks.IsReleasedBy(pod, view.Namespace) || pod.DeletionTimestamp != nil || unreadable.Has(pod.Spec.NodeName) || moving.Has(pod.UID) && cluster.IsActive(pod) {
 			continue
 		}
-		if _, patchErr := d.PatchPod(ctx, pod, marks.RestorePod); patchErr != nil {
+		_, patchErr := d.PatchPod(ctx, pod, marks.RestorePod)
+		if apierrors.IsForbidden(patchErr) {
+			_, patchErr = d.PatchPod(ctx, pod, keepingOwners(marks.RestorePod))
+		}
+		if patchErr != nil {
 			err = errors.Join(err, fmt.Errorf("restoring pod %s: %w", cluster.NameOf(pod), patchErr))
 			continue
 		}

@@ -21,7 +21,7 @@ func (w work) ticketFor(pod *corev1.Pod, to string) *state.Ticket {
 	if !w.view.Steered || to == "" || !owned || holds.IsEbb(pod) {
 		return nil
 	}
-	ticket := &state.Ticket{Replaces: pod.UID, Owner: owner, To: to, Expires: w.view.DrainDeadline(w.Claim).UTC()}
+	ticket := &state.Ticket{Replaces: pod.UID, Owner: owner, To: to, Expires: w.view.Now.Add(w.drainTimeout()).UTC()}
 	if owner.GroupKind() == cluster.StatefulSetKind {
 		ticket.Name = pod.Name
 	}

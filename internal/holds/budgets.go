@@ -98,9 +98,11 @@ func (c *Checker) exhaustedBudget(s subject, budget *policyv1.PodDisruptionBudge
 		adviseWaiting(&reason)
 	case !cluster.IsPodReady(s.Pod):
 		patch(letUnreadyGo, "Mend the pod, or let unready pods go", advice.LetUnreadyGo(budget))
-	case status.CurrentHealthy < status.ExpectedPods && status.DesiredHealthy < status.ExpectedPods || status.ObservedGeneration < budget.Generation:
+	case status.CurrentHealthy < status.ExpectedPods || status.ObservedGeneration < budget.Generation:
 		reason.Remedy = awaitBudget
 		reason.Fix = "Wait for the budget's other pods to be Ready, or find out why they are not: " + text.Kubectl("-n", s.Namespace, "describe", "pdb", budget.Name)
+	case status.ExpectedPods <= 1:
+		patch(exposeOnlyPod, "If anyone's drain may take the workload down, let its pod go", advice.OneAtATime(budget))
 	default:
 		patch(loosenBudget, "If the workload can do without one pod, let one go at a time", advice.OneAtATime(budget))
 	}

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
@@ -31,7 +32,11 @@ func (c *Checker) Downtime(pod *corev1.Pod, obstacle string) verdict.Reason {
 }
 
 func (c *Checker) downtimeHold(s subject, surge Surge) []verdict.Reason {
-	message := fmt.Sprintf("Pod %s is the last Ready pod of %s, and its replacement cannot start first: %s.", s.name(), s.workload, surge.Obstacle)
+	role := "the last Ready pod"
+	if !cluster.IsPodReady(s.Pod) {
+		role = "not Ready just now, but the only pod"
+	}
+	message := fmt.Sprintf("Pod %s is %s of %s, and its replacement cannot start first: %s.", s.name(), role, s.workload, surge.Obstacle)
 	if surge.remedy != nil {
 		return hold(verdict.Downtime, surge.remedy, message, surge.fix)
 	}

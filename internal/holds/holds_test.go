@@ -173,6 +173,9 @@ func TestWorkloadsThatCouldNotReplaceAPod(t *testing.T) {
 		"creating pods is refused": {func(s scene) {
 			s.web.ReplicaSet.Status.Conditions = []appsv1.ReplicaSetCondition{{Type: "ReplicaFailure", Status: "True", Reason: "FailedCreate", Message: "exceeded quota"}}
 		}, held},
+		"in a snapshot, which has no message": {func(s scene) {
+			s.web.ReplicaSet.Status.Conditions = []appsv1.ReplicaSetCondition{{Type: "ReplicaFailure", Status: "True"}}
+		}, held},
 		"two versions have pods": {func(s scene) {
 			canary := s.App("canary", "1", "n2")
 			canary.ReplicaSet.OwnerReferences = ct.OwnedBy("argoproj.io/v1alpha1", "Rollout", "web")

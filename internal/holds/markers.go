@@ -82,6 +82,9 @@ func (s subject) isMarkedSafe() bool { return s.Annotations[safeToEvict] == "tru
 
 // liftedByMark returns a hold whose fix is to mark the pod's workload as safe to evict.
 func (c *Checker) liftedByMark(s subject, code verdict.Code, remedy *verdict.Remedy, message, advice string) []verdict.Reason {
+	if len(c.localStorage(s)) > 0 {
+		advice += ", which also gives up the data that it keeps on its node"
+	}
 	reason := verdict.Reason{Code: code, Remedy: remedy, Message: message}
 	reason.Fix, reason.Manifest = c.definition(s).Annotate(advice, safeToEvict, "true")
 	return []verdict.Reason{reason}

@@ -1,6 +1,7 @@
 package holds
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,19 +21,22 @@ type health struct {
 	ready, starting, failing []*corev1.Pod
 }
 
+// startUp is longer than a drain waits, so that a replacement that never starts ends its drain.
+func (c *Checker) startUp() time.Duration {
+	return 2 * c.settings.NodeOptimization.DrainTimeout.Duration
+}
+
 func (c *Checker) healthOf(owner cluster.Ref) health {
 	if known, ok := c.health[owner]; ok {
 		return known
 	}
-	// Longer than a drain waits, so that a replacement that never starts ends its drain.
-	startUp := 2 * c.settings.NodeOptimization.DrainTimeout.Duration
 	var h health
 	for _, pod := range c.cluster.PodsOf(owner) {
 		switch {
 		case !cluster.IsActive(pod):
 		case cluster.IsPodReady(pod):
 			h.ready = append(h.ready, pod)
-		case c.now.Sub(pod.CreationTimestamp.Time) < startUp:
+		case c.now.Sub(pod.CreationTimestamp.Time) < c.startUp():
 			h.starting = append(h.starting, pod)
 		default:
 			h.failing = append(h.failing, pod)
@@ -45,8 +49,16 @@ func (c *Checker) healthOf(owner cluster.Ref) health {
 // IsServing reports whether a pod is Ready, and of a kind that is expected to stay so. Jobs, placeholders and expendable pods are not.
 func (c *Checker) IsServing(pod *corev1.Pod) bool { return c.isServing(c.subject(pod)) }
 
-func (c *Checker) isServing(s subject) bool {
-	return s.owned && !s.endsByItself() && cluster.IsPodReady(s.Pod) && c.cluster.Priority(s.Pod) >= max(0, c.settings.ExpendablePriorityCutoff)
+func (c *Checker) isServing(s subject) bool { return c.isService(s) && cluster.IsPodReady(s.Pod) }
+
+func (c *Checker) isService(s subject) bool {
+	return s.owned && !s.endsByItself() && c.cluster.Priority(s.Pod) >= max(0, c.settings.ExpendablePriorityCutoff)
+}
+
+// mayComeBack tells a pod that has just failed a probe, or is recovering its data, from one that is broken.
+func (c *Checker) mayComeBack(pod *corev1.Pod) bool {
+	ready := cluster.PodCondition(pod, corev1.PodReady)
+	return ready != nil && c.now.Sub(ready.LastTransitionTime.Time) < c.startUp()
 }
 
 // SettleTime is how long a pod must have been Ready before anything counts on it. Without
@@ -131,7 +143,7 @@ func creationFailure(workload *cluster.Workload) string {
 	if replicaSet, ok := workload.Object.(*appsv1.ReplicaSet); ok {
 		for _, condition := range replicaSet.Status.Conditions {
 			if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue && condition.Reason != "FailedDelete" {
-				return condition.Message
+				return cmp.Or(condition.Message, condition.Reason, string(condition.Type))
 			}
 		}
 	}
@@ -154,7 +166,8 @@ func (c *Checker) telltale(pod *corev1.Pod, owner cluster.Ref) *corev1.Pod {
 		return nil
 	}
 	newest := slices.MaxFunc(h.failing, byAge)
-	if len(h.ready) <= 1 || byAge(newest, slices.MaxFunc(h.ready, byAge)) > 0 {
+	// The members of a StatefulSet may need a quorum.
+	if len(h.ready) <= 1 || owner.GroupKind() == cluster.StatefulSetKind || byAge(newest, slices.MaxFunc(h.ready, byAge)) > 0 {
 		return newest
 	}
 	return nil

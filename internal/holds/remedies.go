@@ -10,6 +10,10 @@ var (
 		Title: "room in budget ", One: "budget allows no disruption", Many: "budgets allow no disruption",
 		Risk: "The workload has one pod fewer while that moves.",
 	}
+	exposeOnlyPod = &verdict.Remedy{
+		Title: "room in budget ", One: "budget protects a workload's only pod", Many: "budgets protect a workload's only pod",
+		Risk: "The autoscaler and node upgrades may then evict that pod too, and the workload is down until it is back.", Loses: true,
+	}
 	letUnreadyGo = &verdict.Remedy{
 		Title: "room in budget ", One: "budget protects a pod that is not Ready", Many: "budgets protect a pod that is not Ready",
 		Risk: "A pod that is only slow to start may be evicted, and starts again.",
@@ -26,7 +30,7 @@ var (
 	}
 	addBudget = &verdict.Remedy{
 		Title: "a budget for ", One: "system workload has no budget", Many: "system workloads have no budget",
-		Risk: "Its pods then move one at a time, for the autoscaler too.",
+		Risk: "The autoscaler may then evict its pods too, one at a time, and starts no replacement first.",
 	}
 	addStandby = &verdict.Remedy{
 		Title: "a second replica of ", One: "Ebb has no standby", Many: "Ebbs have no standby",

@@ -32,7 +32,7 @@ func (c *Checker) surge(s subject) Surge {
 	if s.released {
 		return Surge{Possible: true}
 	}
-	if !c.isServing(s) {
+	if !c.isService(s) {
 		return Surge{}
 	}
 	owner, _ := cluster.ControllerOf(s.Pod)
@@ -42,7 +42,11 @@ func (c *Checker) surge(s subject) Surge {
 	if workload := c.cluster.Workload(owner); workload != nil {
 		wanted = workload.Replicas
 	}
-	if min(ready, wanted) != 1 {
+	isLast := min(ready, wanted) == 1
+	if !cluster.IsPodReady(s.Pod) {
+		isLast = ready == 0 && wanted == 1 && c.mayComeBack(s.Pod)
+	}
+	if !isLast {
 		return Surge{}
 	}
 	if wanted > 1 {

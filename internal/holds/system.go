@@ -37,7 +37,7 @@ func (c *Checker) systemPod(s subject) []verdict.Reason {
 		return nil
 	}
 	message, selector := fmt.Sprintf("Pod %s is a system pod with no disruption budget.", s.name()), c.selectorOf(s)
-	if len(selector) == 0 {
+	if len(selector) == 0 || c.overlapsABudget(s.Namespace, selector) {
 		return c.liftedByMark(s, verdict.SystemPod, addBudget, message, "If it may move, mark it")
 	}
 	name := c.freeBudgetName(s.workload)
@@ -46,6 +46,14 @@ func (c *Checker) systemPod(s subject) []verdict.Reason {
 		Fix: "Say how many may be down at once: " +
 			text.Kubectl("-n", s.Namespace, "create", "poddisruptionbudget", text.Operand(name), "--selector="+selector.String(), "--max-unavailable=1"),
 	}}
+}
+
+// overlapsABudget reports whether a new budget would give some pod a second one, so that nobody could evict it.
+func (c *Checker) overlapsABudget(namespace string, wanted labels.Set) bool {
+	selector := labels.SelectorFromValidatedSet(wanted)
+	return slices.ContainsFunc(cluster.InNamespace(c.cluster.Pods, namespace), func(pod *corev1.Pod) bool {
+		return selector.Matches(labels.Set(pod.Labels)) && len(c.cluster.BudgetsFor(pod)) > 0
+	})
 }
 
 // freeBudgetName keeps a new budget from overwriting one that protects other pods.

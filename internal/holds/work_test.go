@@ -58,9 +58,19 @@ func TestTheLastReadyPod(t *testing.T) {
 		"marked safe":             {func(s scene) { database(s).Pods[0].Annotations[safeToEvict] = "true" }, nil},
 		"allowed by the settings": {func(s scene) { database(s); s.NodeOptimization.AllowDowntime = true }, nil},
 		"that is not Ready":       {func(s scene) { ct.Unready(database(s).Pods[0]) }, nil},
-		"one of two":              {func(s scene) { s.StatefulSet(s.web) }, nil},
-		"that can surge":          {func(s scene) { s.App("solo", "1", "n1") }, nil},
-		"that is recreated":       {func(s scene) { s.App("solo", "1", "n1").Deployment.Spec.Strategy.Type = "Recreate" }, held},
+		"that has just failed a probe": {func(s scene) {
+			pod := database(s).Pods[0]
+			ct.Unready(pod)
+			pod.Status.Conditions[0].LastTransitionTime.Time = ct.Now
+		}, held},
+		"one of three, with a member down": {func(s scene) {
+			etcd := s.App("etcd", "1", "n1", "n2", "n2")
+			s.StatefulSet(etcd)
+			ct.Unready(etcd.Pods[2])
+		}, []Code{Rollout}},
+		"one of two":        {func(s scene) { s.StatefulSet(s.web) }, nil},
+		"that can surge":    {func(s scene) { s.App("solo", "1", "n1") }, nil},
+		"that is recreated": {func(s scene) { s.App("solo", "1", "n1").Deployment.Spec.Strategy.Type = "Recreate" }, held},
 		"of an allowed custom kind": {func(s scene) {
 			s.pod.OwnerReferences, s.SafeOwnerKinds = ct.OwnedBy("example.com/v1", "Cluster", "x"), []string{"Cluster"}
 		}, held},
@@ -85,6 +95,14 @@ func TestAdviceSuitsTheWorkload(t *testing.T) {
 		"a taken name": {func(s scene) {
 			s.Budget(s.web.In("kube-system"), 1).Spec.Selector.MatchLabels["app"] = "other"
 		}, "create poddisruptionbudget web-pods", nil},
+		"a budget that would overlap": {func(s scene) {
+			s.web.In("kube-system")
+			other := s.App("other", "1", "n2").In("kube-system")
+			other.Pods[0].Labels = map[string]string{"app": "web", "role": "other"}
+			s.Budget(other, 1).Spec.Selector.MatchLabels = map[string]string{"role": "other"}
+		}, "mark it", []string{"poddisruptionbudget"}},
+		"a budget with a pod down": {func(s scene) { s.Budget(s.web, 2).Status.CurrentHealthy = 1 }, "Wait for the budget's other pods", []string{"patch"}},
+		"a mark that lifts more":   {func(s scene) { s.StatefulSet(s.App("db", "1", "n1").With(ct.EmptyDir("a", "/data"))) }, "data", nil},
 		"an operator's": {func(s scene) {
 			db := s.App("db", "1", "n1").With(ct.EmptyDir("a", "/prometheus"))
 			s.StatefulSet(db).OwnerReferences = ct.OwnedBy("monitoring.coreos.com/v1", "Prometheus", "main")

@@ -74,17 +74,27 @@ func (v *View) DrainDeadline(claim *marks.Claim) time.Time {
 	return claim.Since.Add(v.Settings.NodeOptimization.DrainTimeout.Duration + settling)
 }
 
-// Warning returns a replacement that shows, or has yet to show, whether the next pod would start on a node.
+// Canary returns a replacement that shows, or has yet to show, whether the next pod would start on a node.
 // Waiting for it keeps a bad node or a broken registry from taking one workload after another.
-func (v *View) Warning(claim *marks.Claim, destination string) (Shortage, bool) {
-	isProof := func(pod *corev1.Pod) bool { return pod.Spec.NodeName == destination && cluster.IsPodReady(pod) }
+func (v *View) Canary(claim *marks.Claim, destination string) (Shortage, bool) {
 	for _, shortage := range v.Shortages(claim.Disrupted) {
-		node := shortage.startingOn()
-		if node != "" && (cluster.HasFailedToStart(shortage.Pod) || node == destination && !slices.ContainsFunc(v.replacementsOf(claim), isProof)) {
+		if pod := shortage.Pod; pod != nil && (cluster.HasFailedToStart(pod) || pod.Spec.NodeName == destination && !v.isProven(destination, claim)) {
 			return shortage, true
 		}
 	}
 	return Shortage{}, false
+}
+
+// proofLife is how long a pod that an earlier drain sent to a node vouches for it.
+const proofLife = time.Hour
+
+// isProven reports whether a replacement has lately become available on a node.
+func (v *View) isProven(node string, claim *marks.Claim) bool {
+	replacements := v.replacementsOf(claim)
+	return slices.ContainsFunc(v.Cluster.PodsOn(node), func(pod *corev1.Pod) bool {
+		wasSent := marks.SteeredOf(pod).To == node && v.Now.Sub(pod.CreationTimestamp.Time) < proofLife
+		return (wasSent || slices.Contains(replacements, pod)) && v.Holds.IsAvailable(pod)
+	})
 }
 
 // replacementsOf returns the pods that a drain's workloads have started since it began.

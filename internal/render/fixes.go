@@ -98,6 +98,13 @@ func (p *page) bestFixes(s planner.Summary, limit int) {
 		} else {
 			p.changes("    ", set.Changes)
 		}
+		var risks []string
+		for _, change := range set.Changes {
+			if change.Risk != "" && !slices.Contains(risks, change.Risk) {
+				risks = append(risks, change.Risk)
+				p.linef("    Risk: %s", change.Risk)
+			}
+		}
 	}
 }
 

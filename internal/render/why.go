@@ -21,6 +21,9 @@ func (p *page) explanation(e *planner.Explanation) {
 		p.heading(fmt.Sprintf("%s (%s)", reason.Code, reason.Object))
 		p.linef("  %s", reason.Message)
 		p.linef("  Fix: %s", reason.Fix)
+		if reason.Remedy != nil && reason.Remedy.Risk != "" {
+			p.linef("  Risk: %s", reason.Remedy.Risk)
+		}
 	}
 	if len(e.Pods) == 0 {
 		return
