@@ -64,7 +64,12 @@ linters:
           files: ["**/simulator/**", "**/pools/**", "**/externalgrpc/**", "!$test"]
           deny:
             - pkg: github.com/ebb-autoscaler/ebb/internal
-              desc: exported packages expose no internal type
+              desc: public packages do not import the top-level internal folder; back ends share pools/internal
+        goroutines-through-the-kit:
+          files: ["**/pools/**", "!**/pools/internal/kit/**", "!$test"]
+          deny:
+            - pkg: golang.org/x/sync/errgroup
+              desc: a panic in its goroutines ends the process, so use pools/internal/kit
         below-the-loops:
           files:
             - "**/internal/{planner,drain,constraints,admission,steering,switches,resize,usage,sizing,holds,advice,operators,scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"

@@ -3,10 +3,9 @@ package pools
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"time"
 
-	"github.com/go-logr/logr"
+	"github.com/ebb-autoscaler/ebb/pools/internal/panics"
 )
 
 // guard calls a back end so that it can neither crash the process nor keep the
@@ -15,30 +14,25 @@ func guard[T any](ctx context.Context, timeout time.Duration, call func(context.
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err := fmt.Errorf("panic: %v", cause)
-				logr.FromContextOrDiscard(ctx).Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
-				done <- outcome{err: err}
-			}
-		}()
-		value, err := call(ctx)
-		done <- outcome{value, err}
-	}()
-
+	var value T
+	done := spawn(ctx, func() (err error) {
+		value, err = call(ctx)
+		return err
+	})
 	select {
-	case result := <-done:
-		return result.value, result.err
+	case err := <-done:
+		return value, err
 	case <-ctx.Done():
 		var none T
 		return none, fmt.Errorf("no answer from the back end: %w", ctx.Err())
 	}
+}
+
+// spawn starts every goroutine of the cache. The channel gets its error or panic, and need not be read.
+func spawn(ctx context.Context, run func() error) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- panics.Catch(ctx, run) }()
+	return done
 }
 
 // semaphore is a lock, or as many as its capacity, whose waiters can give up.

@@ -58,7 +58,10 @@ func newMemo[K comparable, V any](patience, timeout time.Duration) *memo[K, V] {
 func (m *memo[K, V]) get(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
 	entry, due := m.ask(key)
 	if due {
-		go m.update(context.WithoutCancel(ctx), entry, fetch)
+		spawn(ctx, func() error {
+			m.update(context.WithoutCancel(ctx), entry, fetch)
+			return nil
+		})
 	}
 	if wait := time.Until(entry.deadline); wait > 0 {
 		select {

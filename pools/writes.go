@@ -103,8 +103,7 @@ func (c *Cache) write(ctx context.Context, id ID, run operation) error {
 	if err != nil {
 		return err
 	}
-	done := make(chan error, 1)
-	go func() {
+	done := spawn(ctx, func() error {
 		result, err := guard(context.WithoutCancel(ctx), c.timeout, func(ctx context.Context) (effect, error) {
 			pool, err := c.Pool(id)
 			if err != nil {
@@ -113,8 +112,8 @@ func (c *Cache) write(ctx context.Context, id ID, run operation) error {
 			return run(ctx, pool)
 		})
 		c.finishWrite(id, ledger, result, err)
-		done <- err
-	}()
+		return err
+	})
 	select {
 	case err := <-done:
 		return err

@@ -17,17 +17,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
+	"github.com/ebb-autoscaler/ebb/pools/internal/panics"
 )
 
 const (
 	defaultRecheck  = time.Minute
 	defaultPatience = 10 * time.Second
-	parallelReads   = 8
 	// detailsTimeout keeps a slow answer about one group from holding back the sizes of all.
 	detailsTimeout = 10 * time.Second
 	// instanceTypeLife is long because an instance type never changes.
@@ -119,21 +119,22 @@ func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, detailsTimeout)
 	defer cancel()
-	withPolicies, policiesErr := b.groupsWithPolicies(ctx)
-
-	result := make([]pools.Pool, len(groups))
-	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
-	for i, g := range groups {
-		reads.Go(func() error {
-			upgrading, upgradeErr := b.isUpgrading(ctx, g)
-			result[i] = g.pool(b.launchFailure(ctx, g))
-			result[i].Upgrading = upgrading
-			result[i].CannotDelete = b.obstacle(g, withPolicies.Has(g.name), cmp.Or(policiesErr, upgradeErr))
-			return nil
+	var withPolicies sets.Set[string]
+	policiesErr := panics.Catch(ctx, func() (err error) {
+		withPolicies, err = b.groupsWithPolicies(ctx)
+		return err
+	})
+	return kit.ReadPools(ctx, groups, func(g group) pools.ID { return g.id }, func(g group) (pools.Pool, error) {
+		pool := g.pool(nil)
+		detailsErr := panics.Catch(ctx, func() error {
+			upgrading, err := b.isUpgrading(ctx, g)
+			pool = g.pool(b.launchFailure(ctx, g))
+			pool.Upgrading = upgrading
+			return err
 		})
-	}
-	return result, reads.Wait()
+		pool.CannotDelete = b.obstacle(g, withPolicies.Has(g.name), cmp.Or(policiesErr, detailsErr))
+		return pool, nil
+	})
 }
 
 // write runs one change at a time to a group, which it reads afresh first.

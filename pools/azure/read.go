@@ -5,12 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
-
-const parallelReads = 8
 
 // Pools reads every pool. It lists a pool's machines only if they may have changed.
 func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
@@ -23,25 +20,12 @@ func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	b.forgetAllBut(groups)
 	b.firstDiscovery.Do(func() { b.reportUnmatchedNames(groups) })
 
-	failures := make([]error, len(groups))
-	inParallel(len(groups), func(i int) { failures[i] = b.complete(ctx, groups[i], reuseListing) })
-
-	var read []pools.Pool
-	failed := map[pools.ID]error{}
-	for i, g := range groups {
-		if failures[i] != nil {
-			failed[g.id] = failures[i]
-		} else {
-			read = append(read, g.pool())
+	return kit.ReadPools(ctx, groups, func(g *group) pools.ID { return g.id }, func(g *group) (pools.Pool, error) {
+		if err := b.complete(ctx, g, reuseListing); err != nil {
+			return pools.Pool{}, err
 		}
-	}
-	switch {
-	case len(failed) == 0:
-		return read, nil
-	case len(read) == 0:
-		return nil, failures[0]
-	}
-	return read, &pools.PartialError{Failed: failed}
+		return g.pool(), nil
+	})
 }
 
 type listingPolicy bool
@@ -69,8 +53,10 @@ func (b *Backend) complete(ctx context.Context, g *group, policy listingPolicy) 
 
 func (b *Backend) pollOperations(ctx context.Context) {
 	memories := b.allMemories()
-	ids := slices.Collect(maps.Keys(memories))
-	inParallel(len(ids), func(i int) { memories[ids[i]].poll(ctx, b.config.Logger.WithValues("pool", ids[i])) })
+	kit.Each(ctx, slices.Collect(maps.Keys(memories)), func(_ int, id pools.ID) error {
+		memories[id].poll(ctx, b.config.Logger.WithValues("pool", id))
+		return nil
+	})
 }
 
 func (b *Backend) forgetAllBut(groups []*group) {
@@ -91,13 +77,4 @@ func (b *Backend) Locate(_ context.Context, node pools.Node) (pools.ID, error) {
 		}
 	}
 	return "", nil
-}
-
-func inParallel(count int, do func(i int)) {
-	var calls errgroup.Group
-	calls.SetLimit(parallelReads)
-	for i := range count {
-		calls.Go(func() error { do(i); return nil })
-	}
-	_ = calls.Wait() // None of them fails.
 }

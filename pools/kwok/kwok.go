@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,12 +19,10 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
-const (
-	parallelCreates = 8
-	pageSize        = 500
-)
+const pageSize = 500
 
 // Backend keeps node groups in a cluster's API server.
 type Backend struct {
@@ -74,12 +71,7 @@ func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) erro
 	if err := group.pool(members).CheckIncrease(delta); err != nil {
 		return err
 	}
-	creates, ctx := errgroup.WithContext(ctx)
-	creates.SetLimit(parallelCreates)
-	for range delta {
-		creates.Go(func() error { return b.createNode(ctx, group) })
-	}
-	return creates.Wait()
+	return kit.Repeat(ctx, delta, func(ctx context.Context, _ int) error { return b.createNode(ctx, group) })
 }
 
 // DecreaseTargetSize always refuses: a node exists as soon as it is asked for,

@@ -6,18 +6,15 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
 )
 
-const (
-	parallelReads = 8
-	// groupTimeout keeps a group that hangs from using up the time of the whole read.
-	groupTimeout = 10 * time.Second
-)
+// groupTimeout keeps a group that hangs from using up the time of the whole read.
+const groupTimeout = 10 * time.Second
 
 // stockOptions are the autoscaler's defaults. They stand in for its flags when
 // Ebb asks for a group's options on its own account.
@@ -39,33 +36,8 @@ func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.readGroups(ctx, reply.GetNodeGroups())
-}
-
-func (b *Backend) readGroups(ctx context.Context, groups []*protos.NodeGroup) ([]pools.Pool, error) {
-	results, errs := make([]pools.Pool, len(groups)), make([]error, len(groups))
-	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
-	for i, group := range groups {
-		reads.Go(func() error {
-			results[i], errs[i] = b.readGroup(ctx, group)
-			return errs[i]
-		})
-	}
-	if reads.Wait() == nil {
-		return results, nil
-	}
-
-	var read []pools.Pool
-	failed := map[pools.ID]error{}
-	for i, group := range groups {
-		if errs[i] != nil {
-			failed[pools.ID(group.GetId())] = errs[i]
-		} else {
-			read = append(read, results[i])
-		}
-	}
-	return read, &pools.PartialError{Failed: failed}
+	idOf := func(group *protos.NodeGroup) pools.ID { return pools.ID(group.GetId()) }
+	return kit.ReadEach(ctx, reply.GetNodeGroups(), idOf, func(group *protos.NodeGroup) (pools.Pool, error) { return b.readGroup(ctx, group) })
 }
 
 func (b *Backend) readGroup(ctx context.Context, group *protos.NodeGroup) (pools.Pool, error) {

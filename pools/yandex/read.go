@@ -7,62 +7,37 @@ import (
 
 	"github.com/yandex-cloud/go-genproto/yandex/cloud/compute/v1/instancegroup"
 	k8s "github.com/yandex-cloud/go-genproto/yandex/cloud/k8s/v1"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
-const (
-	// pageSize is the largest that the API accepts.
-	pageSize      = 1000
-	parallelReads = 8
-)
+// pageSize is the largest that the API accepts.
+const pageSize = 1000
 
 // Pools reads the cluster's node groups with their machines.
 func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	// Operations come first, so that the groups show the effect of those found finished.
-	inParallel(b.accepted.pools(), func(_ int, id pools.ID) { b.pollOperations(ctx, id) })
+	kit.Each(ctx, b.accepted.pools(), func(_ int, id pools.ID) error {
+		b.pollOperations(ctx, id)
+		return nil
+	})
 	specs, instanceGroups, err := b.listGroups(ctx)
 	if err != nil {
 		return nil, err
 	}
 	b.checkConfiguredBounds(specs)
 
-	groups, errs := make([]*group, len(specs)), make([]error, len(specs))
-	inParallel(specs, func(i int, spec *k8s.NodeGroup) {
-		groups[i], errs[i] = b.assemble(ctx, spec, instanceGroups[spec.GetInstanceGroupId()])
-	})
-	var result []pools.Pool
-	failed := map[pools.ID]error{}
-	for i, g := range groups {
-		if errs[i] != nil {
-			failed[pools.ID(specs[i].GetId())] = errs[i]
-			continue
+	idOf := func(spec *k8s.NodeGroup) pools.ID { return pools.ID(spec.GetId()) }
+	return kit.ReadPools(ctx, specs, idOf, func(spec *k8s.NodeGroup) (pools.Pool, error) {
+		g, err := b.assemble(ctx, spec, instanceGroups[spec.GetInstanceGroupId()])
+		if err != nil {
+			return pools.Pool{}, err
 		}
-		result = append(result, b.describe(g))
-	}
-	switch {
-	case len(failed) == 0:
-		return result, nil
-	case len(result) == 0:
-		// Most likely all failed for one cause, which a PartialError would hide from errors.Is.
-		return nil, errs[0]
-	}
-	return result, &pools.PartialError{Failed: failed}
-}
-
-func inParallel[T any](items []T, do func(int, T)) {
-	var running errgroup.Group
-	running.SetLimit(parallelReads)
-	for i, item := range items {
-		running.Go(func() error {
-			do(i, item)
-			return nil
-		})
-	}
-	_ = running.Wait() // No function returns an error.
+		return b.describe(g), nil
+	})
 }
 
 // listGroups returns the cluster's node groups, and its folder's instance groups by ID.

@@ -1,0 +1,42 @@
+// Package kit holds the logic that back ends have in common. A back end starts
+// goroutines only through it, since a panic in a bare one ends the process.
+package kit
+
+import (
+	"context"
+
+	"github.com/ebb-autoscaler/ebb/pools"
+)
+
+// ReadEach reads groups in parallel. It returns the pools that it could read, in
+// order, and a [pools.PartialError] for any others.
+func ReadEach[G any](ctx context.Context, groups []G, id func(G) pools.ID, read func(G) (pools.Pool, error)) ([]pools.Pool, error) {
+	all := make([]pools.Pool, len(groups))
+	errs := Each(ctx, groups, func(i int, group G) (err error) {
+		all[i], err = read(group)
+		return err
+	})
+	var result []pools.Pool
+	failed := map[pools.ID]error{}
+	for i, err := range errs {
+		if err != nil {
+			failed[id(groups[i])] = err
+		} else {
+			result = append(result, all[i])
+		}
+	}
+	if len(failed) > 0 {
+		return result, &pools.PartialError{Failed: failed}
+	}
+	return result, nil
+}
+
+// ReadPools is [ReadEach], but returns the first group's error if all fail. They
+// most likely share a cause, which a PartialError would hide from errors.Is.
+func ReadPools[G any](ctx context.Context, groups []G, id func(G) pools.ID, read func(G) (pools.Pool, error)) ([]pools.Pool, error) {
+	result, err := ReadEach(ctx, groups, id, read)
+	if err != nil && len(result) == 0 {
+		return nil, pools.ErrorFor(id(groups[0]), err)
+	}
+	return result, err
+}
