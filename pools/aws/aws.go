@@ -67,6 +67,9 @@ type Backend struct {
 	templates     *memo[string, *corev1.Node]
 	instanceTypes *memo[string, hardware]
 
+	// writing is keyed by the name of the Auto Scaling group.
+	writing kit.Locks[string]
+
 	// mu is never held while AWS is called.
 	mu sync.Mutex
 	// known is the latest listing.
@@ -143,9 +146,7 @@ func (b *Backend) write(ctx context.Context, id pools.ID, change func(group) err
 	if err != nil {
 		return err
 	}
-	turn := &b.history(g.name).turn
-	turn.Lock()
-	defer turn.Unlock()
+	defer b.writing.Lock(g.name)()
 
 	if g, err = b.reread(ctx, g); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // looksForLostReply is how many reads fit into [Options.Patience].
@@ -28,7 +29,7 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 		if err != nil || len(doomed)+withdrawn == 0 {
 			return err
 		}
-		if err := g.checkShrink(len(doomed) + withdrawn); err != nil {
+		if err := kit.CheckShrink(id, g.desired, len(doomed)+withdrawn, g.minimum()); err != nil {
 			return err
 		}
 		// Placeholders go first, while the count of launched machines is fresh.
@@ -55,23 +56,20 @@ func (g group) selectLive(wanted []pools.Node) (doomed []machine, withdrawn int,
 	if len(wanted) == 0 {
 		return nil, 0, fmt.Errorf("%w: no nodes to delete from pool %q", pools.ErrInvalid, g.id)
 	}
+	var launched []pools.Node
 	placeholders := sets.New[string]()
 	for _, node := range wanted {
 		if strings.HasPrefix(node.ProviderID, g.placeholderPrefix()) {
 			placeholders.Insert(node.ProviderID)
-			continue
+		} else {
+			launched = append(launched, node)
 		}
-		i := slices.IndexFunc(g.machines, func(m machine) bool { return m.providerID() == node.ProviderID })
-		if i < 0 {
-			return nil, 0, fmt.Errorf("%w: node %q is not in pool %q, which has no machine %q", pools.ErrInvalid, node.Name, g.id, node.ProviderID)
-		}
-		switch m := g.machines[i]; {
-		case m.state == pools.InstanceDeleting || slices.Contains(doomed, m):
-		case m.standby:
-			return nil, 0, fmt.Errorf("%w: node %q is on standby, so lowering the target of pool %q would end another machine", pools.ErrInvalid, node.Name, g.id)
-		default:
-			doomed = append(doomed, m)
-		}
+	}
+	if doomed, err = kit.SelectLive(g.id, launched, g.machines, machine.instance); err != nil {
+		return nil, 0, err
+	}
+	if i := slices.IndexFunc(doomed, func(m machine) bool { return m.standby }); i >= 0 {
+		return nil, 0, fmt.Errorf("%w: machine %s is on standby, so lowering the target of pool %q would end another machine", pools.ErrInvalid, doomed[i].instanceID, g.id)
 	}
 	return doomed, placeholders.Intersection(sets.New(g.placeholders()...)).Len(), nil
 }

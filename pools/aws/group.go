@@ -93,7 +93,7 @@ func (g group) pool(failure *pools.InstanceError) pools.Pool {
 		pool.Alias = g.name
 	}
 	for _, m := range g.machines {
-		pool.Instances = append(pool.Instances, pools.Instance{ID: m.providerID(), State: m.state})
+		pool.Instances = append(pool.Instances, m.instance())
 	}
 	for _, id := range g.placeholders() {
 		pool.Instances = append(pool.Instances, pools.Instance{ID: id, State: pools.InstanceCreating, Error: failure})

@@ -19,9 +19,6 @@ const readLag = 30 * time.Second
 // Reads in AWS are eventually consistent. Adding to a desired capacity that is
 // out of date could lower the real one, and AWS would choose which machine to end.
 type history struct {
-	// turn is held for the length of a write.
-	turn sync.Mutex
-
 	mu sync.Mutex
 	// desired replaces any of the outdated capacities in a read, until one shows it.
 	desired  int

@@ -19,8 +19,8 @@ type machine struct {
 	standby bool
 }
 
-func (m machine) providerID() string {
-	return "aws:///" + m.zone + "/" + m.instanceID
+func (m machine) instance() pools.Instance {
+	return pools.Instance{ID: "aws:///" + m.zone + "/" + m.instanceID, State: m.state}
 }
 
 // machinesOf leaves out the instances that are leaving the group alive, or wait in its warm pool.

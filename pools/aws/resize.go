@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // IncreaseSize raises the group's desired capacity.
@@ -31,19 +32,11 @@ func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int
 			return fmt.Errorf("%w: a target of %d would take pool %q below its %d launched machines",
 				pools.ErrOutOfBounds, g.desired+delta, id, g.launched())
 		}
-		if err := g.checkShrink(-delta); err != nil {
+		if err := kit.CheckShrink(id, g.desired, -delta, g.minimum()); err != nil {
 			return err
 		}
 		return b.setDesired(ctx, g, g.desired+delta)
 	})
-}
-
-func (g group) checkShrink(by int) error {
-	if g.desired-by < g.minimum() {
-		return fmt.Errorf("%w: pool %q has a target of %d, and %d fewer would take it below its minimum of %d",
-			pools.ErrOutOfBounds, g.id, g.desired, by, g.minimum())
-	}
-	return nil
 }
 
 // setDesired sends an absolute size, so the SDK may safely repeat it.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 	"github.com/ebb-autoscaler/ebb/pools/nodetemplate"
 )
 
@@ -115,7 +116,7 @@ func (b *Backend) applyTags(next *nodetemplate.Machine, id pools.ID, t tags) {
 		if taint, err := nodetemplate.ParseTaint(key, text); err != nil {
 			b.options.Logger.Error(err, "Ignoring a tag", "pool", id, "tag", taintTagPrefix+key)
 		} else {
-			setTaint(next, taint)
+			next.Taints = kit.SetTaint(next.Taints, taint)
 		}
 	}
 	for name, text := range t.under(resourceTagPrefix) {
@@ -144,14 +145,9 @@ func applyNodegroup(next *nodetemplate.Machine, nodegroup *ekstypes.Nodegroup) e
 		if err != nil {
 			return fmt.Errorf("taint %q: %w", aws.ToString(taint.Key), err)
 		}
-		setTaint(next, corev1.Taint{Key: aws.ToString(taint.Key), Value: aws.ToString(taint.Value), Effect: effect})
+		next.Taints = kit.SetTaint(next.Taints, corev1.Taint{Key: aws.ToString(taint.Key), Value: aws.ToString(taint.Value), Effect: effect})
 	}
 	return nil
-}
-
-// setTaint replaces any taint with the same key and effect.
-func setTaint(next *nodetemplate.Machine, taint corev1.Taint) {
-	next.Taints = append(slices.DeleteFunc(next.Taints, func(old corev1.Taint) bool { return old.MatchTaint(&taint) }), taint)
 }
 
 // templateName makes a host name of an ID, which may hold any printable character.

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // Config says which pools are the cluster's, and how to reach them.
@@ -60,9 +61,10 @@ func (c Config) validate() error {
 
 // Backend reads and resizes the pools of one cluster.
 type Backend struct {
-	config Config
-	api    *client
-	sizes  *sizeCatalog
+	config  Config
+	api     *client
+	sizes   *sizeCatalog
+	writing kit.Locks[pools.ID]
 	// firstDiscovery is when a name that fits nothing is reported.
 	firstDiscovery sync.Once
 

@@ -19,9 +19,8 @@ type decision func(g *group) (*pendingWrite, error)
 // Azure to carry it out. A 412 means that the read was outdated and that
 // nothing happened, so then it reads and decides again.
 func (b *Backend) change(ctx context.Context, id pools.ID, decide decision) error {
+	defer b.writing.Lock(id)()
 	remembered := b.memoryOf(id)
-	remembered.writing.Lock()
-	defer remembered.writing.Unlock()
 
 	for attempt := 1; ; attempt++ {
 		g, err := b.readAfresh(ctx, id)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 const aksAPIVersion = "2025-10-01"
@@ -38,15 +40,10 @@ func (c *client) agentPools(ctx context.Context) ([]agentPool, error) {
 		Value    []agentPool `json:"value"`
 		NextLink string      `json:"nextLink"`
 	}
-	var all []agentPool
-	for link := c.url(c.clusterID+"/agentPools", aksAPIVersion); link != ""; {
-		page, err := get[agentPoolPage](ctx, c, link)
-		if err != nil {
-			return nil, explain(err, "list the agent pools", readAgentPools)
-		}
-		all, link = append(all, page.Value...), page.NextLink
-	}
-	return all, nil
+	return kit.ListAll(func(link string) ([]agentPool, string, error) {
+		page, err := get[agentPoolPage](ctx, c, cmp.Or(link, c.url(c.clusterID+"/agentPools", aksAPIVersion)))
+		return page.Value, page.NextLink, explain(err, "list the agent pools", readAgentPools)
+	})
 }
 
 func (c *client) agentPool(ctx context.Context, name string) (*agentPool, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // DeleteNodes deletes the nodes' machines by name, and Azure lowers the pool's
@@ -115,10 +116,8 @@ func (g *group) checkDeletion(doomed []machine) error {
 		floor = g.lowestMinimum()
 	}
 	// No minimum keeps a failed launch, which would otherwise hold its place for ever.
-	costsAMachine := slices.ContainsFunc(doomed, func(m machine) bool { return m.Error == nil })
-	if size := g.targetSize(); costsAMachine && size-len(doomed) < floor {
-		return fmt.Errorf("%w: %s has %d machines, and deleting %d would take it below its minimum of %d",
-			pools.ErrOutOfBounds, g, size, len(doomed), floor)
+	if !slices.ContainsFunc(doomed, func(m machine) bool { return m.Error == nil }) {
+		return nil
 	}
-	return nil
+	return kit.CheckShrink(g.id, g.targetSize(), len(doomed), floor)
 }

@@ -24,8 +24,8 @@ const (
 // reads and nothing else: each write is decided on a fresh read.
 type memory struct {
 	clock clock.PassiveClock
-	// writing and polling are held across calls to Azure, and mu never is.
-	writing, polling, mu sync.Mutex
+	// polling is held across calls to Azure, and mu never is.
+	polling, mu sync.Mutex
 
 	latest     *group
 	listing    listing

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 	"github.com/ebb-autoscaler/ebb/pools/nodetemplate"
 )
 
@@ -133,7 +134,7 @@ func applyAgentPool(next *nodetemplate.Machine, g *group, size machineSize) erro
 		return err
 	}
 	for _, taint := range taints {
-		addTaint(next, taint)
+		next.Taints = kit.SetTaint(next.Taints, taint)
 	}
 	return applyTemplateTags(next, pool.Tags)
 }

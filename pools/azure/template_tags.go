@@ -2,12 +2,12 @@ package azure
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 	"github.com/ebb-autoscaler/ebb/pools/nodetemplate"
 )
 
@@ -29,7 +29,7 @@ func applyTemplateTags(next *nodetemplate.Machine, from tags) error {
 		if err != nil {
 			return fmt.Errorf("tag %s: %w", tag.name, err)
 		}
-		addTaint(next, taint)
+		next.Taints = kit.SetTaint(next.Taints, taint)
 	}
 	for _, tag := range from.withPrefix(templateTagPrefix + "resources_") {
 		amount, err := resource.ParseQuantity(tag.value)
@@ -43,9 +43,4 @@ func applyTemplateTags(next *nodetemplate.Machine, from tags) error {
 		delete(next.Reserved, name)
 	}
 	return nil
-}
-
-// addTaint replaces a taint of the same key and effect.
-func addTaint(next *nodetemplate.Machine, taint corev1.Taint) {
-	next.Taints = append(slices.DeleteFunc(next.Taints, func(other corev1.Taint) bool { return taint.MatchTaint(&other) }), taint)
 }

@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // coreVersions are those of Cluster API that Ebb can read, the best first.
@@ -44,7 +46,7 @@ func (c *catalog) find(ctx context.Context, groupKind schema.GroupKind) (schema.
 	}
 	resource, err := c.discover(ctx, groupKind)
 	if err != nil {
-		return resource, fmt.Errorf("discover %s: %w", groupKind, wrapDenied(err))
+		return resource, fmt.Errorf("discover %s: %w", groupKind, kit.MarkDenial(err))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

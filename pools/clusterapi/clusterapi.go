@@ -14,13 +14,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/keymutex"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
-
-// parallelWrites is how many pools can be changed at a time.
-const parallelWrites = 64
 
 // Options choose a cluster among those of a management cluster.
 type Options struct {
@@ -50,7 +47,7 @@ type Backend struct {
 	api     *management
 	options Options
 	// writing keeps two changes to one pool from taking each other's marks for abandoned.
-	writing keymutex.KeyMutex
+	writing kit.Locks[pools.ID]
 	// lastRead spares Template a listing of its own. Nothing that writes uses it.
 	lastRead atomic.Pointer[[]*group]
 }
@@ -70,7 +67,7 @@ func New(config *rest.Config, options Options) (*Backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure the client of the management cluster: %w", err)
 	}
-	return &Backend{api: api, options: options, writing: keymutex.NewHashed(parallelWrites)}, nil
+	return &Backend{api: api, options: options}, nil
 }
 
 // Pools reads every group with its machines.

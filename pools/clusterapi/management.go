@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 const (
@@ -62,24 +62,20 @@ func list[T any](ctx context.Context, m *management, k kind, selector labels.Sel
 	if err != nil {
 		return nil, err
 	}
-	var items []*T
-	options := metav1.ListOptions{LabelSelector: selector.String(), Limit: pageSize}
-	for {
+	return kit.ListAll(func(token string) ([]*T, string, error) {
+		options := metav1.ListOptions{LabelSelector: selector.String(), Limit: pageSize, Continue: token}
 		page, err := m.client.Resource(resource).Namespace(m.namespace).List(ctx, options)
 		if err != nil {
-			return nil, m.failed("list", resource, "", err)
+			return nil, "", m.failed("list", resource, "", err)
 		}
+		items := make([]*T, len(page.Items))
 		for i := range page.Items {
-			item, err := decode[T](&page.Items[i])
-			if err != nil {
-				return nil, err
+			if items[i], err = decode[T](&page.Items[i]); err != nil {
+				return nil, "", err
 			}
-			items = append(items, item)
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return items, nil
-		}
-	}
+		return items, page.GetContinue(), nil
+	})
 }
 
 func decode[T any](object *unstructured.Unstructured) (*T, error) {
@@ -138,12 +134,5 @@ func (m *management) patch(ctx context.Context, k kind, name string, patchType t
 
 // failed names the call as RBAC does, so that a refusal names the missing permission.
 func (m *management) failed(verb string, resource schema.GroupVersionResource, subresource string, err error) error {
-	return fmt.Errorf("%s %s in namespace %s: %w", verb, path.Join(resource.GroupResource().String(), subresource), m.namespace, wrapDenied(err))
-}
-
-func wrapDenied(err error) error {
-	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("%w: %w", pools.ErrDenied, err)
-	}
-	return err
+	return fmt.Errorf("%s %s in namespace %s: %w", verb, path.Join(resource.GroupResource().String(), subresource), m.namespace, kit.MarkDenial(err))
 }

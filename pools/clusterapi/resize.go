@@ -11,20 +11,15 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // conflictRetries outlast a burst of status updates, each of which is a conflict.
 var conflictRetries = wait.Backoff{Steps: 6, Duration: 5 * time.Millisecond, Factor: 2, Jitter: 0.5}
 
-// lock waits for the turn to change a pool, and returns the function that ends it.
-func (b *Backend) lock(id pools.ID) (unlock func()) {
-	b.writing.LockKey(string(id))
-	return func() { _ = b.writing.UnlockKey(string(id)) } // It never fails.
-}
-
 // IncreaseSize raises the replica count.
 func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
-	defer b.lock(id)()
+	defer b.writing.Lock(id)()
 	var asked *int
 	return retry.RetryOnConflict(conflictRetries, func() error {
 		g, err := b.readGroup(ctx, id)
@@ -93,11 +88,7 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 				fmt.Errorf("pool %q has shrunk already, but by another Machine than %s, which stays", id, spared[0].Name))
 		}
 		replicas := g.Spec.Replicas - len(doomed)
-		if minimum := g.pool().MinSize; replicas < minimum {
-			return nil, fmt.Errorf("%w: pool %q has %d replicas, and deleting %d would take it below its minimum of %d",
-				pools.ErrOutOfBounds, id, g.Spec.Replicas, len(doomed), minimum)
-		}
-		return &reduction{replicas: replicas, doomed: doomed}, nil
+		return &reduction{replicas: replicas, doomed: doomed}, kit.CheckShrink(id, g.Spec.Replicas, len(doomed), g.pool().MinSize)
 	})
 }
 
@@ -106,18 +97,11 @@ func (g *group) toDelete(nodes []pools.Node) ([]*machine, error) {
 	if len(nodes) == 0 {
 		return nil, fmt.Errorf("%w: no nodes to delete from pool %q", pools.ErrInvalid, g.id)
 	}
-	var doomed []*machine
-	counted := g.counted()
-	for _, node := range nodes {
-		i := slices.IndexFunc(g.machines, func(m *machine) bool { return node.ProviderID != "" && m.instanceID() == node.ProviderID })
-		switch {
-		case i < 0 && slices.Contains(g.Spec.ProviderIDList, node.ProviderID):
-			return nil, g.refusal(g.machinePoolObstacle())
-		case i < 0:
-			return nil, fmt.Errorf("%w: node %q is not in pool %q: it has no Machine %q", pools.ErrInvalid, node.Name, g.id, node.ProviderID)
-		case slices.Contains(counted, g.machines[i]) && !slices.Contains(doomed, g.machines[i]):
-			doomed = append(doomed, g.machines[i])
-		}
+	unrepresented, counted := g.withoutMachines(), g.counted()
+	if slices.ContainsFunc(nodes, func(node pools.Node) bool { return slices.Contains(unrepresented, node.ProviderID) }) {
+		return nil, g.refusal(g.machinePoolObstacle())
 	}
-	return doomed, nil
+	// A Machine that is being deleted may still be counted, so its own state does not decide.
+	named, err := kit.SelectLive(g.id, nodes, g.machines, func(m *machine) pools.Instance { return pools.Instance{ID: m.instanceID()} })
+	return slices.DeleteFunc(named, func(m *machine) bool { return !slices.Contains(counted, m) }), err
 }

@@ -25,7 +25,7 @@ type decider func(g *group, asked *int) (*reduction, error)
 
 // shrink carries out a reduction. If that fails for certain, it takes the marks off again.
 func (b *Backend) shrink(ctx context.Context, id pools.ID, decide decider) error {
-	defer b.lock(id)()
+	defer b.writing.Lock(id)()
 	var asked *int
 	var marked, inDoubt bool
 	err := retry.RetryOnConflict(conflictRetries, func() error {

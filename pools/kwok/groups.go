@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 const (
@@ -48,7 +49,7 @@ func Install(ctx context.Context, client kubernetes.Interface, namespace string,
 		_, err = configMaps.Update(ctx, configMap, metav1.UpdateOptions{})
 	}
 	if err != nil {
-		return fmt.Errorf("write ConfigMap %s/%s: %w", namespace, ConfigMapName, markDenial(err))
+		return fmt.Errorf("write ConfigMap %s/%s: %w", namespace, ConfigMapName, kit.MarkDenial(err))
 	}
 	return nil
 }
@@ -66,7 +67,7 @@ func readGroups(ctx context.Context, client kubernetes.Interface, namespace stri
 		groups, err = decodeGroups(configMap)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, ConfigMapName, markDenial(err))
+		return nil, nil, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, ConfigMapName, kit.MarkDenial(err))
 	}
 	return configMap, groups, nil
 }

@@ -8,7 +8,6 @@ package kwok
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -94,13 +93,12 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 	if err != nil {
 		return err
 	}
-	doomed, err := selectLive(id, members, nodes)
+	doomed, err := kit.SelectLive(id, nodes, members, instanceOf)
 	if err != nil {
 		return err
 	}
-	if size := group.pool(members).TargetSize; len(doomed) > 0 && size-len(doomed) < group.MinSize {
-		return fmt.Errorf("%w: pool %q has %d nodes, and deleting %d would take it below its minimum of %d",
-			pools.ErrOutOfBounds, id, size, len(doomed), group.MinSize)
+	if err := kit.CheckShrink(id, group.pool(members).TargetSize, len(doomed), group.MinSize); err != nil {
+		return err
 	}
 	for _, node := range doomed {
 		if err := b.deleteNode(ctx, node); err != nil {
@@ -140,7 +138,7 @@ func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 			return err
 		}
 		if _, err := b.client.CoreV1().ConfigMaps(b.namespace).Update(ctx, configMap, metav1.UpdateOptions{}); err != nil {
-			return fmt.Errorf("set the minimum of pool %q: %w", id, markDenial(err))
+			return fmt.Errorf("set the minimum of pool %q: %w", id, kit.MarkDenial(err))
 		}
 		return nil
 	})
@@ -165,23 +163,21 @@ func (b *Backend) groupWithMembers(ctx context.Context, id pools.ID) (*Group, []
 
 // members lists the nodes that match a label selector, by group.
 func (b *Backend) members(ctx context.Context, selector string) (map[pools.ID][]*corev1.Node, error) {
-	members := map[pools.ID][]*corev1.Node{}
-	options := metav1.ListOptions{LabelSelector: selector, Limit: pageSize}
-	for {
-		list, err := b.client.CoreV1().Nodes().List(ctx, options)
+	nodes, err := kit.ListAll(func(token string) ([]corev1.Node, string, error) {
+		page, err := b.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: pageSize, Continue: token})
 		if err != nil {
-			return nil, fmt.Errorf("list nodes: %w", markDenial(err))
+			return nil, "", fmt.Errorf("list nodes: %w", kit.MarkDenial(err))
 		}
-		for i := range list.Items {
-			if node := &list.Items[i]; node.Spec.ProviderID != "" {
-				id := pools.ID(node.Labels[PoolLabel])
-				members[id] = append(members[id], node)
-			}
-		}
-		if options.Continue = list.Continue; options.Continue == "" {
-			return members, nil
+		return page.Items, page.Continue, nil
+	})
+	members := map[pools.ID][]*corev1.Node{}
+	for i := range nodes {
+		if node := &nodes[i]; node.Spec.ProviderID != "" {
+			id := pools.ID(node.Labels[PoolLabel])
+			members[id] = append(members[id], node)
 		}
 	}
+	return members, err
 }
 
 func (b *Backend) createNode(ctx context.Context, group *Group) error {
@@ -190,7 +186,7 @@ func (b *Backend) createNode(ctx context.Context, group *Group) error {
 		return err
 	}
 	if _, err := b.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
-		return fmt.Errorf("create node %s: %w", node.Name, markDenial(err))
+		return fmt.Errorf("create node %s: %w", node.Name, kit.MarkDenial(err))
 	}
 	return nil
 }
@@ -199,24 +195,7 @@ func (b *Backend) createNode(ctx context.Context, group *Group) error {
 func (b *Backend) deleteNode(ctx context.Context, node *corev1.Node) error {
 	err := b.client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
 	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("delete node %s: %w", node.Name, markDenial(err))
+		return fmt.Errorf("delete node %s: %w", node.Name, kit.MarkDenial(err))
 	}
 	return nil
-}
-
-// selectLive returns the wanted members that are not being deleted already. It
-// matches by providerID, because the autoscaler makes up the name of a machine
-// that has not registered.
-func selectLive(id pools.ID, members []*corev1.Node, wanted []pools.Node) ([]*corev1.Node, error) {
-	var live []*corev1.Node
-	for _, node := range wanted {
-		i := slices.IndexFunc(members, func(member *corev1.Node) bool { return member.Spec.ProviderID == node.ProviderID })
-		if i < 0 {
-			return nil, fmt.Errorf("%w: node %q is not in pool %q", pools.ErrInvalid, node.Name, id)
-		}
-		if member := members[i]; member.DeletionTimestamp == nil && !slices.Contains(live, member) {
-			live = append(live, member)
-		}
-	}
-	return live, nil
 }

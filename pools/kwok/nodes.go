@@ -66,12 +66,17 @@ func (g Group) pool(nodes []*corev1.Node) pools.Pool {
 		Debug:            fmt.Sprintf("kwok group %s (%d to %d)", g.ID, g.MinSize, g.MaxSize),
 	}
 	for _, node := range nodes {
-		state := pools.InstanceDeleting
 		if node.DeletionTimestamp == nil {
-			state = pools.InstanceRunning
 			pool.TargetSize++
 		}
-		pool.Instances = append(pool.Instances, pools.Instance{ID: node.Spec.ProviderID, State: state})
+		pool.Instances = append(pool.Instances, instanceOf(node))
 	}
 	return pool
+}
+
+func instanceOf(node *corev1.Node) pools.Instance {
+	if node.DeletionTimestamp != nil {
+		return pools.Instance{ID: node.Spec.ProviderID, State: pools.InstanceDeleting}
+	}
+	return pools.Instance{ID: node.Spec.ProviderID, State: pools.InstanceRunning}
 }

@@ -19,6 +19,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // maxAttempts is the most that gRPC allows.
@@ -112,7 +114,7 @@ func (c *connection) discover(ctx context.Context) (endpoints.EndpointsResolver,
 	}
 	defer func() { _ = conn.Close() }()
 
-	listed, err := listAll(func(token string) ([]*endpoint.ApiEndpoint, string, error) {
+	listed, err := kit.ListAll(func(token string) ([]*endpoint.ApiEndpoint, string, error) {
 		page, err := endpoint.NewApiEndpointServiceClient(conn).List(ctx,
 			&endpoint.ListApiEndpointsRequest{PageToken: token}, grpc.WaitForReady(false))
 		return page.GetEndpoints(), page.GetNextPageToken(), err
@@ -162,20 +164,4 @@ func checkAddress(address string, plaintext bool) error {
 		return fmt.Errorf("the endpoint %s needs TLS, because it is not a loopback IP address", address)
 	}
 	return nil
-}
-
-// listAll follows a list's page tokens to its end.
-func listAll[T any](fetch func(token string) (items []T, next string, err error)) ([]T, error) {
-	var all []T
-	for token := ""; ; {
-		items, next, err := fetch(token)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, items...)
-		if next == "" {
-			return all, nil
-		}
-		token = next
-	}
 }

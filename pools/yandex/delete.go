@@ -3,13 +3,13 @@ package yandex
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/yandex-cloud/go-genproto/yandex/cloud/compute/v1/instancegroup"
 	k8s "github.com/yandex-cloud/go-genproto/yandex/cloud/k8s/v1"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 const (
@@ -23,12 +23,12 @@ const (
 // [Config.DeleteInstances] allows that. It deletes none if one of them is not in
 // the group, or if the group would fall below its minimum.
 func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
-	defer b.lock(id)()
+	defer b.writing.Lock(id)()
 	g, err := b.await(ctx, id, func(g *group) bool { return !g.isResizeUnderway() })
 	if err != nil {
 		return err
 	}
-	doomed, err := g.selectStaying(nodes)
+	doomed, err := kit.SelectLive(id, nodes, g.machines, func(m machine) pools.Instance { return m.Instance })
 	if err != nil {
 		return err
 	}
@@ -52,21 +52,6 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 	return err
 }
 
-// selectStaying returns, once each, the nodes' machines that are not being deleted already.
-func (g *group) selectStaying(nodes []pools.Node) ([]machine, error) {
-	var selected []machine
-	for _, node := range nodes {
-		m, found := g.machine(node.ProviderID)
-		if !found {
-			return nil, fmt.Errorf("%w: node %q is not in pool %q, which has no machine %q", pools.ErrInvalid, node.Name, g.id(), node.ProviderID)
-		}
-		if m.State != pools.InstanceDeleting && !slices.Contains(selected, m) {
-			selected = append(selected, m)
-		}
-	}
-	return selected, nil
-}
-
 func (b *Backend) checkDeletion(ctx context.Context, g *group, doomed []machine, nodes []pools.Node) error {
 	switch obstacle := b.deletionObstacle(g); {
 	case obstacle != pools.Obstacle{}:
@@ -76,9 +61,9 @@ func (b *Backend) checkDeletion(ctx context.Context, g *group, doomed []machine,
 	case g.staying() > g.target():
 		// A machine may be counted out already, and deleting it would lower the target again.
 		return fmt.Errorf("node group %s cannot lose a machine while the cloud takes it from %d to %d", g.id(), g.staying(), g.target())
-	case g.target()-len(doomed) < g.bounds.Min:
-		return fmt.Errorf("%w: pool %q has a target of %d, and deleting %d would take it below its minimum of %d",
-			pools.ErrOutOfBounds, g.id(), g.target(), len(doomed), g.bounds.Min)
+	}
+	if err := kit.CheckShrink(g.id(), g.target(), len(doomed), g.bounds.Min); err != nil {
+		return err
 	}
 	return b.checkUnregistered(ctx, g.id(), nodes)
 }
@@ -96,7 +81,7 @@ func (b *Backend) checkUnregistered(ctx context.Context, id pools.ID, nodes []po
 	if len(madeUp) == 0 {
 		return nil
 	}
-	known, err := listAll(func(token string) ([]*k8s.Node, string, error) {
+	known, err := kit.ListAll(func(token string) ([]*k8s.Node, string, error) {
 		page, err := b.nodeGroups.ListNodes(ctx, &k8s.ListNodeGroupNodesRequest{NodeGroupId: string(id), PageSize: pageSize, PageToken: token})
 		return page.GetNodes(), page.GetNextPageToken(), err
 	})

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // idempotencyKey names a write. Given a key again, the cloud starts nothing and
@@ -34,7 +35,7 @@ func (k idempotencyKey) attach(ctx context.Context) context.Context {
 // history: the last operation, or the one before if the last is still running,
 // since that may be this very write.
 func (b *Backend) updateKey(ctx context.Context, id pools.ID, u update) (idempotencyKey, error) {
-	history, err := listAll(func(token string) ([]*operation.Operation, string, error) {
+	history, err := kit.ListAll(func(token string) ([]*operation.Operation, string, error) {
 		page, err := b.nodeGroups.ListOperations(ctx,
 			&k8s.ListNodeGroupOperationsRequest{NodeGroupId: string(id), PageSize: pageSize, PageToken: token})
 		return page.GetOperations(), page.GetNextPageToken(), err

@@ -14,7 +14,7 @@ import (
 // [MinSizeLabel] of a fixed_scale one. Neither starts a machine, even above the
 // current size.
 func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
-	defer b.lock(id)()
+	defer b.writing.Lock(id)()
 	g, err := b.readGroup(ctx, id)
 	if err != nil {
 		return err

@@ -48,7 +48,7 @@ func (b *Backend) listGroups(ctx context.Context) ([]*k8s.NodeGroup, map[string]
 	}
 	folder := cluster.GetFolderId()
 
-	specs, err := listAll(func(token string) ([]*k8s.NodeGroup, string, error) {
+	specs, err := kit.ListAll(func(token string) ([]*k8s.NodeGroup, string, error) {
 		page, err := b.nodeGroups.List(ctx, &k8s.ListNodeGroupsRequest{FolderId: folder, PageSize: pageSize, PageToken: token})
 		return page.GetNodeGroups(), page.GetNextPageToken(), err
 	})
@@ -57,7 +57,7 @@ func (b *Backend) listGroups(ctx context.Context) ([]*k8s.NodeGroup, map[string]
 	}
 	specs = slices.DeleteFunc(specs, func(spec *k8s.NodeGroup) bool { return spec.GetClusterId() != b.config.ClusterID })
 
-	listed, err := listAll(func(token string) ([]*instancegroup.InstanceGroup, string, error) {
+	listed, err := kit.ListAll(func(token string) ([]*instancegroup.InstanceGroup, string, error) {
 		page, err := b.instanceGroups.List(ctx, &instancegroup.ListInstanceGroupsRequest{FolderId: folder, PageSize: pageSize, PageToken: token})
 		return page.GetInstanceGroups(), page.GetNextPageToken(), err
 	})
@@ -124,7 +124,7 @@ func (b *Backend) assemble(ctx context.Context, spec *k8s.NodeGroup, compute *in
 		// Reporting no machines would make the group's nodes look like nobody's.
 		return nil, fmt.Errorf("the instance group %q of node group %s was not found", spec.GetInstanceGroupId(), g.id())
 	}
-	members, err := listAll(func(token string) ([]*instancegroup.ManagedInstance, string, error) {
+	members, err := kit.ListAll(func(token string) ([]*instancegroup.ManagedInstance, string, error) {
 		page, err := b.instanceGroups.ListInstances(ctx,
 			&instancegroup.ListInstanceGroupInstancesRequest{InstanceGroupId: compute.GetId(), PageSize: pageSize, PageToken: token})
 		return page.GetInstances(), page.GetNextPageToken(), err

@@ -15,7 +15,7 @@ const readsWhileWaiting = 6
 
 // IncreaseSize raises the size of a fixed_scale group.
 func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
-	defer b.lock(id)()
+	defer b.writing.Lock(id)()
 	g, err := b.readForResize(ctx, id)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) erro
 
 // DecreaseTargetSize lowers the size of a fixed_scale group, never below its live machines.
 func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
-	defer b.lock(id)()
+	defer b.writing.Lock(id)()
 	g, err := b.readForResize(ctx, id)
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ import (
 	"github.com/yandex-cloud/go-sdk/v2/credentials"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // defaultPatience ends before the autoscaler gives up on a call.
@@ -59,9 +60,8 @@ type Backend struct {
 	// cluster is read once, for its folder and its nodes' subnet mask.
 	cluster  atomic.Pointer[k8s.Cluster]
 	accepted acceptedChanges
-	// writing holds a *sync.Mutex for each pool. The API has no conditional
-	// write, so a check and its write must not interleave with another.
-	writing sync.Map
+	// writing keeps a check and its write together, since the API has no conditional write.
+	writing kit.Locks[pools.ID]
 	// warned holds the warnings that have been logged.
 	warned sync.Map
 }
@@ -102,13 +102,6 @@ func New(config Config) (*Backend, error) {
 // Close drops the connections. Operations that the cloud has accepted go on.
 func (b *Backend) Close() error {
 	return b.conn.close()
-}
-
-func (b *Backend) lock(id pools.ID) (unlock func()) {
-	stored, _ := b.writing.LoadOrStore(id, &sync.Mutex{})
-	mutex := stored.(*sync.Mutex)
-	mutex.Lock()
-	return mutex.Unlock
 }
 
 // warnOnce logs a mistake in the set-up, which every read would find again.

@@ -40,3 +40,18 @@ func ReadPools[G any](ctx context.Context, groups []G, id func(G) pools.ID, read
 	}
 	return result, err
 }
+
+// ListAll follows a list's page tokens to its end. The first token is empty.
+func ListAll[T any](fetch func(token string) (items []T, next string, err error)) ([]T, error) {
+	var all []T
+	for token := ""; ; {
+		items, next, err := fetch(token)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items...)
+		if token = next; token == "" {
+			return all, nil
+		}
+	}
+}
