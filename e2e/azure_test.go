@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 )
 
 // aksCluster is a control plane whose two nodes are the machines of a node pool in the stand-in for Azure.

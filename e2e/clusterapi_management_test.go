@@ -32,7 +32,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
 )

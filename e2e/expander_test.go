@@ -14,10 +14,10 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
+	"github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/kwok"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
-	"github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 func TestTheExpanderGrowsTheCheaperPool(t *testing.T) {

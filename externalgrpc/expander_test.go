@@ -16,10 +16,10 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 // expanderForm holds the two field numbers that release 1.35 changed.

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 // policy hides "batch", lowers the minimum for node "a", keeps two nodes in a

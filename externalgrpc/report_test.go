@@ -21,10 +21,10 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools/upstream"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 // recording keeps spans in memory.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 const (

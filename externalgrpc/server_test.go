@@ -19,10 +19,10 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 const serviceName = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"

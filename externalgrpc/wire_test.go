@@ -17,9 +17,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 // fullBackend has every optional answer, each derived from the question so that

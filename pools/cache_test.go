@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
 )
 
 // Tests that involve time or waiting run under synctest, where the clock is

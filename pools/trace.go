@@ -22,8 +22,8 @@ const (
 	NodesKey   = attribute.Key("ebb.nodes")
 	// DeltaKey is the change in a pool's target that was asked for.
 	DeltaKey = attribute.Key("ebb.delta")
-	// MinimumKey is the minimum that a back end was asked to set.
-	MinimumKey = attribute.Key("ebb.minimum")
+	// minimumKey is the minimum that a back end was asked to set.
+	minimumKey = attribute.Key("ebb.minimum")
 )
 
 // Attribute names the pool in a span.

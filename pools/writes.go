@@ -75,7 +75,7 @@ func (c *Cache) SetMinimum(ctx context.Context, id ID, size int) error {
 		}
 		return effect{}, c.traced(ctx, "SetMinimum", func(ctx context.Context) error {
 			return setter.SetMinimum(ctx, id, size)
-		}, id.Attribute(), MinimumKey.Int(size))
+		}, id.Attribute(), minimumKey.Int(size))
 	})
 	if err != nil {
 		return err

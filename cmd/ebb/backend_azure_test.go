@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 )
 
 // parseAzureFlags always gives a static token and a loopback endpoint first.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
 	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
-	"github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 )
 
 // measureAnswer returns the 99th percentile of NodeGroupForNode over loopback while

@@ -25,8 +25,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
 )
 

@@ -21,9 +21,9 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/internal/version"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
 

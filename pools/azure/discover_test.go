@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/azure"
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
 )
 
 func with(pool *azuretest.Pool, change func(*azuretest.Pool)) *azuretest.Pool {

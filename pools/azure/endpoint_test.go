@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 )
 
 // elsewhere starts a second server on loopback, which no request may reach.

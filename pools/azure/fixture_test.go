@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	testingclock "k8s.io/utils/clock/testing"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/azure"
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
 )
 
 func (f *fixture) propertiesOf(pool *azuretest.Pool) string {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/azure/azuretest"
 )
 
 func TestMachinesAreListedOnlyWhenTheyMayHaveChanged(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 )
 
 // apiServer is a stand-in for an API server with custom resources in one

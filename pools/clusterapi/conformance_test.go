@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
 

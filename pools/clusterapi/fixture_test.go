@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/clusterapi"
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
 

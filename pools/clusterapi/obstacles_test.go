@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/clusterapi"
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
 )
 
 func TestRollouts(t *testing.T) {

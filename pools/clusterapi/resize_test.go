@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	capi "github.com/ebb-autoscaler/ebb/internal/testing/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	capi "github.com/ebb-autoscaler/ebb/pools/clusterapi/clusterapitest"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
 

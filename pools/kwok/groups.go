@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// ConfigMapName is the ConfigMap that defines the groups.
-	ConfigMapName = "ebb-kwok"
+	// configMapName is the ConfigMap that defines the groups.
+	configMapName = "ebb-kwok"
 	groupsKey     = "groups.yaml"
 )
 
@@ -39,7 +39,7 @@ type Group struct {
 
 // Install writes the group definitions, replacing any earlier ones. It creates no nodes.
 func Install(ctx context.Context, client kubernetes.Interface, namespace string, groups []Group) error {
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: ConfigMapName, Namespace: namespace}}
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: configMapName, Namespace: namespace}}
 	if err := encodeGroups(configMap, groups); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func Install(ctx context.Context, client kubernetes.Interface, namespace string,
 		_, err = configMaps.Update(ctx, configMap, metav1.UpdateOptions{})
 	}
 	if err != nil {
-		return fmt.Errorf("write ConfigMap %s/%s: %w", namespace, ConfigMapName, kit.MarkDenial(err))
+		return fmt.Errorf("write ConfigMap %s/%s: %w", namespace, configMapName, kit.MarkDenial(err))
 	}
 	return nil
 }
@@ -61,13 +61,13 @@ func Groups(ctx context.Context, client kubernetes.Interface, namespace string) 
 }
 
 func readGroups(ctx context.Context, client kubernetes.Interface, namespace string) (*corev1.ConfigMap, []Group, error) {
-	configMap, err := client.CoreV1().ConfigMaps(namespace).Get(ctx, ConfigMapName, metav1.GetOptions{})
+	configMap, err := client.CoreV1().ConfigMaps(namespace).Get(ctx, configMapName, metav1.GetOptions{})
 	var groups []Group
 	if err == nil {
 		groups, err = decodeGroups(configMap)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, ConfigMapName, kit.MarkDenial(err))
+		return nil, nil, fmt.Errorf("read ConfigMap %s/%s: %w", namespace, configMapName, kit.MarkDenial(err))
 	}
 	return configMap, groups, nil
 }

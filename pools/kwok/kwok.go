@@ -2,7 +2,7 @@
 // and tests. kwok plays their kubelets.
 //
 // A node belongs to the group that its [PoolLabel] names, provided that it has
-// a providerID. The groups are defined in the ConfigMap [ConfigMapName].
+// a providerID. The groups are defined in the ConfigMap ebb-kwok.
 package kwok
 
 import (

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 func TestTemplatesOfEveryRelease(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 func TestAPanicInOneGroupsReadLetsTheOthersGrow(t *testing.T) {

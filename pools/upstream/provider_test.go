@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools/upstream"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 type handler func(request w.Message) (w.Message, error)

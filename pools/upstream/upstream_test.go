@@ -12,11 +12,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	w "github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/pools"
-	"github.com/ebb-autoscaler/ebb/pools/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools/upstream"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
-	w "github.com/ebb-autoscaler/ebb/pools/wire/wiretest"
 )
 
 func TestPoolsRefreshesTheUpstreamAndReadsEachGroup(t *testing.T) {

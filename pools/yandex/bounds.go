@@ -10,8 +10,8 @@ import (
 
 // The cloud labels, not Kubernetes labels, that give a fixed_scale group to the autoscaler.
 const (
-	MinSizeLabel = "ebb.dev/min-size"
-	MaxSizeLabel = "ebb.dev/max-size"
+	minSizeLabel = "ebb.dev/min-size"
+	maxSizeLabel = "ebb.dev/max-size"
 )
 
 // Bounds are the sizes between which the autoscaler may keep a fixed_scale group.
@@ -69,13 +69,13 @@ func (c Config) scalingOf(spec *k8s.NodeGroup) (scaling, Bounds, error) {
 			return scaledWithinConfig, bounds, nil
 		}
 	}
-	minSize, hasMin := spec.GetLabels()[MinSizeLabel]
-	maxSize, hasMax := spec.GetLabels()[MaxSizeLabel]
+	minSize, hasMin := spec.GetLabels()[minSizeLabel]
+	maxSize, hasMax := spec.GetLabels()[maxSizeLabel]
 	switch {
 	case !hasMin && !hasMax:
 		return scaledByNobody, Bounds{}, nil
 	case !hasMax:
-		return scaledByNobody, Bounds{}, fmt.Errorf("%s is missing", MaxSizeLabel)
+		return scaledByNobody, Bounds{}, fmt.Errorf("%s is missing", maxSizeLabel)
 	case !hasMin:
 		minSize = "0"
 	}

@@ -40,7 +40,7 @@ func (b *Backend) deletionObstacle(g *group) pools.Obstacle {
 			"Run Ebb as that autoscaler's companion, with no gRPC address.")
 	case g.badLabels != nil:
 		return obstacle("has labels that give no bounds: "+g.badLabels.Error(),
-			fmt.Sprintf("Correct the group's labels %s and %s, or remove both.", MinSizeLabel, MaxSizeLabel))
+			fmt.Sprintf("Correct the group's labels %s and %s, or remove both.", minSizeLabel, maxSizeLabel))
 	case !b.config.DeleteInstances:
 		return obstacle("cannot lose a chosen machine through Managed Kubernetes: when its size is lowered, the cloud picks one",
 			"Use an auto_scale group, or try --yandex-delete-instances on a test cluster: it deletes through the instance group, which Yandex does not document for node groups.")
@@ -64,7 +64,7 @@ func advice(s scaling) pools.Advice {
 	case scaledByCloud:
 		advice.KeepMinimum = fmt.Sprintf(keep, "scale_policy[0].auto_scale[0].min")
 	case scaledWithinLabels:
-		advice.KeepMinimum = fmt.Sprintf(keep, `labels["`+MinSizeLabel+`"], scale_policy[0].fixed_scale[0].size`)
+		advice.KeepMinimum = fmt.Sprintf(keep, `labels["`+minSizeLabel+`"], scale_policy[0].fixed_scale[0].size`)
 	}
 	return advice
 }

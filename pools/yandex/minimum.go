@@ -11,7 +11,7 @@ import (
 )
 
 // SetMinimum changes min_size of an auto_scale group, or the label
-// [MinSizeLabel] of a fixed_scale one. Neither starts a machine, even above the
+// ebb.dev/min-size of a fixed_scale one. Neither starts a machine, even above the
 // current size.
 func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 	defer b.writing.Lock(id)()
@@ -28,7 +28,7 @@ func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 		return b.update(ctx, id, update{autoScale: policy})
 	}
 	u := update{labels: maps.Clone(g.spec.GetLabels())}
-	u.labels[MinSizeLabel] = strconv.Itoa(size)
+	u.labels[minSizeLabel] = strconv.Itoa(size)
 	if g.hasStaleSize() {
 		// Any update may apply the size again, which would bring a deleted machine back.
 		u.size = new(g.liveTarget())

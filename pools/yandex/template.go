@@ -16,8 +16,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/nodetemplate"
 )
 
-// PoolLabel is the node label whose value is the ID of the node's group.
-const PoolLabel = "yandex.cloud/node-group-id"
+// poolLabel is the node label whose value is the ID of the node's group.
+const poolLabel = "yandex.cloud/node-group-id"
 
 const (
 	mebibyte = 1 << 20
@@ -70,7 +70,7 @@ func firstZone(spec *k8s.NodeGroup) string {
 func nodeLabels(spec *k8s.NodeGroup) map[string]string {
 	template := spec.GetNodeTemplate()
 	labels := map[string]string{
-		PoolLabel:                                           spec.GetId(),
+		poolLabel:                                           spec.GetId(),
 		"yandex.cloud/preemptible":                          strconv.FormatBool(template.GetSchedulingPolicy().GetPreemptible()),
 		"yandex.cloud/pci-topology":                         "k8s",
 		"beta.kubernetes.io/os":                             "linux",

@@ -16,7 +16,7 @@ type update struct {
 	size *int
 	// autoScale is the group's policy with another minimum.
 	autoScale *k8s.ScalePolicy_AutoScale
-	// labels replace all of the group's, and differ from them in [MinSizeLabel].
+	// labels replace all of the group's, and differ from them in [minSizeLabel].
 	labels map[string]string
 }
 
@@ -30,7 +30,7 @@ func (u update) String() string {
 		parts = append(parts, fmt.Sprintf("min_size=%d", u.autoScale.GetMinSize()))
 	}
 	if u.labels != nil {
-		parts = append(parts, MinSizeLabel+"="+u.labels[MinSizeLabel])
+		parts = append(parts, minSizeLabel+"="+u.labels[minSizeLabel])
 	}
 	return strings.Join(parts, ", ")
 }

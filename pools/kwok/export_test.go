@@ -1,0 +1,3 @@
+package kwok
+
+const ConfigMapName = configMapName

@@ -1,0 +1,7 @@
+package yandex
+
+const (
+	MinSizeLabel = minSizeLabel
+	MaxSizeLabel = maxSizeLabel
+	PoolLabel    = poolLabel
+)
