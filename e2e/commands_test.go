@@ -25,8 +25,8 @@ func TestSwitchesStopADrainAndLetItStartAgain(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Pool{Name: "general", Size: 2, Min: 1})
 	c.makeSpare(stuckWeb)
-	// With next to no back-off, only a switch keeps Ebb from trying again.
-	c.startVerboseEbb("nodeOptimization: {backOff: 1ms}")
+	// With next to no back-off, only a switch keeps Ebb from trying again, though the pod that is left is the last Ready one.
+	c.startVerboseEbb("nodeOptimization: {backOff: 1ms, allowDowntime: true}")
 	c.waitUntilMidDrain()
 
 	c.scene("pause and resume", func(t *testing.T, c *testCluster) {

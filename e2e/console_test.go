@@ -115,6 +115,7 @@ func TestTheConsoleRunsALiveCluster(t *testing.T) {
 
 	t.Log("The drain goes on, and the keyboard works the forms")
 	tab.Click(`[id="clear-nodeOptimization.enabled"]`)
+	c.letDrainFinish()
 	c.waitForStep(rig.Waiting, spare)
 	c.startAutoscaler(rig.AutoscalerOptions{}) // Any sooner, the real one would have drained the half-empty node itself.
 	tab.Fill(`[id="nodeOptimization.waitBeforeRemoving"]`, "0s")

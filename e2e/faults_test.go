@@ -234,6 +234,7 @@ func (d *faultyDrain) failDeletion() {
 	d.t.Log("The deletion fails")
 	fault := d.proxy.Refuse(func(call rig.Call) bool { return call.Verb == "delete" && call.Resource == "nodes" }, http.StatusInternalServerError)
 	defer fault.Lift()
+	d.unstick()
 	d.waitForOutput(d.ebb.Process, "Someone uncordoned it", 1)
 	d.checkAnswers(1, codes.OK)
 	assert.Positive(d.t, fault.Hits())

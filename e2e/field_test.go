@@ -48,7 +48,7 @@ func TestADrainEvictsWithCare(t *testing.T) {
 		}
 		return admit
 	})
-	c.startEbb()
+	c.startEbb("nodeOptimization: {allowDowntime: true}")
 	c.waitForStep(rig.HandedOver, spare)
 
 	c.scene("replicas that share a node leave one at a time", func(t *testing.T, c *testCluster) {
@@ -73,7 +73,7 @@ func TestADrainEvictsWithCare(t *testing.T) {
 
 func TestADrainThatIsRefusedPastItsDeadlineGivesWayToAnother(t *testing.T) {
 	t.Parallel()
-	const next = "general-2"
+	const next, evictAtOnce = "general-2", "nodeOptimization: {replacementFirst: false, allowDowntime: true}"
 	c := newCluster(t, rig.Pool{Name: "general", Size: 3, Min: 1})
 	c.anchor(anchored)
 	// The node with fewer pods goes first.
@@ -86,7 +86,7 @@ func TestADrainThatIsRefusedPastItsDeadlineGivesWayToAnother(t *testing.T) {
 		}
 		return admit
 	})
-	c.startEbb("nodeOptimization: {replacementFirst: false}")
+	c.startEbb(evictAtOnce)
 	c.waitFor("Ebb to ask twice", func(context.Context) error {
 		if refused := c.evictionsAnswered(http.StatusTooManyRequests); len(refused) < 2 {
 			return fmt.Errorf("it was refused %d times", len(refused))
@@ -95,7 +95,7 @@ func TestADrainThatIsRefusedPastItsDeadlineGivesWayToAnother(t *testing.T) {
 	})
 	require.Equal(t, []string{spare}, c.history.Subjects(rig.NodeDraining))
 
-	c.reconfigure("nodeOptimization: {replacementFirst: false}", expiredDrainTimeout)
+	c.reconfigure(evictAtOnce, expiredDrainTimeout)
 
 	c.operator().waitForEvent("Claimed", next)
 	assert.Contains(t, c.operator().waitForReason(spare, "BackingOff").Message, "The eviction of pod default/stubborn-0 was refused")
@@ -127,6 +127,7 @@ func TestAnUncordonEndsTheDrainAndEbbBacksOff(t *testing.T) {
 	})
 	c.scene("ebb resume lifts it", func(t *testing.T, c *testCluster) {
 		c.operator().run("resume")
+		c.letDrainFinish()
 		c.waitForStep(rig.HandedOver, spare)
 		assert.Equal(t, []string{anchored, anchored}, c.nodesOf(stuckWeb))
 	})

@@ -248,20 +248,11 @@ func (c *testCluster) interruptAfter(k *killer, write ebbWrite, annotations map[
 	assert.Equal(c.t, 1, readiness.Lowest())
 }
 
-// These two apps take 60% of the spare node, and return to it when they can.
+// These two apps take 60% of the spare node.
 var (
-	homeSolo = rig.App{Name: "solo", MilliCPU: 800, Edit: preferSpare, Annotations: map[string]string{rig.StartDelay: "1s"}}
-	homePair = rig.App{Name: "pair", MilliCPU: 800, Edit: preferSpare}
+	homeSolo = rig.App{Name: "solo", MilliCPU: 800, Annotations: map[string]string{rig.StartDelay: "1s"}}
+	homePair = rig.App{Name: "pair", MilliCPU: 800}
 )
-
-func preferSpare(template *corev1.PodTemplateSpec) {
-	isSpare := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{spare}}
-	template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{
-			{Weight: 100, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{isSpare}}},
-		},
-	}}
-}
 
 func (c *testCluster) fillSpareForKills() {
 	c.t.Helper()
@@ -272,6 +263,15 @@ func (c *testCluster) fillSpareForKills() {
 // sendPodsHome replaces the pods that have left the spare node, until all are Ready on it.
 func (c *testCluster) sendPodsHome() {
 	c.t.Helper()
+	closed := corev1.Taint{Key: "example.com/closed", Effect: corev1.TaintEffectNoSchedule}
+	for _, name := range slices.DeleteFunc(c.nodeNames(), func(name string) bool { return name == spare }) {
+		require.NoError(c.t, c.EditNode(c.t.Context(), name, func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, closed) }))
+		defer func() {
+			require.NoError(c.t, c.EditNode(c.t.Context(), name, func(node *corev1.Node) {
+				node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == closed.Key })
+			}))
+		}()
+	}
 	c.waitFor("the pods to be on "+spare, func(ctx context.Context) error {
 		away := metav1.ListOptions{LabelSelector: "app in (solo, pair)", FieldSelector: "spec.nodeName!=,spec.nodeName!=" + spare}
 		if err := c.Client.CoreV1().Pods(corev1.NamespaceDefault).DeleteCollection(ctx, metav1.DeleteOptions{}, away); err != nil {

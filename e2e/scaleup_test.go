@@ -39,7 +39,7 @@ func TestAPodThatNoClaimedNodeCouldTakeScalesUpDuringADrain(t *testing.T) {
 	assert.Equal(t, []string{added}, c.history.Subjects(rig.NodeAdded))
 	assert.Equal(t, rig.Draining, rig.StepOf(c.node(spare)))
 
-	c.unstick()
+	c.letDrainFinish()
 	c.waitForRemovals(1)
 	assert.ElementsMatch(t, []string{anchored, added}, c.nodeNames())
 	assert.Empty(t, c.history.Subjects(rig.NodeGivenBack))

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,4 +59,17 @@ func (c *testCluster) unstick() {
 			require.NoError(c.t, err)
 		}
 	}
+}
+
+// letDrainFinish lets every pod of [stuckWeb] become Ready, until both have moved.
+func (c *testCluster) letDrainFinish() {
+	c.t.Helper()
+	c.waitFor("every pod to move", func(context.Context) error {
+		nodes := c.nodesOf(stuckWeb)
+		c.unstick()
+		if len(nodes) != 2 || slices.Contains(nodes, spare) || slices.Contains(nodes, "") {
+			return fmt.Errorf("the pods are on %q", nodes)
+		}
+		return nil
+	})
 }

@@ -52,7 +52,7 @@ func TestAStandbyAnswersAlikeAndTakesOver(t *testing.T) {
 
 	// A standby that did not wait for the Lease would now evict the last pod.
 	require.NoError(t, first.Kill())
-	c.unstick()
+	c.letDrainFinish()
 	c.waitForStep(rig.HandedOver, spare)
 	c.assertActedInTurn(rig.UserEbb, rig.UserSecondEbb)
 

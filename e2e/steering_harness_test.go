@@ -107,7 +107,7 @@ func (c *testCluster) ticket() *state.Ticket {
 // waitUntilSteeringIsOver waits until the spare node is empty, and nothing is left of the steering of the apps' pods.
 func (c *testCluster) waitUntilSteeringIsOver(apps ...rig.App) {
 	c.t.Helper()
-	c.waitForEvents("Every pod has been moved", 1)
+	c.waitForEvents("Every replacement is Ready", 1)
 	c.waitFor("the ticket to end", func(context.Context) error {
 		if ticket := c.ticket(); ticket != nil {
 			return fmt.Errorf("it is %+v", ticket)

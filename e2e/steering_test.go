@@ -49,7 +49,7 @@ func TestSteeringIsNotPromisedWithoutTheRightToNominate(t *testing.T) {
 	c.deploy(solo, spare)
 	c.startSteering()
 
-	c.waitForEvents("Every pod has been moved", 1)
+	c.waitForEvents("Every replacement is Ready", 1)
 
 	steering, err := c.ebb.Steering(t.Context())
 	require.NoError(t, err)

@@ -33,7 +33,7 @@ func TestADrainShowsInSpansCallsAndMetrics(t *testing.T) {
 	c.waitForMetrics(c.ebb, "ebb_leader 1", `ebb_claimed_nodes{step="Draining"} 1`, `ebb_evictions_total{result="evicted"} 1`, `ebb_nodes{verdict="remove"} 1`)
 	c.waitForTrace(receiver, "evict", "evict")
 	c.bounceEbb()
-	c.unstick()
+	c.letDrainFinish()
 	c.waitForStep(rig.HandedOver, spare)
 	c.startAutoscaler(rig.AutoscalerOptions{})
 	c.waitForRemovals(1)

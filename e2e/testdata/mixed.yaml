@@ -120,7 +120,7 @@ spec:
     spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   selector: {matchLabels: {app: db}}
   template:
-    metadata: {labels: {app: db}}
+    metadata: {labels: {app: db}, annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "true"}}
     spec:
       containers: [{name: main, image: "example.com/app:1", resources: {requests: {cpu: 1}}}]
 ---
@@ -130,6 +130,7 @@ metadata:
   name: db-0
   namespace: shop
   labels: {app: db, controller-revision-hash: db-old, statefulset.kubernetes.io/pod-name: db-0}
+  annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "true"}
   ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: old-db, controller: true}]
 spec:
   nodeName: n1
