@@ -171,3 +171,18 @@ func (c *testCluster) assertActedInTurn(want ...rig.User) {
 	}
 	assert.Equal(c.t, want, slices.Compact(actors))
 }
+
+func TestARemovalWhileNobodyLeadsIsRecorded(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, rig.Pool{Name: "general", Size: 2, Min: 1})
+	c.anchor(anchored)
+	c.startEbb()
+	c.operator().waitForEvent("HandedOver", spare)
+
+	require.NoError(t, c.ebb.Stop())
+	require.NoError(t, c.Client.CoreV1().Nodes().Delete(t.Context(), spare, metav1.DeleteOptions{}))
+	require.NoError(t, c.ebb.Start())
+
+	c.operator().waitForEvent("Removed", spare)
+	c.waitForState(`"lastRemoval":`, true)
+}

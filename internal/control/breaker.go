@@ -16,6 +16,23 @@ import (
 // buyBackTime is how soon after a removal a new node counts as the same one bought back.
 const buyBackTime = 30 * time.Minute
 
+// inheritLeaving finds, in the event log, the nodes that the last leader had lately claimed. One may have gone while nobody led.
+func (l *loop) inheritLeaving(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	entries, err := journal.List(ctx, l.config.Client, l.config.Namespace)
+	l.leaving = map[string]string{}
+	for _, entry := range slices.Backward(entries) {
+		switch {
+		case entry.Kind == journal.Removed || entry.Kind == journal.Undone:
+			delete(l.leaving, entry.Node)
+		case (entry.Kind == journal.Claimed || entry.Kind == journal.HandedOver) && time.Since(entry.Time) < buyBackTime:
+			l.leaving[entry.Node] = entry.Pool
+		}
+	}
+	return err
+}
+
 // learn notes the claimed nodes that have gone, and the pools that grew again straight after.
 func (l *loop) learn(ctx context.Context, view *planner.View) error {
 	var errs []error

@@ -90,6 +90,7 @@ func (l *loop) run(ctx context.Context) {
 	l.webhook.inherit(ctx)
 	sizing.Go(func() { l.keepRunning(ctx, "webhook", l.webhook.run) })
 
+	l.report(ctx, l.inheritLeaving(ctx))
 	// The last leader may have changed the pools a moment ago.
 	l.pools.RequestRefresh()
 	for ctx.Err() == nil {

@@ -11,11 +11,10 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/marks"
 	"github.com/ebb-autoscaler/ebb/internal/planner"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/pools"
 )
 
 // planIfDue plans while no node drains, and claims the plan's first node if it may.
-func (l *loop) planIfDue(ctx context.Context, view *planner.View) (claimed bool, err error) {
+func (l *loop) planIfDue(ctx context.Context, view *planner.View) (changed bool, err error) {
 	if view.IsDraining() || view.IsRestarting() || view.Now.Before(l.nextPlan) || view.Now.Before(l.proofDue) {
 		return false, nil
 	}
@@ -36,23 +35,21 @@ func (l *loop) planIfDue(ctx context.Context, view *planner.View) (claimed bool,
 		return false, errors.Join(err, l.drainer.MarkNext(ctx, view, steps, ""))
 	}
 	if claimErr := l.drainer.Start(ctx, view, steps[0]); claimErr != nil {
-		return false, errors.Join(err, claimErr)
+		// The claim may have landed all the same, so nothing else starts on this view.
+		return true, errors.Join(err, claimErr)
 	}
 	l.nextEviction = view.Now.Add(s.Evictor.Interval.Duration)
 	return true, errors.Join(err, l.drainer.MarkNext(ctx, view, steps[1:], steps[0].Node))
 }
 
 func (l *loop) mayStart(view *planner.View, step planner.Step) bool {
-	lastRead, readErr := l.pools.Health()
-	_, partial := errors.AsType[*pools.PartialError](readErr)
+	lastRead, _ := l.pools.Health()
 	var obstacle string
 	switch {
 	case len(view.Claims()) >= view.Settings.NodeOptimization.MaxAwaitingRemoval:
 		obstacle = "maxAwaitingRemoval nodes are awaiting removal"
 	case view.Now.Sub(lastRead) > backendStale:
 		obstacle = "the back end does not answer"
-	case partial && pools.ErrorFor(pools.ID(step.Pool), readErr) != nil:
-		obstacle = "the back end cannot read its pool"
 	case view.AutoscalerTrouble() != "" && !view.IsFixed(step.Pool):
 		obstacle = view.AutoscalerTrouble()
 	case view.AutoscalerDrain() != "":

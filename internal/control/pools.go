@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -46,7 +47,14 @@ func (b backendPools) backend() drain.Backend { return b.Cache }
 
 func (b backendPools) facts(c *cluster.Cluster) ([]state.PoolFacts, error) {
 	described, err := b.Pools()
-	return poolFacts(described, c, b.companion), err
+	facts := poolFacts(described, c, b.companion)
+	_, readErr := b.Health()
+	if partial, ok := errors.AsType[*pools.PartialError](readErr); ok {
+		for i, pool := range described {
+			facts[i].Unreadable = partial.Failed[pool.ID] != nil
+		}
+	}
+	return facts, err
 }
 
 // poolFacts joins the back end's machines to the cluster's nodes.

@@ -11,10 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/journal"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/planner"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
@@ -292,4 +295,26 @@ func TestAReleasedPodOutlastsAReplacementWhoseNodeIsBeingRemoved(t *testing.T) {
 
 	taintN3(false)
 	assert.Equal(t, marks.Waiting, s.after(time.Second))
+}
+
+func TestAClaimWhoseAnswerIsLostCountsIfItLanded(t *testing.T) {
+	for name, lands := range map[string]bool{"it landed": true, "it did not": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.Node("n3")
+			s.claim()
+			s.client.PrependReactor("patch", "nodes", func(action clienttesting.Action) (bool, runtime.Object, error) {
+				if lands {
+					_, _, err := clienttesting.ObjectReaction(s.client.Tracker())(action)
+					require.NoError(t, err)
+				}
+				return true, nil, assert.AnError
+			})
+
+			err := s.drainer.Start(t.Context(), s.view(), planner.Step{Node: "n3", Pool: "general", By: marks.NodeOptimization})
+
+			assert.Equal(t, lands, err == nil)
+			assert.Equal(t, lands, len(s.messages(journal.Claimed)) == 2)
+		})
+	}
 }

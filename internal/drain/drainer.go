@@ -13,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 
@@ -195,7 +196,7 @@ func (d *Drainer) Start(ctx context.Context, view *planner.View, step planner.St
 	}
 	node := view.Cluster.Node(step.Node)
 	claim := marks.Claim{Namespace: view.Namespace, By: step.By, Pool: step.Pool, Destinations: destinationsOf(step), Planned: view.Planned(step)}
-	if err := d.patchNode(ctx, node, func(n *corev1.Node) { claim.Take(n, view.Now) }); err != nil {
+	if err := d.patchNode(ctx, node, func(n *corev1.Node) { claim.Take(n, view.Now) }); err != nil && (wasRefused(err) || !d.isClaimed(ctx, node.Name, view.Namespace)) {
 		return fmt.Errorf("claiming node %s: %w", node.Name, err)
 	}
 	d.Journal.Record(journal.Entry{
@@ -203,6 +204,16 @@ func (d *Drainer) Start(ctx context.Context, view *planner.View, step planner.St
 		Message: fmt.Sprintf("Cordoned by %s, with %s to evict.", step.By, text.Count(len(step.Moves)+len(step.Expendable), "pod")),
 	}, node)
 	return nil
+}
+
+// isClaimed asks the API server about a claim whose answer was lost, and waits until a new view would show it.
+func (d *Drainer) isClaimed(ctx context.Context, name, namespace string) bool {
+	node, err := d.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return false
+	}
+	claim, _ := marks.OwnClaimOf(node, namespace) // One that cannot be read is not the one just written.
+	return claim != nil && d.Cache.AwaitWrite(ctx, node) == nil
 }
 
 func destinationsOf(step planner.Step) []string {

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/journal"
@@ -209,6 +210,9 @@ func (w work) recordMove(ctx context.Context, pod *corev1.Pod, move planner.Move
 	claim.Moving = &marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ReplacementFirst: move.ReplacementFirst}
 	if owner, owned := cluster.ControllerOf(pod); owned && !w.view.IsExpendable(pod) {
 		claim.Moving.Owner, claim.Moving.Bound = &owner, len(w.boundPodsOf(owner, ""))
+		if owner.GroupKind() == cluster.StatefulSetKind {
+			claim.Moving.GraceSeconds = ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)
+		}
 		if w.view.Holds.IsServing(pod) {
 			claim.Disrupted = w.withDisrupted(owner)
 		}
@@ -244,6 +248,9 @@ func (w work) evict(ctx context.Context, pod *corev1.Pod, message string) (bool,
 		return w.waitFor("The eviction of pod %s was refused: %v", cluster.NameOf(pod), err)
 	case err != nil:
 		w.waitingFor[w.Node.Name] = fmt.Sprintf("The eviction of pod %s failed: %v", cluster.NameOf(pod), err)
+		if wasRefused(err) {
+			err = errors.Join(err, w.takeBackOffer(ctx))
+		}
 		return false, fmt.Errorf("evicting pod %s: %w", cluster.NameOf(pod), err)
 	}
 	w.recordPod(journal.Evicted, pod, message)

@@ -196,3 +196,15 @@ func TestAReleaseWhereOwnersMayNotChange(t *testing.T) {
 		})
 	}
 }
+
+func TestAStatefulSetsPodGetsItsGracePeriodToEnd(t *testing.T) {
+	s := newScene(t)
+	db := s.App("db", "100m", "n1", "n2").With(func(spec *corev1.PodSpec) { spec.TerminationGracePeriodSeconds = new(int64(1800)) })
+	s.StatefulSet(db)
+	s.claim()
+	s.after(time.Second)
+	require.Len(t, s.evictions, 1)
+
+	require.Equal(t, marks.Draining, s.after(39*time.Minute))
+	assert.Equal(t, inService, s.after(2*time.Minute))
+}

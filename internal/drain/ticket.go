@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/holds"
@@ -24,6 +26,7 @@ func (w work) ticketFor(pod *corev1.Pod, to string) *state.Ticket {
 	ticket := &state.Ticket{Replaces: pod.UID, Owner: owner, To: to, Expires: w.view.Now.Add(w.drainTimeout()).UTC()}
 	if owner.GroupKind() == cluster.StatefulSetKind {
 		ticket.Name = pod.Name
+		ticket.Expires = ticket.Expires.Add(time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second)
 	}
 	return ticket
 }

@@ -112,18 +112,30 @@ func TestAGatedReplacementIsNotStranded(t *testing.T) {
 }
 
 func TestARefusedEvictionLeavesNoTicketForASibling(t *testing.T) {
-	s := newSteeredScene(t)
-	s.addSteered("n2")
-	var offered bool
-	s.drainer.Evict = func(context.Context, *policyv1.Eviction) error {
-		offered = s.ticket().IsOpen()
-		return apierrors.NewTooManyRequests("the budget allows none", 1)
+	for name, tc := range map[string]struct {
+		answer        error
+		mayHaveLanded bool
+	}{
+		"by a budget":           {answer: apierrors.NewTooManyRequests("the budget allows none", 1)},
+		"by a webhook":          {answer: apierrors.NewBadRequest("denied")},
+		"by a policy":           {answer: apierrors.NewForbidden(corev1.Resource("pods"), "web", assert.AnError)},
+		"unless it is in doubt": {answer: apierrors.NewTimeoutError("no answer", 1), mayHaveLanded: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSteeredScene(t)
+			s.addSteered("n2")
+			var offered bool
+			s.drainer.Evict = func(context.Context, *policyv1.Eviction) error {
+				offered = s.ticket().IsOpen()
+				return tc.answer
+			}
+
+			s.after(time.Second)
+
+			assert.True(t, offered)
+			assert.Equal(t, tc.mayHaveLanded, s.ticket() != nil)
+		})
 	}
-
-	s.after(time.Second)
-
-	assert.True(t, offered)
-	assert.Nil(t, s.ticket())
 }
 
 func TestARefusedReplacementKeepsOnlyTheSchedulersOwnNomination(t *testing.T) {

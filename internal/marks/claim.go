@@ -87,6 +87,16 @@ type Move struct {
 	Bound int `json:"bound,omitempty"`
 	// ReplacementFirst is true when the pod is released, and evicted once its replacement is Ready.
 	ReplacementFirst bool `json:"replacementFirst,omitempty"`
+	// GraceSeconds is how long the pod may take to end, if its replacement cannot be created before that.
+	GraceSeconds int64 `json:"graceSeconds,omitempty"`
+}
+
+// Grace is the time that the move gets on top of drainTimeout. It is zero for a nil Move.
+func (m *Move) Grace() time.Duration {
+	if m == nil {
+		return 0
+	}
+	return time.Duration(m.GraceSeconds) * time.Second
 }
 
 // Disrupted is a workload that a drain waits for, until it has as many pods available as it had Ready.

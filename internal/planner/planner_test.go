@@ -177,6 +177,7 @@ func TestVerdicts(t *testing.T) {
 			"the breaker": func(s *scene, _ *corev1.Node, _ ct.App) {
 				s.state.EditPool("general", func(p *state.Pool) { p.Paused = &state.Pause{} })
 			},
+			"an unreadable pool": func(s *scene, _ *corev1.Node, _ ct.App) { s.backend = func(p *state.PoolFacts) { p.Unreadable = true } },
 			"a window": func(s *scene, _ *corev1.Node, _ ct.App) {
 				s.settings = parse(t, `nodeOptimization: {allowDuring: [{days: [Sun]}]}`)
 			},

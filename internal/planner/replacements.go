@@ -71,7 +71,7 @@ func (v *View) DrainDeadline(claim *marks.Claim) time.Time {
 			settling = max(settling, v.Holds.SettleTime(pod))
 		}
 	}
-	return claim.Since.Add(v.Settings.NodeOptimization.DrainTimeout.Duration + settling)
+	return claim.Since.Add(v.Settings.NodeOptimization.DrainTimeout.Duration + claim.Moving.Grace() + settling)
 }
 
 // Canary returns a replacement that shows, or has yet to show, whether the next pod would start on a node.

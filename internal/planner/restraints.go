@@ -21,6 +21,9 @@ func (v *View) restraints(n *node) []verdict.Reason {
 		reason.Until = backOff.Until
 		reasons = append(reasons, reason)
 	}
+	if p := n.pool; p.Unreadable {
+		reasons = append(reasons, p.reason(verdict.Paused, fmt.Sprintf("The back end cannot read pool %s.", p.Name), "Find the cause with: ebb status"))
+	}
 	return append(reasons, v.cooldown(n.pool)...)
 }
 
@@ -45,7 +48,7 @@ func (v *View) pauses(n *node) []verdict.Reason {
 	return reasons
 }
 
-func (v *View) closedWindow() []verdict.Reason {
+func (v *View) findClosedWindow() []verdict.Reason {
 	windows := v.Settings.NodeOptimization.AllowDuring
 	if windows.Open(v.Now) {
 		return nil

@@ -34,6 +34,7 @@ type View struct {
 	// hasMixedNodes is false if a pod that starts on one node starts on any.
 	hasMixedNodes bool
 	provenImages  func() sets.Set[imageOn]
+	closedWindow  func() []verdict.Reason
 	// unrecovered keep every drain from starting.
 	unrecovered []verdict.Reason
 }
@@ -93,6 +94,7 @@ func Look(in Input) *View {
 	}
 	v.hasPlaceholders = sync.OnceValue(func() bool { return slices.ContainsFunc(in.Cluster.Pods, v.isPlaceholder) })
 	v.provenImages = sync.OnceValue(v.findProvenImages)
+	v.closedWindow = sync.OnceValue(v.findClosedWindow)
 	for _, facts := range in.Pools {
 		v.pools = append(v.pools, v.newPool(facts))
 	}

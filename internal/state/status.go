@@ -49,6 +49,8 @@ type PoolFacts struct {
 	Upgrading        bool `json:"upgrading,omitempty"`
 	// Growing is true while machines are on their way.
 	Growing bool `json:"growing,omitempty"`
+	// Unreadable is true while the back end fails to read this pool alone. The other facts are then the last that it gave.
+	Unreadable bool `json:"unreadable,omitempty"`
 	// LowestMinimum is the smallest minimum that the cloud accepts.
 	LowestMinimum int `json:"lowestMinimum,omitempty"`
 	// Direct is true when the pool's autoscaler talks to the cloud, and never asks Ebb.
