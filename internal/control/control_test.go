@@ -19,6 +19,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/marks"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
@@ -242,4 +243,22 @@ func TestPoolFactsLeaveOutMachinesThatAreGoingOrHaveNotCome(t *testing.T) {
 	}}}
 
 	assert.Equal(t, []state.PoolFacts{{Name: "general", Nodes: []string{"running"}, TargetSize: 2, MinSize: 1, MaxSize: 5, Growing: true}}, poolFacts(described, b.Cluster(), false))
+}
+
+func TestOnlyThePoolThatCannotBeReadIsMarkedSo(t *testing.T) {
+	backend := poolstest.TwoPools()
+	cache := poolstest.ReadCache(t, backend)
+	backend.On(poolstest.Pools, func(context.Context) error {
+		return &pools.PartialError{Failed: map[pools.ID]error{"batch": assert.AnError}}
+	})
+	require.Error(t, cache.Refresh(t.Context()))
+
+	facts, err := backendPools{Cache: cache}.facts((&ct.Builder{}).Cluster())
+
+	require.NoError(t, err)
+	unreadable := map[string]bool{}
+	for _, pool := range facts {
+		unreadable[pool.Name] = pool.Unreadable
+	}
+	assert.Equal(t, map[string]bool{"batch": true, "general": false}, unreadable)
 }
