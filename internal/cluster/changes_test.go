@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
@@ -99,4 +100,23 @@ func TestBudgetsAreFoundHoweverTheySelect(t *testing.T) {
 		names = append(names, budget.Name)
 	}
 	assert.Equal(t, []string{"all", "expression", "labels"}, names)
+}
+
+func TestEachPodFindsItsOwnBudgetAmongAChartsReleases(t *testing.T) {
+	for _, rewrite := range []func(*ct.Builder){ct.WithHelmLabels, ct.WithExpressionBudgets} {
+		b := ct.Large(ct.Mixed, 20, 1)
+		rewrite(b)
+		// A value that is written twice must not find its budget twice.
+		twice := metav1.LabelSelectorRequirement{Key: "app", Operator: metav1.LabelSelectorOpIn, Values: []string{"app0", "app1", "app0"}}
+		b.Budgets[0].Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{twice}}
+		c := b.Cluster()
+		for _, pod := range c.Pods {
+			want := slices.DeleteFunc(slices.Clone(c.Budgets), func(budget *policyv1.PodDisruptionBudget) bool {
+				selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+				require.NoError(t, err)
+				return budget.Namespace != pod.Namespace || !selector.Matches(labels.Set(pod.Labels))
+			})
+			require.ElementsMatch(t, want, c.BudgetsFor(pod))
+		}
+	}
 }

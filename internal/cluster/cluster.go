@@ -44,7 +44,7 @@ func (c *Cluster) next(objects Objects, changed changes) *Cluster {
 		podsOn:        regrouped(c.podsOn, gone.Pods, come.Pods, func(pod *corev1.Pod) (string, bool) { return pod.Spec.NodeName, true }),
 		podsOf:        regrouped(c.podsOf, gone.Pods, come.Pods, func(pod *corev1.Pod) (Ref, bool) { return ControllerOf(pod) }),
 		replicaSetsOf: regrouped(c.replicaSetsOf, gone.ReplicaSets, come.ReplicaSets, func(set *appsv1.ReplicaSet) (Ref, bool) { return ControllerOf(set) }),
-		budgets:       regrouped(c.budgets, gone.Budgets, come.Budgets, keyOfBudget),
+		budgets:       changed.applyToBudgets(c.budgets, objects.Budgets),
 		workloads:     changed.applyToWorkloads(c.workloads),
 	}
 	next.indexByName()
