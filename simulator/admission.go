@@ -3,7 +3,6 @@ package simulator
 import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/runtime"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
@@ -54,15 +53,14 @@ func (s *snapshot) admissionOf(pod *corev1.Pod) *admission {
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
 		rules.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
 	}
-	key, err := rules.Marshal()
-	runtime.Must(err) // The generated encoder has no failing path for these fields.
-	a := s.admissions[string(key)]
+	key := encode(&rules)
+	a := s.admissions[key]
 	if a == nil {
 		a = &admission{
 			nodeRules: nodeRules{nodeaffinity.GetRequiredNodeAffinity(pod), pod.Spec.Tolerations, s.comparesTaints},
 			admitted:  newNodeSet(len(s.nodes)), barred: newNodeSet(len(s.nodes)),
 		}
-		s.admissions[string(key)] = a
+		s.admissions[key] = a
 	}
 	return a
 }

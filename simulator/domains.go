@@ -35,10 +35,7 @@ func (s *snapshot) domainsOf(key string) [][]*Node {
 
 // witnesses returns one node from each of enough domains for a pod's spread
 // constraints, given how many nodes have pods that they could count.
-func (s *snapshot) witnesses(pod *corev1.Pod, occupied int) []*Node {
-	hard := slices.DeleteFunc(slices.Clone(pod.Spec.TopologySpreadConstraints), func(c corev1.TopologySpreadConstraint) bool {
-		return c.WhenUnsatisfiable != corev1.DoNotSchedule
-	})
+func (s *snapshot) witnesses(pod *corev1.Pod, hard []corev1.TopologySpreadConstraint, occupied int) []*Node {
 	if len(hard) == 0 {
 		return nil
 	}
@@ -63,6 +60,12 @@ func (s *snapshot) witnesses(pod *corev1.Pod, occupied int) []*Node {
 		}
 	}
 	return found
+}
+
+func hardSpreadsOf(pod *corev1.Pod) []corev1.TopologySpreadConstraint {
+	return slices.DeleteFunc(slices.Clone(pod.Spec.TopologySpreadConstraints), func(c corev1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable != corev1.DoNotSchedule
+	})
 }
 
 func hasEveryKey(node *corev1.Node, constraints []corev1.TopologySpreadConstraint) bool {

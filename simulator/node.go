@@ -94,11 +94,22 @@ func (n *Node) Pods() iter.Seq[*corev1.Pod] {
 	}
 }
 
+func (n *Node) residents() iter.Seq[*resident] {
+	return func(yield func(*resident) bool) {
+		for _, info := range n.info.Pods {
+			// The snapshot adds no other kind.
+			if pod, _ := info.(*resident); !yield(pod) {
+				return
+			}
+		}
+	}
+}
+
 // find returns the node's pod of the same name, or nil.
-func (n *Node) find(pod *corev1.Pod) fwk.PodInfo {
-	for _, info := range n.info.Pods {
-		if present := info.GetPod(); present.Name == pod.Name && present.Namespace == pod.Namespace {
-			return info
+func (n *Node) find(pod *corev1.Pod) *resident {
+	for present := range n.residents() {
+		if isSamePod(present.Pod, pod) {
+			return present
 		}
 	}
 	return nil

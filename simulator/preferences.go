@@ -2,14 +2,11 @@ package simulator
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
 // Causes that the scheduler would overlook. [Preferences.Worsened] returns them.
@@ -120,14 +117,12 @@ func (m *move) isAnother(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && !isSamePod(pod, m.pod)
 }
 
-// othersLike yields the other pods that a selector could match.
-func (m *move) othersLike(selector *metav1.LabelSelector) iter.Seq[Placement] {
+// othersLike yields the other pods that a selector matches.
+func (m *move) othersLike(chosen *selector) iter.Seq[Placement] {
 	return func(yield func(Placement) bool) {
-		for _, l := range requiredLabels(selector) {
-			for info, node := range m.snapshot.podsWith(l) {
-				if m.isAnother(info.GetPod()) && !yield(Placement{info.GetPod(), node}) {
-					return
-				}
+		for other, node := range m.snapshot.podsMatching(chosen) {
+			if m.isAnother(other.Pod) && !yield(Placement{other.Pod, node}) {
+				return
 			}
 		}
 	}
@@ -148,18 +143,14 @@ func (m *move) keepNodeAffinity() {
 // keepApart lets a pod join no more of the pods that it avoids than it leaves behind.
 // Those that leave with it were beside it already, so they count only as a second choice.
 func (m *move) keepApart() {
-	written := preferredAntiAffinityTerms(m.pod)
-	if len(written) == 0 {
-		return
-	}
-	parsed, err := framework.NewPodInfo(m.pod)
-	if err != nil {
+	affinity := m.snapshot.parser.affinityOf(m.pod)
+	if affinity.isBroken {
 		return // The scheduler skips such terms too.
 	}
-	for i, term := range parsed.GetPreferredAntiAffinityTerms() {
+	for i, term := range affinity.terms.PreferredAntiAffinityTerms {
 		all, staying := newDomainCounts(term.TopologyKey), newDomainCounts(term.TopologyKey)
-		for other := range m.othersLike(written[i].PodAffinityTerm.LabelSelector) {
-			if term.Matches(other.Pod, m.namespaceLabels[other.Pod.Namespace]) {
+		for other := range m.othersLike(affinity.avoids[i]) {
+			if term.Matches(other.Pod, m.snapshot.parser.namespaceLabels[other.Pod.Namespace]) {
 				if all.add(other.Node); !m.wasNeighbour(other) {
 					staying.add(other.Node)
 				}
@@ -173,12 +164,12 @@ func (m *move) keepApart() {
 // keepOthersApart is keepApart for the preferences of the pods that stay.
 func (m *move) keepOthersApart() {
 	var byKey []domainCounts
-	for info, node := range m.snapshot.relevance.avoiding.matching(m.pod.Labels) {
+	for info, node := range maps.Collect(m.snapshot.avoiding.selecting(m.pod)) {
 		if !m.isAnother(info.GetPod()) || m.wasNeighbour(Placement{info.GetPod(), node}) {
 			continue
 		}
 		for _, term := range info.GetPreferredAntiAffinityTerms() {
-			if !term.Matches(m.pod, m.namespaceLabels[m.pod.Namespace]) {
+			if !term.Matches(m.pod, m.snapshot.parser.namespaceLabels[m.pod.Namespace]) {
 				continue
 			}
 			i := slices.IndexFunc(byKey, func(c domainCounts) bool { return c.key == term.TopologyKey })
@@ -196,33 +187,4 @@ func (m *move) keepOthersApart() {
 func (m *move) requireNoMore(avoided domainCounts) {
 	before := avoided.at(m.from.Object())
 	m.require(SoftAntiAffinity, func(to *corev1.Node) bool { return avoided.at(to) <= before })
-}
-
-func preferredAntiAffinityTerms(pod *corev1.Pod) []corev1.WeightedPodAffinityTerm {
-	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
-		return affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-	}
-	return nil
-}
-
-// podsWith returns the pods that have a label, which may be anyLabel, with their nodes.
-func (s *snapshot) podsWith(l label) map[fwk.PodInfo]*Node {
-	if l != anyLabel {
-		return s.relevance.podsCarrying(l, s.nodes)
-	}
-	all := map[fwk.PodInfo]*Node{}
-	for _, node := range s.nodes {
-		for _, pod := range node.info.Pods {
-			all[pod] = node
-		}
-	}
-	return all
-}
-
-func labelsByName(namespaces []*corev1.Namespace) map[string]labels.Set {
-	byName := make(map[string]labels.Set, len(namespaces))
-	for _, namespace := range namespaces {
-		byName[namespace.Name] = namespace.Labels
-	}
-	return byName
 }

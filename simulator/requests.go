@@ -94,11 +94,3 @@ func appendList(key []byte, list corev1.ResourceList) []byte {
 	}
 	return append(key, '}')
 }
-
-// weighedPod is a pod whose requests have been summed already.
-type weighedPod struct {
-	fwk.PodInfo
-	weight fwk.PodResource
-}
-
-func (p *weighedPod) CalculateResource() fwk.PodResource { return p.weight }

@@ -37,8 +37,10 @@ func newScheduler(objects Objects, nodes *snapshot, claims *devices) (framework.
 
 	// The factory has no client and is never started: its stores are filled by hand.
 	factory := informers.NewSharedInformerFactory(nil, 0)
-	scheduler, err := runtime.NewFramework(ctx, plugins.NewInTreeRegistry(), profile,
-		runtime.WithInformerFactory(factory),
+	registry := plugins.NewInTreeRegistry()
+	registry[names.PodTopologySpread] = withTallies(registry[names.PodTopologySpread], nodes)
+	scheduler, err := runtime.NewFramework(ctx, registry, profile,
+		runtime.WithInformerFactory(narrowedFactory{factory, nodes}),
 		runtime.WithSnapshotSharedLister(nodes),
 		runtime.WithSharedDRAManager(claims),
 		runtime.WithSharedCSIManager(nodevolumelimits.NewCSIManager(factory.Storage().V1().CSINodes().Lister())),

@@ -3,12 +3,14 @@ package simulator
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
 )
@@ -30,6 +32,9 @@ func intricate(seed uint64) (*ct.Builder, *rand.Rand) {
 		if random.IntN(16) == 0 {
 			delete(node.Labels, corev1.LabelTopologyZone)
 		}
+	}
+	if seed%3 > 0 {
+		entangle(b, random)
 	}
 	for _, pod := range b.Pods {
 		if sometimes() {
@@ -101,6 +106,8 @@ func TestTheShortcutsAgreeWithTheFilters(t *testing.T) {
 		t.Logf("seed %d", seed)
 		b, random := intricate(seed)
 		s := simulate(t, b)
+		// From a tally for every spread to one for few.
+		s.snapshot.crowd = int(seed % 8)
 		requireShortcutsAgree(t, s, b.Pods, seen)
 
 		s.Fork()
@@ -110,7 +117,7 @@ func TestTheShortcutsAgreeWithTheFilters(t *testing.T) {
 		s.Revert()
 		requireShortcutsAgree(t, s, b.Pods, seen)
 	}
-	for _, cause := range []Cause{LacksResources, Tainted, NodeAffinity, TopologySpread} {
+	for _, cause := range []Cause{LacksResources, Tainted, NodeAffinity, TopologySpread, PodAntiAffinity} {
 		assert.Greater(t, seen[cause], 100, "the clusters should exercise %s", cause)
 	}
 }
@@ -142,8 +149,12 @@ func TestAWorkspaceAnswersLikeANewSimulator(t *testing.T) {
 		b, random := intricate(seed)
 		for round := range 5 {
 			before := workspace.last
-			s, err := workspace.New(Objects{Nodes: b.Nodes, Pods: b.Pods, PersistentVolumes: b.PersistentVolumes, PersistentVolumeClaims: b.PersistentVolumeClaims})
+			s, err := workspace.New(Objects{
+				Nodes: b.Nodes, Pods: b.Pods, Namespaces: b.Namespaces,
+				PersistentVolumes: b.PersistentVolumes, PersistentVolumeClaims: b.PersistentVolumeClaims,
+			})
 			require.NoError(t, err)
+			s.snapshot.crowd = 2
 			if before != nil && before.snapshot == s.snapshot {
 				reused++
 			}
@@ -173,4 +184,81 @@ func TestAHostPortStaysTakenWhileOneOfItsUsersRemains(t *testing.T) {
 
 	assert.False(t, evict(s, web.Pods[0]).Fits(s.Node("n1")))
 	assert.True(t, evict(s, web.Pods[1]).Fits(s.Node("n1")))
+}
+
+func TestTalliesGiveTheSamePreferencesAsCounting(t *testing.T) {
+	t.Parallel()
+	worsened := 0
+	for seed := range uint64(150) {
+		b, random := intricate(seed)
+		counting, tallied := simulate(t, b), simulate(t, b)
+		tallied.snapshot.crowd = 0
+		changed := retouched(b.Nodes[1], random)
+		// Each node is drained in turn, with its pods sent to the others round by round.
+		drain := func(s *Simulator) (causes []Cause) {
+			for _, from := range s.Nodes() {
+				var departed []Placement
+				pods := slices.SortedFunc(from.Pods(), func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+				for i, pod := range pods {
+					preferences := s.Preferences(pod, from, departed)
+					s.Remove(pod, from)
+					for _, to := range s.Nodes() {
+						causes = append(causes, preferences.Worsened(to))
+					}
+					to := s.Nodes()[(from.Index()+1+i%(len(s.Nodes())-1))%len(s.Nodes())]
+					s.Add(pod, to)
+					departed = append(departed, Placement{pod, to})
+				}
+				s.Update(s.Nodes()[1], changed)
+			}
+			return causes
+		}
+		causes := drain(counting)
+		require.Equal(t, causes, drain(tallied), "seed %d", seed)
+		worsened += len(slices.DeleteFunc(causes, func(cause Cause) bool { return cause != SoftSpread }))
+	}
+	assert.Greater(t, worsened, 100)
+}
+
+func TestOneTrialServesForAllCopiesOfAPodThatIsOnePerNode(t *testing.T) {
+	t.Parallel()
+	checked := 0
+	for seed := range uint64(150) {
+		b, _ := intricate(seed)
+		s := simulate(t, b)
+		for _, pod := range b.Pods {
+			pod = Replacement(pod, nil)
+			if pod.Name, pod.UID = "copy", "copy"; !s.IsOnePerNode(pod) {
+				continue
+			}
+			fitting := func() []*Node {
+				trial := s.preFilter(pod)
+				return slices.DeleteFunc(slices.Clone(s.Nodes()), func(node *Node) bool { return !trial.Fits(node) })
+			}
+			if before := fitting(); len(before) > 0 {
+				s.Fork()
+				s.Add(pod, before[0])
+				require.Equal(t, before[1:], fitting(), "seed %d", seed)
+				s.Revert()
+				checked++
+			}
+		}
+	}
+	assert.Greater(t, checked, 20)
+}
+
+func TestAWorkspaceFollowsTheLabelsOfNamespaces(t *testing.T) {
+	b := &ct.Builder{}
+	b.Node("n1")
+	b.App("web", "100m", "n1")
+	ct.WithNamespaceSelectors(b)
+	newcomer := b.Pod("new", "100m", "")
+	newcomer.Namespace, newcomer.Labels = "other", map[string]string{"app": "web"}
+	var workspace Workspace
+	for _, team := range []string{"bank", "shop", "bank"} {
+		other := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "other", Labels: map[string]string{"team": team}}}
+		s, err := workspace.New(Objects{Nodes: b.Nodes, Pods: b.Pods, Namespaces: append(slices.Clip(b.Namespaces), other)})
+		require.NoError(t, err)
+		assert.Equal(t, team == "bank", s.Try(newcomer).Fits(s.Node("n1")), team)
+	}
 }

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
@@ -43,12 +42,11 @@ type Objects struct {
 // Simulator runs the default scheduler profile on a cluster held in memory.
 // It is not safe for concurrent use.
 type Simulator struct {
-	scheduler       framework.Framework
-	snapshot        *snapshot
-	devices         *devices
-	history         *history
-	scale           Scale
-	namespaceLabels map[string]labels.Set
+	scheduler framework.Framework
+	snapshot  *snapshot
+	devices   *devices
+	history   *history
+	scale     Scale
 }
 
 // quiet is the context of every call into the scheduler. The calls never block,
@@ -57,7 +55,7 @@ var quiet = logr.NewContext(context.Background(), logr.Discard())
 
 // New returns a Simulator that starts from the given objects.
 func New(objects Objects) (*Simulator, error) {
-	s := newSimulator(newSnapshot(objects.Nodes), objects)
+	s := newSimulator(newSnapshot(objects.Nodes, objects.Namespaces), objects)
 	s.load(objects.Pods)
 	if err := s.start(objects); err != nil {
 		return nil, err
@@ -66,7 +64,7 @@ func New(objects Objects) (*Simulator, error) {
 }
 
 func newSimulator(nodes *snapshot, objects Objects) *Simulator {
-	s := &Simulator{snapshot: nodes, history: &history{}, namespaceLabels: labelsByName(objects.Namespaces)}
+	s := &Simulator{snapshot: nodes, history: &history{}}
 	s.devices = newDevices(objects, s.history)
 	return s
 }
@@ -126,9 +124,7 @@ func (s *Simulator) Add(pod *corev1.Pod, node *Node) {
 		named.UID = types.UID(pod.Namespace + "/" + pod.Name)
 		pod = &named
 	}
-	// As in the scheduler, a term that does not parse is skipped and the pod still takes room.
-	parsed, _ := framework.NewPodInfo(pod)
-	info := &weighedPod{parsed, s.scale.weigh(pod)}
+	info := newResident(pod, s.scale.weigh(pod), s.snapshot.parser.affinityOf(pod))
 	s.snapshot.add(info, node)
 	s.history.record(func() { s.snapshot.remove(info, node) })
 }

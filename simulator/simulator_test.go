@@ -16,7 +16,7 @@ import (
 func simulate(t *testing.T, b *ct.Builder) *Simulator {
 	t.Helper()
 	s, err := New(Objects{
-		Nodes: b.Nodes, Pods: b.Pods,
+		Nodes: b.Nodes, Pods: b.Pods, Namespaces: b.Namespaces,
 		PersistentVolumes: b.PersistentVolumes, PersistentVolumeClaims: b.PersistentVolumeClaims, CSINodes: b.CSINodes,
 		ResourceClaims: b.ResourceClaims, ResourceSlices: b.ResourceSlices, DeviceClasses: b.DeviceClasses, DeviceTaintRules: b.DeviceTaintRules,
 	})

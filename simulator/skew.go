@@ -1,67 +1,169 @@
 package simulator
 
 import (
+	"iter"
+	"maps"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 )
+
+// softSpread is a ScheduleAnyway constraint of a pod that moves.
+type softSpread struct {
+	*move
+	constraint corev1.TopologySpreadConstraint
+	selector   *selector
+	rules      nodeRules
+	// before has the pods as they were when the drain began, and now the others as they are.
+	before, now domainCounts
+	// tally, if there is one, stands for the domains that before and now leave out.
+	tally *tally
+}
 
 // keepSpread allows the skew that a ScheduleAnyway constraint asks for, or the one that it had.
 func (m *move) keepSpread(constraint corev1.TopologySpreadConstraint) {
-	selector, err := spreadSelector(constraint, m.pod)
-	if err != nil || !selector.Matches(labels.Set(m.pod.Labels)) {
+	chosen, key := m.snapshot.parser.spreadOf(m.pod, constraint), constraint.TopologyKey
+	if chosen.isBroken || !chosen.matchesPod(m.pod) {
 		return // Its own move changes no count.
 	}
-	// A node that is drained goes. Its zone stays, if only for the autoscaler to start a node in.
-	key, rules := constraint.TopologyKey, m.snapshot.admissionOf(m.pod).nodeRules
-	counts := func(node *Node) bool {
-		if key == corev1.LabelHostname {
-			return node != m.from && !node.Object().Spec.Unschedulable && rules.include(node.Object(), constraint)
-		}
-		return node == m.from || rules.include(node.Object(), constraint)
+	s := &softSpread{
+		move: m, constraint: constraint, selector: chosen, rules: m.snapshot.admissionOf(m.pod).nodeRules,
+		before: newDomainCounts(key), now: newDomainCounts(key), tally: m.snapshot.tallyOf(m.pod, constraint, chosen),
 	}
-	before, now := newDomainCounts(key), newDomainCounts(key)
-	before.add(m.from)
-	for other := range m.othersLike(constraint.LabelSelector) {
-		if other.Pod.Namespace != m.pod.Namespace || !selector.Matches(labels.Set(other.Pod.Labels)) {
-			continue
-		}
-		if m.wasNeighbour(other) {
-			before.add(m.from)
-		} else if counts(other.Node) {
-			before.add(other.Node)
-		}
-		if counts(other.Node) {
-			now.add(other.Node)
-		}
+	others := m.othersLike(chosen)
+	if s.tally != nil {
+		others = s.startFromTally()
 	}
-	allowed := max(int(constraint.MaxSkew), m.rangeOf(before, counts).skew())
-	others := m.rangeOf(now, counts)
+	s.before.add(m.from)
+	for other := range others {
+		s.count(other)
+	}
+	allowed, rest := max(int(constraint.MaxSkew), s.rangeOf(s.before).skew()), s.rangeOf(s.now)
 	_, wasInDomain := m.from.Object().Labels[key]
 	m.require(SoftSpread, func(to *corev1.Node) bool {
-		if _, inDomain := to.Labels[key]; !inDomain {
+		domain, inDomain := to.Labels[key]
+		if !inDomain {
 			return !wasInDomain
 		}
-		return others.skewWithOneMoreBeside(now.at(to)) <= allowed
+		pods, counted := s.now.pods[domain]
+		if !counted && s.tally != nil {
+			pods = s.tally.domains[domain].pods
+		}
+		return rest.skewWithOneMoreBeside(pods) <= allowed
 	})
 }
 
-func spreadSelector(constraint corev1.TopologySpreadConstraint, pod *corev1.Pod) (labels.Selector, error) {
-	selector, err := metav1.LabelSelectorAsSelector(constraint.LabelSelector)
-	if err != nil {
-		return nil, err
+// counts reports whether a node is part of its domain. One that is drained goes.
+// Its zone stays, if only for the autoscaler to start a node in.
+func (s *softSpread) counts(node *Node) bool {
+	if node == s.from {
+		return s.constraint.TopologyKey != corev1.LabelHostname
 	}
-	own := labels.Set{}
-	for _, key := range constraint.MatchLabelKeys {
-		if value, ok := pod.Labels[key]; ok {
-			own[key] = value
+	return s.rules.includeSoftly(node.Object(), s.constraint)
+}
+
+func (r nodeRules) includeSoftly(node *corev1.Node, c corev1.TopologySpreadConstraint) bool {
+	return (c.TopologyKey != corev1.LabelHostname || !node.Spec.Unschedulable) && r.include(node, c)
+}
+
+func (s *softSpread) count(other Placement) {
+	counts := s.counts(other.Node)
+	if s.wasNeighbour(other) {
+		s.before.add(s.from)
+	} else if counts {
+		s.before.add(other.Node)
+	}
+	if counts {
+		s.now.add(other.Node)
+	}
+}
+
+// startFromTally takes from the tally the domains that the drain touches, less
+// the pods that are or were on the drained node. It returns those, to be counted one by one.
+func (s *softSpread) startFromTally() iter.Seq[Placement] {
+	touched := map[*resident]*Node{}
+	for pod := range s.from.residents() {
+		touched[pod] = s.from
+	}
+	for _, left := range s.departed {
+		if pod := left.Node.find(left.Pod); pod != nil {
+			touched[pod] = left.Node
 		}
 	}
-	requirements, _ := labels.SelectorFromValidatedSet(own).Requirements()
-	return selector.Add(requirements...), nil
+	start := func(node *Node, less int) {
+		if domain, labelled := node.Object().Labels[s.now.key]; labelled {
+			if _, started := s.now.pods[domain]; !started {
+				s.now.pods[domain] = s.tally.domains[domain].pods
+			}
+			s.now.pods[domain] -= less
+		}
+	}
+	start(s.from, 0)
+	var others []Placement
+	for pod, node := range touched {
+		if !s.tally.counts(pod.Pod) {
+			continue
+		}
+		if s.tally.nodes.has(node) {
+			start(node, 1)
+		}
+		if s.isAnother(pod.Pod) {
+			others = append(others, Placement{pod.Pod, node})
+		}
+	}
+	maps.Copy(s.before.pods, s.now.pods)
+	return slices.Values(others)
+}
+
+// rangeOf takes in the empty domains too, if they have a node that counts.
+func (s *softSpread) rangeOf(c domainCounts) countRange {
+	if s.tally != nil {
+		return s.talliedRangeOf(c)
+	}
+	r := countRange{least: math.MaxInt}
+	for _, pods := range c.pods {
+		r.add(pods)
+	}
+	for _, domain := range s.snapshot.domainsOf(c.key) {
+		if r.least == 0 && r.atLeast > 1 {
+			break
+		}
+		if c.at(domain[0].Object()) == 0 && slices.ContainsFunc(domain, s.counts) {
+			r.add(0)
+		}
+	}
+	return r
+}
+
+func (s *softSpread) talliedRangeOf(c domainCounts) countRange {
+	r, sizes := countRange{least: math.MaxInt}, maps.Clone(s.tally.sizes)
+	own, isInDomain := s.from.Object().Labels[c.key]
+	for domain, pods := range c.pods {
+		tallied := s.tally.domains[domain]
+		if tallied.nodes > 0 {
+			sizes[tallied.pods]--
+		}
+		if isInDomain && domain == own {
+			tallied.nodes += oneIf(s.counts(s.from)) - oneIf(s.tally.nodes.has(s.from))
+		}
+		if pods > 0 || tallied.nodes > 0 {
+			r.add(pods)
+		}
+	}
+	for pods, domains := range sizes {
+		for range min(domains, 2) {
+			r.add(pods)
+		}
+	}
+	return r
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // countRange is all that a skew depends on.
@@ -87,21 +189,4 @@ func (r countRange) skewWithOneMoreBeside(pods int) int {
 		r.least++
 	}
 	return r.skew()
-}
-
-// rangeOf takes in the empty domains too, if they have a node that counts.
-func (m *move) rangeOf(c domainCounts, counts func(*Node) bool) countRange {
-	r := countRange{least: math.MaxInt}
-	for _, pods := range c.pods {
-		r.add(pods)
-	}
-	for _, domain := range m.snapshot.domainsOf(c.key) {
-		if r.least == 0 && r.atLeast > 1 {
-			break
-		}
-		if c.at(domain[0].Object()) == 0 && slices.ContainsFunc(domain, counts) {
-			r.add(0)
-		}
-	}
-	return r
 }

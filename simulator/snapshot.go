@@ -27,25 +27,36 @@ type snapshot struct {
 	// claimUsers counts the pods that mount each PersistentVolumeClaim.
 	claimUsers map[string]int
 	inZone     map[workloadZone]int
-	relevance  relevance
 	room       *room
+	parser     *parser
+	pods       podIndex
+	// repelling has the pods by whom their required anti-affinity selects, and avoiding by the preferred.
+	repelling, avoiding ruleIndex
+	tallies             tallies
+	// crowd is the most pods that a spread counts one by one. More get a tally.
+	crowd int
 	// admissions are by the encoded rules, and domains by topology key.
 	admissions     map[string]*admission
 	domains        map[string][][]*Node
 	comparesTaints bool
 
-	// listed is whole, or narrowed to the pods that are relevant to subject.
-	listed, whole []fwk.NodeInfo
-	subject       *corev1.Pod
+	whole []fwk.NodeInfo
+	// shown is nil unless the snapshot is narrowed to one pod.
+	shown *excerpt
 }
 
-func newSnapshot(objects []*corev1.Node) *snapshot {
+func newSnapshot(objects []*corev1.Node, namespaces []*corev1.Namespace) *snapshot {
 	s := &snapshot{
 		SharedLister:   cache.NewEmptySnapshot(),
 		byName:         make(map[string]*Node, len(objects)),
 		claimUsers:     map[string]int{},
 		inZone:         map[workloadZone]int{},
-		relevance:      newRelevance(),
+		parser:         newParser(namespaces),
+		pods:           newPodIndex(),
+		repelling:      newRuleIndex(),
+		avoiding:       newRuleIndex(),
+		tallies:        newTallies(),
+		crowd:          defaultCrowd,
 		room:           newRoom(objects),
 		admissions:     map[string]*admission{},
 		domains:        map[string][][]*Node{},
@@ -63,12 +74,12 @@ func newSnapshot(objects []*corev1.Node) *snapshot {
 		s.nodes, s.whole = append(s.nodes, node), append(s.whole, node.info)
 		s.byName[object.Name] = node
 	}
-	s.listed = s.whole
 	return s
 }
 
 func (s *snapshot) setObject(node *Node, object *corev1.Node) {
-	if previous := node.Object(); previous != nil && !maps.Equal(previous.Labels, object.Labels) {
+	previous := node.Object()
+	if previous != nil && !maps.Equal(previous.Labels, object.Labels) {
 		clear(s.domains)
 		for pod := range node.Pods() {
 			s.countInZone(pod, node, -1)
@@ -77,23 +88,22 @@ func (s *snapshot) setObject(node *Node, object *corev1.Node) {
 	}
 	node.info.SetNode(object)
 	s.room.measure(node)
+	s.tallies.nodeChanged(node, previous)
 	for _, a := range s.admissions {
 		a.forget(node)
 	}
 }
 
-func (s *snapshot) add(pod fwk.PodInfo, node *Node) {
+func (s *snapshot) add(pod *resident, node *Node) {
 	node.info.AddPodInfo(pod)
-	s.relevance.update(pod, node, true)
-	s.changed(pod.GetPod(), node, +1)
+	s.changed(pod, node, +1)
 }
 
-func (s *snapshot) remove(pod fwk.PodInfo, node *Node) {
+func (s *snapshot) remove(pod *resident, node *Node) {
 	// Callers pass only a pod that they found on the node or put there.
 	runtime.Must(node.info.RemovePod(logr.Discard(), pod.GetPod()))
 	restorePorts(node, pod.GetPod())
-	s.relevance.update(pod, node, false)
-	s.changed(pod.GetPod(), node, -1)
+	s.changed(pod, node, -1)
 }
 
 // restorePorts gives a node's pods the host ports that they shared with one
@@ -109,7 +119,12 @@ func restorePorts(node *Node, left *corev1.Pod) {
 	}
 }
 
-func (s *snapshot) changed(pod *corev1.Pod, node *Node, delta int) {
+func (s *snapshot) changed(info *resident, node *Node, delta int) {
+	pod, present := info.Pod, delta > 0
+	s.pods.update(info, node, present)
+	s.repelling.update(info.affinity.repels, info, node, present)
+	s.avoiding.update(info.affinity.avoids, info, node, present)
+	s.tallies.podChanged(info, node, delta)
 	s.room.measure(node)
 	s.countInZone(pod, node, delta)
 	for _, volume := range pod.Spec.Volumes {
@@ -124,18 +139,24 @@ func nodesWith(pods func(fwk.NodeInfo) []fwk.PodInfo, among []fwk.NodeInfo) []fw
 }
 
 func (s *snapshot) mayRepel() []fwk.NodeInfo {
-	if s.subject == nil {
+	if s.shown == nil {
 		return s.whole
 	}
-	return s.relevance.nodesRepelling(s.subject)
+	return s.shown.repelling
 }
 
 // The rest is the scheduler's lister contract.
 
 func (s *snapshot) NodeInfos() fwk.NodeInfoLister       { return s }
 func (s *snapshot) StorageInfos() fwk.StorageInfoLister { return s }
-func (s *snapshot) List() ([]fwk.NodeInfo, error)       { return s.listed, nil }
 func (s *snapshot) IsPVCUsedByPods(key string) bool     { return s.claimUsers[key] > 0 }
+
+func (s *snapshot) List() ([]fwk.NodeInfo, error) {
+	if s.shown == nil {
+		return s.whole, nil
+	}
+	return s.shown.nodes, nil
+}
 
 func (s *snapshot) Get(name string) (fwk.NodeInfo, error) {
 	node, ok := s.byName[name]

@@ -24,8 +24,8 @@ type Trial struct {
 
 // Try starts a scheduling attempt for a pod that is on no node of the Simulator.
 func (s *Simulator) Try(pod *corev1.Pod) *Trial {
-	widen := s.snapshot.narrowTo(pod)
-	defer widen()
+	s.snapshot.shown = s.snapshot.excerptFor(pod)
+	defer func() { s.snapshot.shown = nil }()
 	return s.preFilter(pod)
 }
 

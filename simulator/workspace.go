@@ -21,7 +21,8 @@ type Workspace struct {
 //
 // It takes the same pointer for the same object, so objects must be replaced and
 // never edited, as in an informer's cache. It is fastest with pods in the order
-// of namespace and name, and starts afresh when a node comes or goes.
+// of namespace and name, and starts afresh when a node comes or goes, or the
+// namespaces change while a rule selects some by label.
 func (w *Workspace) New(objects Objects) (*Simulator, error) {
 	if w == nil {
 		return New(objects)
@@ -30,7 +31,7 @@ func (w *Workspace) New(objects Objects) (*Simulator, error) {
 	s := w.last
 	w.last = nil
 	var err error
-	if s != nil && slices.EqualFunc(w.nodes, objects.Nodes, haveSameShape) {
+	if s != nil && slices.EqualFunc(w.nodes, objects.Nodes, haveSameShape) && s.snapshot.parser.isValidFor(objects.Namespaces) {
 		s, err = w.renew(s, objects)
 	} else {
 		s, err = New(objects)
@@ -55,6 +56,8 @@ func (w *Workspace) renew(last *Simulator, objects Objects) (*Simulator, error) 
 	}
 	// Rules that no pod has any more would otherwise pile up.
 	clear(last.snapshot.admissions)
+	last.snapshot.tallies = newTallies()
+	last.snapshot.parser.restart(objects.Namespaces)
 	s := newSimulator(last.snapshot, objects)
 	for i, node := range objects.Nodes {
 		if node != w.nodes[i] {

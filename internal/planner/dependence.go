@@ -5,9 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/simulator"
 )
 
 // dependsOnAny reports whether moving one of the other pods could open a node
@@ -15,10 +15,20 @@ import (
 // spread, or by leaving a zone or a claim that they cannot share. Any other
 // move only takes room. A wrong yes costs one more try.
 func (m *mover) dependsOnAny(others []*mover) bool {
-	selectors := m.selectors()
 	return slices.ContainsFunc(others, func(other *mover) bool {
-		return other != m && (selectsAny(selectors, other.pod) || selectsAny(other.selectors(), m.replacement) || hasClaims(m.pod) && hasClaims(other.pod))
+		return other != m && (m.selects(other.pod) || other.selects(m.replacement) || hasClaims(m.pod) && hasClaims(other.pod))
 	})
+}
+
+// selects reports whether one of the mover's rules may be about a pod.
+func (m *mover) selects(pod *corev1.Pod) bool {
+	if m.reach == nil {
+		m.reach = simulator.Reach{}
+		for _, selector := range m.selectors() {
+			m.reach.Add(selector)
+		}
+	}
+	return m.reach.MayMatch(pod.Labels)
 }
 
 // selectors returns those of the pod's rules that are about other pods.
@@ -59,13 +69,6 @@ func requiredSelectorsOf(pod *corev1.Pod) []*metav1.LabelSelector {
 		}
 	}
 	return selectors
-}
-
-func selectsAny(selectors []*metav1.LabelSelector, pod *corev1.Pod) bool {
-	return slices.ContainsFunc(selectors, func(written *metav1.LabelSelector) bool {
-		selector, err := metav1.LabelSelectorAsSelector(written)
-		return err != nil || selector.Matches(labels.Set(pod.Labels))
-	})
 }
 
 func hasClaims(pod *corev1.Pod) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,6 +35,8 @@ type surge struct {
 	pods int
 	// isChosen is true if the Deployment has a maxSurge other than the default.
 	isChosen bool
+	// isOnePerNode spares a trial for each pod after the first.
+	isOnePerNode bool
 	// seats has a site for each of the pods, which proves that they fit.
 	seats []*site
 }
@@ -79,7 +82,10 @@ func (s *simulation) surgeOf(deployment *cluster.Workload) *surge {
 			most = max(most, podsWithin(s.sites[p.nodes[0].index].simulated.Capacity(), m.screen.Needs))
 		}
 	}
-	return &surge{deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most), isChosen: deployment.SurgeRule() != cluster.DefaultSurge}
+	return &surge{
+		deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most),
+		isChosen: deployment.SurgeRule() != cluster.DefaultSurge, isOnePerNode: s.simulator.IsOnePerNode(m.replacement),
+	}
 }
 
 func (v *View) runningPodOf(deployment cluster.Ref) *corev1.Pod {
@@ -110,17 +116,9 @@ func (m *mover) hasRules() bool {
 
 // seatSurge finds room for a surge, and takes none. If there is too little, it changes nothing.
 func (s *simulation) seatSurge(extra *surge) bool {
-	s.simulator.Fork()
-	defer s.simulator.Revert()
-	var seats []*site
-	for len(seats) < extra.pods {
-		next := *extra.replacement
-		next.Name, next.UID = fmt.Sprintf("%s:%d", next.Name, len(seats)), types.UID(fmt.Sprint("surge-", len(seats)))
-		at := s.placeOnFirst(&next, s.sitesForSurge(extra))
-		if at == nil {
-			return false
-		}
-		seats = append(seats, at)
+	seats := s.seatsFor(extra)
+	if len(seats) < extra.pods {
+		return false
 	}
 	extra.seats = seats
 	for _, at := range seats {
@@ -129,6 +127,33 @@ func (s *simulation) seatSurge(extra *surge) bool {
 		}
 	}
 	return true
+}
+
+// seatsFor returns a site for each of a surge's pods, as far as they fit.
+func (s *simulation) seatsFor(extra *surge) (seats []*site) {
+	s.simulator.Fork()
+	defer s.simulator.Revert()
+	for len(seats) < extra.pods {
+		next := *extra.replacement
+		next.Name, next.UID = next.Name+":"+strconv.Itoa(len(seats)), types.UID("surge-"+strconv.Itoa(len(seats)))
+		trial, seated := s.simulator.Try(&next), len(seats)
+		for at := range s.sitesForSurge(extra) {
+			if !trial.Fits(at.simulated) {
+				continue
+			}
+			if seats = append(seats, at); len(seats) == extra.pods {
+				return seats
+			}
+			if !extra.isOnePerNode {
+				s.settle(trial, at)
+				break
+			}
+		}
+		if extra.isOnePerNode || len(seats) == seated {
+			break
+		}
+	}
+	return seats
 }
 
 // sitesForSurge yields any node that the scheduler could use. Those expected to stay come first, so that a seat lasts.

@@ -1,0 +1,127 @@
+package simulator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+	"k8s.io/utils/ptr"
+)
+
+// spreadFilter is the scheduler's spread filter, spared the counting where there is a tally.
+//
+// Its answer depends only on how many more pods a node's domain has than the emptiest.
+// So for a tallied constraint it is asked about a cluster of that one node, with so many pods.
+type spreadFilter struct {
+	*podtopologyspread.PodTopologySpread
+	snapshot *snapshot
+	answers  map[spreadQuestion]*fwk.Status
+}
+
+func withTallies(build frameworkruntime.PluginFactory, nodes *snapshot) frameworkruntime.PluginFactory {
+	return func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+		plugin, err := build(ctx, args, handle)
+		if err != nil {
+			return nil, err
+		}
+		spread, ok := plugin.(*podtopologyspread.PodTopologySpread)
+		if !ok {
+			return nil, fmt.Errorf("the spread filter is a %T", plugin)
+		}
+		return &spreadFilter{spread, nodes, map[spreadQuestion]*fwk.Status{}}, nil
+	}
+}
+
+const talliedSpreadsKey fwk.StateKey = "TalliedSpreads"
+
+// talliedSpreads are a pod's hard spreads, in their order.
+type talliedSpreads []talliedSpread
+
+// Clone may share, since nothing changes them.
+func (t talliedSpreads) Clone() fwk.StateData { return t }
+
+type talliedSpread struct {
+	corev1.TopologySpreadConstraint
+	// tally is nil if the filter counts for itself.
+	tally *tally
+	least int
+	// selectsItself is true if the pod would add to the count.
+	selectsItself bool
+}
+
+// spreadQuestion is all that the filter's answer depends on.
+type spreadQuestion struct {
+	excess, maxSkew int
+	selectsItself   bool
+}
+
+func (f *spreadFilter) PreFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	shown := f.snapshot.shown
+	if shown == nil || !slices.ContainsFunc(shown.tallies, func(t *tally) bool { return t != nil }) {
+		return f.PodTopologySpread.PreFilter(ctx, state, pod, nodes)
+	}
+	rest := *pod
+	rest.Spec.TopologySpreadConstraints = hardSpreadsOf(pod)
+	spreads := make(talliedSpreads, len(shown.tallies))
+	for i, t := range shown.tallies {
+		constraint := &rest.Spec.TopologySpreadConstraints[i]
+		spreads[i] = talliedSpread{TopologySpreadConstraint: *constraint, tally: t}
+		if t == nil {
+			continue
+		}
+		if len(t.domains) >= int(max(ptr.Deref(constraint.MinDomains, 1), 1)) {
+			spreads[i].least = slices.Min(slices.Collect(maps.Keys(t.sizes)))
+		}
+		spreads[i].selectsItself = t.selector.matchesPod(pod)
+		// The constraint stays, since its key decides which nodes count for the others.
+		constraint.MaxSkew = math.MaxInt32
+	}
+	state.Write(talliedSpreadsKey, spreads)
+	return f.PodTopologySpread.PreFilter(ctx, state, &rest, nodes)
+}
+
+func (f *spreadFilter) Filter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
+	written, _ := state.Read(talliedSpreadsKey) // Most pods have none.
+	spreads, _ := written.(talliedSpreads)
+	for _, spread := range spreads {
+		domain, labelled := node.Node().Labels[spread.TopologyKey]
+		if !labelled {
+			break // The filter refuses the node for that, and looks no further.
+		}
+		if spread.tally == nil {
+			continue
+		}
+		excess := max(min(spread.tally.domains[domain].pods-spread.least, int(spread.MaxSkew)+1), 0)
+		question := spreadQuestion{excess, int(spread.MaxSkew), spread.selectsItself}
+		answer, known := f.answers[question]
+		if !known {
+			answer = f.ask(ctx, pod, spread, &narrowedNode{NodeInfo: node, pods: slices.Repeat([]fwk.PodInfo{spread.tally.sample}, excess)})
+			f.answers[question] = answer
+		}
+		if !answer.IsSuccess() {
+			return answer
+		}
+	}
+	return f.PodTopologySpread.Filter(ctx, state, pod, node)
+}
+
+// ask runs the filter for one constraint, on a cluster of one node.
+func (f *spreadFilter) ask(ctx context.Context, pod *corev1.Pod, spread talliedSpread, node fwk.NodeInfo) *fwk.Status {
+	alone := spread.TopologySpreadConstraint
+	// With fewer domains than it asks for, the filter takes the emptiest to have no pod. The tally has applied the policies.
+	alone.MinDomains, alone.NodeTaintsPolicy = new(int32(2)), nil
+	bare := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: corev1.PodSpec{TopologySpreadConstraints: []corev1.TopologySpreadConstraint{alone}}}
+	state := framework.NewCycleState()
+	if _, status := f.PodTopologySpread.PreFilter(ctx, state, bare, []fwk.NodeInfo{node}); !status.IsSuccess() {
+		return status
+	}
+	return f.PodTopologySpread.Filter(ctx, state, bare, node)
+}
