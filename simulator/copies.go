@@ -20,9 +20,11 @@ func (s *Simulator) IsOnePerNode(pod *corev1.Pod) bool {
 
 // mayClaim reports whether a pod may take a volume or a device, which other nodes could have used too.
 func (s *Simulator) mayClaim(pod *corev1.Pod) bool {
-	for name := range s.scale.weigh(pod).Resource.GetScalarResources() {
-		if s.devices.extended.GetDeviceClass(name) != nil {
-			return true
+	for container := range containersOf(pod) {
+		for name := range container.Resources.Requests {
+			if s.devices.extended.GetDeviceClass(name) != nil {
+				return true
+			}
 		}
 	}
 	return len(pod.Spec.ResourceClaims) > 0 ||

@@ -11,30 +11,45 @@ import (
 type podIndex struct {
 	keys     sets.Set[string]
 	carrying map[label]map[*resident]*Node
+	// changed has when a pod with each label last came or went, for the labels that a trial has sought.
+	changed map[label]moment
 }
 
 func newPodIndex() podIndex {
-	return podIndex{keys: sets.New[string](), carrying: map[label]map[*resident]*Node{}}
+	return podIndex{keys: sets.New[string](), carrying: map[label]map[*resident]*Node{}, changed: map[label]moment{}}
 }
 
-func (x podIndex) update(pod *resident, node *Node, present bool) {
+func (x podIndex) update(pod *resident, node *Node, present bool, now moment) {
 	for key := range x.keys {
-		x.updateKey(key, pod, node, present)
+		if l, labelled := labelOf(pod.Pod, key); labelled {
+			x.set(l, pod, node, present)
+			if _, isWatched := x.changed[l]; isWatched {
+				x.changed[l] = now
+			}
+		}
 	}
 }
 
-func (x podIndex) updateKey(key string, pod *resident, node *Node, present bool) {
-	value, labelled := pod.Pod.Labels[key]
+func (x podIndex) watch(labels []label) {
+	for _, l := range labels {
+		if _, isWatched := x.changed[l]; !isWatched {
+			x.changed[l] = 0
+		}
+	}
+}
+
+func labelOf(pod *corev1.Pod, key string) (l label, labelled bool) {
 	switch key {
 	case anyLabel.key:
-		value, labelled = anyLabel.value, true
+		return anyLabel, true
 	case namespaceKey:
-		value, labelled = pod.Pod.Namespace, true
+		return label{key, pod.Namespace}, true
 	}
-	if !labelled {
-		return
-	}
-	l := label{key, value}
+	value, labelled := pod.Labels[key]
+	return label{key, value}, labelled
+}
+
+func (x podIndex) set(l label, pod *resident, node *Node, present bool) {
 	switch pods := x.carrying[l]; {
 	case !present:
 		if delete(pods, pod); len(pods) == 0 {
@@ -52,7 +67,9 @@ func (s *snapshot) podsCarrying(l label) map[*resident]*Node {
 		s.pods.keys.Insert(l.key)
 		for _, node := range s.nodes {
 			for pod := range node.residents() {
-				s.pods.updateKey(l.key, pod, node, true)
+				if own, labelled := labelOf(pod.Pod, l.key); labelled {
+					s.pods.set(own, pod, node, true)
+				}
 			}
 		}
 	}
@@ -87,24 +104,33 @@ type ruleIndex struct {
 type sharedRule struct {
 	filedUnder []label
 	holders    map[*resident]*Node
+	changed    moment
 }
 
 func newRuleIndex() ruleIndex { return ruleIndex{selectorIndex{}, map[*selector]*sharedRule{}} }
 
-func (x ruleIndex) update(selectors []*selector, pod *resident, node *Node, present bool) {
+func (x ruleIndex) update(selectors []*selector, pod *resident, node *Node, present bool, now moment) {
 	for _, s := range selectors {
-		switch rule := x.rules[s]; {
-		case !present:
-			if delete(rule.holders, pod); len(rule.holders) == 0 {
-				x.selectors.remove(s, rule.filedUnder)
-				delete(x.rules, s)
-			}
-		case rule == nil:
-			x.rules[s] = &sharedRule{x.selectors.add(s), map[*resident]*Node{pod: node}}
-		default:
+		rule := x.rules[s]
+		if rule == nil {
+			rule = &sharedRule{filedUnder: x.selectors.add(s), holders: map[*resident]*Node{}}
+			x.rules[s] = rule
+		}
+		if rule.changed = now; present {
 			rule.holders[pod] = node
+		} else if delete(rule.holders, pod); len(rule.holders) == 0 {
+			x.selectors.remove(s, rule.filedUnder)
+			delete(x.rules, s)
 		}
 	}
+}
+
+// lastChangeFor returns how many rules may select a pod, and when a holder of one last came or went.
+func (x ruleIndex) lastChangeFor(pod *corev1.Pod) (rules int, changed moment) {
+	for s := range x.selectors.matching(pod.Namespace, pod.Labels) {
+		rules, changed = rules+1, max(changed, x.rules[s].changed)
+	}
+	return rules, changed
 }
 
 // selecting yields the pods with a rule that may select this one, once for each such rule.

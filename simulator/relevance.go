@@ -20,6 +20,7 @@ type excerpt struct {
 	namespaces       sets.Set[string]
 	// tallies go with its hard spreads. One that is not nil stands for pods that the nodes leave out.
 	tallies []*tally
+	basis   basis
 }
 
 // narrowedNode is a node that lists only some of its pods.
@@ -47,6 +48,7 @@ func (s *snapshot) excerptFor(pod *corev1.Pod) *excerpt {
 			}
 		}
 	}
+	e.basis = s.basisOf(pod, sought, e.tallies)
 	for _, chosen := range sought {
 		for other, node := range s.podsMatching(chosen) {
 			listed := e.list(node)

@@ -262,3 +262,39 @@ func TestAWorkspaceFollowsTheLabelsOfNamespaces(t *testing.T) {
 		assert.Equal(t, team == "bank", s.Try(newcomer).Fits(s.Node("n1")), team)
 	}
 }
+
+func TestATrialThatIsUsedAgainAnswersLikeANewOne(t *testing.T) {
+	t.Parallel()
+	kept := 0
+	for seed := range uint64(90) {
+		b, random := intricate(seed)
+		s := simulate(t, b)
+		s.snapshot.crowd = int(seed % 2)
+		trials := map[string]*Trial{}
+		again := func(pod *corev1.Pod) *Trial {
+			last := trials[pod.Name]
+			if last == nil {
+				trials[pod.Name] = s.Try(pod)
+			} else if trials[pod.Name] = last.Again(); trials[pod.Name] == last {
+				kept++
+			}
+			return trials[pod.Name]
+		}
+		for _, change := range []func(){
+			s.Fork,
+			func() { shuffle(t, s, b.Pods[len(b.Pods)-1:]) },
+			func() { shuffle(t, s, b.Pods[len(b.Pods)-3:len(b.Pods)-1]) },
+			func() {
+				tainted := retouched(b.Nodes[1], random)
+				tainted.Labels = b.Nodes[1].Labels
+				s.Update(s.Nodes()[1], tainted)
+			},
+			func() { s.Update(s.Nodes()[0], retouched(b.Nodes[0], random)) },
+			s.Revert,
+		} {
+			change()
+			require.Equal(t, answers(s, b.Pods, s.preFilter), answers(s, b.Pods, again), "seed %d", seed)
+		}
+	}
+	assert.Greater(t, kept, 1000)
+}

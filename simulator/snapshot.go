@@ -40,6 +40,9 @@ type snapshot struct {
 	domains        map[string][][]*Node
 	comparesTaints bool
 
+	// relabelled is when the labels of a node last changed.
+	now, relabelled moment
+
 	whole []fwk.NodeInfo
 	// shown is nil unless the snapshot is narrowed to one pod.
 	shown *excerpt
@@ -81,6 +84,8 @@ func (s *snapshot) setObject(node *Node, object *corev1.Node) {
 	previous := node.Object()
 	if previous != nil && !maps.Equal(previous.Labels, object.Labels) {
 		clear(s.domains)
+		s.now++
+		s.relabelled = s.now
 		for pod := range node.Pods() {
 			s.countInZone(pod, node, -1)
 			defer s.countInZone(pod, node, +1) // By then the node has its new labels.
@@ -121,9 +126,10 @@ func restorePorts(node *Node, left *corev1.Pod) {
 
 func (s *snapshot) changed(info *resident, node *Node, delta int) {
 	pod, present := info.Pod, delta > 0
-	s.pods.update(info, node, present)
-	s.repelling.update(info.affinity.repels, info, node, present)
-	s.avoiding.update(info.affinity.avoids, info, node, present)
+	s.now++
+	s.pods.update(info, node, present, s.now)
+	s.repelling.update(info.affinity.repels, info, node, present, s.now)
+	s.avoiding.update(info.affinity.avoids, info, node, present, s.now)
 	s.tallies.podChanged(info, node, delta)
 	s.room.measure(node)
 	s.countInZone(pod, node, delta)

@@ -3,7 +3,6 @@ package simulator
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -52,7 +51,6 @@ type talliedSpread struct {
 	corev1.TopologySpreadConstraint
 	// tally is nil if the filter counts for itself.
 	tally *tally
-	least int
 	// selectsItself is true if the pod would add to the count.
 	selectsItself bool
 }
@@ -77,9 +75,6 @@ func (f *spreadFilter) PreFilter(ctx context.Context, state fwk.CycleState, pod 
 		if t == nil {
 			continue
 		}
-		if len(t.domains) >= int(max(ptr.Deref(constraint.MinDomains, 1), 1)) {
-			spreads[i].least = slices.Min(slices.Collect(maps.Keys(t.sizes)))
-		}
 		spreads[i].selectsItself = t.selector.matchesPod(pod)
 		// The constraint stays, since its key decides which nodes count for the others.
 		constraint.MaxSkew = math.MaxInt32
@@ -99,7 +94,8 @@ func (f *spreadFilter) Filter(ctx context.Context, state fwk.CycleState, pod *co
 		if spread.tally == nil {
 			continue
 		}
-		excess := max(min(spread.tally.domains[domain].pods-spread.least, int(spread.MaxSkew)+1), 0)
+		least := spread.tally.least(int(ptr.Deref(spread.MinDomains, 1)))
+		excess := max(min(spread.tally.domains[domain].pods-least, int(spread.MaxSkew)+1), 0)
 		question := spreadQuestion{excess, int(spread.MaxSkew), spread.selectsItself}
 		answer, known := f.answers[question]
 		if !known {

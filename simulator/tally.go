@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,9 @@ type tally struct {
 	domains map[string]domainTally
 	// sizes has how many domains have each number of pods.
 	sizes map[int]int
+	// smallest is the least key of sizes, if isSmallestKnown.
+	smallest        int
+	isSmallestKnown bool
 	// sample is any pod that counts, or once did.
 	sample *resident
 }
@@ -158,10 +162,25 @@ func (t *tally) nodeChanged(node *Node, previous *corev1.Node) {
 	}
 }
 
+// least returns the pods of the emptiest domain. A domain that is missing has none.
+func (t *tally) least(minDomains int) int {
+	if len(t.domains) < max(minDomains, 1) {
+		return 0
+	}
+	if !t.isSmallestKnown {
+		t.smallest, t.isSmallestKnown = math.MaxInt, true
+		for pods := range t.sizes {
+			t.smallest = min(t.smallest, pods)
+		}
+	}
+	return t.smallest
+}
+
 // adjust changes the counts of a node's domain.
 func (t *tally) adjust(node *corev1.Node, nodes, pods int) {
 	value := node.Labels[t.key]
 	domain := t.domains[value]
+	t.isSmallestKnown = false
 	if domain.nodes > 0 {
 		if t.sizes[domain.pods]--; t.sizes[domain.pods] == 0 {
 			delete(t.sizes, domain.pods)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
-// Trial is one scheduling attempt for one pod. It is valid until the Simulator changes.
+// Trial is one scheduling attempt for one pod. It is valid until the Simulator changes: see [Trial.Again].
 type Trial struct {
 	simulator *Simulator
 	pod       *corev1.Pod
@@ -20,13 +20,17 @@ type Trial struct {
 	// eligible narrows the nodes, on the word of the narrowedBy plugins.
 	eligible   *fwk.PreFilterResult
 	narrowedBy sets.Set[string]
+	basis      basis
 }
 
 // Try starts a scheduling attempt for a pod that is on no node of the Simulator.
 func (s *Simulator) Try(pod *corev1.Pod) *Trial {
 	s.snapshot.shown = s.snapshot.excerptFor(pod)
 	defer func() { s.snapshot.shown = nil }()
-	return s.preFilter(pod)
+	t := s.preFilter(pod)
+	t.basis = s.snapshot.shown.basis
+	t.basis.isVolatile = t.basis.isVolatile || s.mayClaim(pod)
+	return t
 }
 
 func (s *Simulator) preFilter(pod *corev1.Pod) *Trial {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,6 +38,8 @@ type surge struct {
 	isOnePerNode bool
 	// seats has a site for each of the pods, which proves that they fit.
 	seats []*site
+	// trials are kept, as a surge is mostly unseated for room and its rules are as they were.
+	trials []*simulator.Trial
 }
 
 // reserveRolloutRoom notes the surges that fit now.
@@ -134,9 +135,7 @@ func (s *simulation) seatsFor(extra *surge) (seats []*site) {
 	s.simulator.Fork()
 	defer s.simulator.Revert()
 	for len(seats) < extra.pods {
-		next := *extra.replacement
-		next.Name, next.UID = next.Name+":"+strconv.Itoa(len(seats)), types.UID("surge-"+strconv.Itoa(len(seats)))
-		trial, seated := s.simulator.Try(&next), len(seats)
+		trial, seated := s.trialOf(extra, len(seats)), len(seats)
 		for at := range s.sitesForSurge(extra) {
 			if !trial.Fits(at.simulated) {
 				continue
@@ -154,6 +153,18 @@ func (s *simulation) seatsFor(extra *surge) (seats []*site) {
 		}
 	}
 	return seats
+}
+
+// trialOf returns a trial for one of a surge's pods, which are tried in order.
+func (s *simulation) trialOf(extra *surge, number int) *simulator.Trial {
+	if number < len(extra.trials) {
+		extra.trials[number] = extra.trials[number].Again()
+	} else {
+		next := *extra.replacement
+		next.Name, next.UID = fmt.Sprintf("%s:%d", next.Name, number), types.UID(fmt.Sprint("surge-", number))
+		extra.trials = append(extra.trials, s.simulator.Try(&next))
+	}
+	return extra.trials[number]
 }
 
 // sitesForSurge yields any node that the scheduler could use. Those expected to stay come first, so that a seat lasts.
@@ -205,15 +216,24 @@ func (s *simulation) reseatAfter(placed []placement) *surge {
 
 // surgesOn returns those that have more seats on a site than the given room holds, or any if that is nil.
 func (s *simulation) surgesOn(at *site, room simulator.Amounts) []*surge {
-	seated := slices.DeleteFunc(s.rollouts.seatedOn[at.index], func(extra *surge) bool { return !slices.Contains(extra.seats, at) })
-	s.rollouts.seatedOn[at.index] = seated
 	var unseated []*surge
-	for _, extra := range seated {
-		if room == nil || podsWithin(room, extra.screen.Needs) < countOf(extra.seats, at) {
+	s.rollouts.seatedOn[at.index] = slices.DeleteFunc(s.rollouts.seatedOn[at.index], func(extra *surge) bool {
+		seats := countOf(extra.seats, at)
+		if seats > 0 && (room == nil || !holdsPods(room, extra.screen.Needs, seats)) {
 			unseated = append(unseated, extra)
 		}
-	}
+		return seats == 0
+	})
 	return unseated
+}
+
+func holdsPods(room, needs simulator.Amounts, pods int) bool {
+	for d, need := range needs {
+		if need > 0 && need*int64(pods) > room[d] {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *simulation) reseat(unseated []*surge) *surge {
