@@ -79,6 +79,7 @@ func requireShortcutsAgree(t *testing.T, s *Simulator, pods []*corev1.Pod, seen 
 			require.Equal(t, screen.Admits(node) && screen.Shortfall(node) == 0, slices.Contains(passed, node), "the index")
 
 			status := whole.filter(node)
+			require.Equal(t, status.IsSuccess(), narrowed.Fits(node))
 			if status.IsSuccess() {
 				require.Contains(t, passed, node, "the screen hides %s from %s", node.Name(), pod.Name)
 				continue

@@ -55,6 +55,28 @@ type talliedSpread struct {
 	selectsItself bool
 }
 
+func talliedSpreadsIn(state fwk.CycleState) talliedSpreads {
+	written, _ := state.Read(talliedSpreadsKey) // Most pods have none.
+	spreads, _ := written.(talliedSpreads)
+	return spreads
+}
+
+// overflowAt spares the filters a node that a tallied spread would certainly refuse, as it may most of a cluster's.
+func (t talliedSpreads) overflowAt(node *corev1.Node) bool {
+	for i := range t {
+		if s := &t[i]; s.tally != nil && s.excessIn(node.Labels[s.TopologyKey])+oneIf(s.selectsItself) > int(s.MaxSkew) {
+			return true
+		}
+	}
+	return false
+}
+
+// excessIn returns how many more pods a domain has than the emptiest, up to one too many.
+func (s *talliedSpread) excessIn(domain string) int {
+	least := s.tally.least(int(ptr.Deref(s.MinDomains, 1)))
+	return max(min(s.tally.domains[domain].pods-least, int(s.MaxSkew)+1), 0)
+}
+
 // spreadQuestion is all that the filter's answer depends on.
 type spreadQuestion struct {
 	excess, maxSkew int
@@ -84,9 +106,7 @@ func (f *spreadFilter) PreFilter(ctx context.Context, state fwk.CycleState, pod 
 }
 
 func (f *spreadFilter) Filter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	written, _ := state.Read(talliedSpreadsKey) // Most pods have none.
-	spreads, _ := written.(talliedSpreads)
-	for _, spread := range spreads {
+	for _, spread := range talliedSpreadsIn(state) {
 		domain, labelled := node.Node().Labels[spread.TopologyKey]
 		if !labelled {
 			break // The filter refuses the node for that, and looks no further.
@@ -94,8 +114,7 @@ func (f *spreadFilter) Filter(ctx context.Context, state fwk.CycleState, pod *co
 		if spread.tally == nil {
 			continue
 		}
-		least := spread.tally.least(int(ptr.Deref(spread.MinDomains, 1)))
-		excess := max(min(spread.tally.domains[domain].pods-least, int(spread.MaxSkew)+1), 0)
+		excess := spread.excessIn(domain)
 		question := spreadQuestion{excess, int(spread.MaxSkew), spread.selectsItself}
 		answer, known := f.answers[question]
 		if !known {

@@ -20,6 +20,7 @@ type Trial struct {
 	// eligible narrows the nodes, on the word of the narrowedBy plugins.
 	eligible   *fwk.PreFilterResult
 	narrowedBy sets.Set[string]
+	spreads    talliedSpreads
 	basis      basis
 }
 
@@ -40,11 +41,14 @@ func (s *Simulator) preFilter(pod *corev1.Pod) *Trial {
 	if !status.IsSuccess() {
 		t.rejected = status
 	}
+	t.spreads = talliedSpreadsIn(t.state)
 	return t
 }
 
 // Fits reports whether the scheduler would accept the node without preempting anything.
-func (t *Trial) Fits(node *Node) bool { return t.filter(node).IsSuccess() }
+func (t *Trial) Fits(node *Node) bool {
+	return !t.spreads.overflowAt(node.Object()) && t.filter(node).IsSuccess()
+}
 
 // Refusal says why the pod does not fit on the node, or returns nil if it does.
 // Where both a rule and a lack of room stand in the way, it names the rule.

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,20 +13,24 @@ import (
 // spread, or by leaving a zone or a claim that they cannot share. Any other
 // move only takes room. A wrong yes costs one more try.
 func (m *mover) dependsOnAny(others []*mover) bool {
-	return slices.ContainsFunc(others, func(other *mover) bool {
-		return other != m && (m.selects(other.pod) || other.selects(m.replacement) || hasClaims(m.pod) && hasClaims(other.pod))
-	})
+	own, theirs := simulator.Reach{}, simulator.Reach{}
+	extend(own, m.selectors())
+	for _, other := range others {
+		if other == m {
+			continue
+		}
+		if own.MayMatch(other.pod.Labels) || hasClaims(m.pod) && hasClaims(other.pod) {
+			return true
+		}
+		extend(theirs, other.selectors())
+	}
+	return theirs.MayMatch(m.replacement.Labels)
 }
 
-// selects reports whether one of the mover's rules may be about a pod.
-func (m *mover) selects(pod *corev1.Pod) bool {
-	if m.reach == nil {
-		m.reach = simulator.Reach{}
-		for _, selector := range m.selectors() {
-			m.reach.Add(selector)
-		}
+func extend(reach simulator.Reach, selectors []*metav1.LabelSelector) {
+	for _, selector := range selectors {
+		reach.Add(selector)
 	}
-	return m.reach.MayMatch(pod.Labels)
 }
 
 // selectors returns those of the pod's rules that are about other pods.

@@ -28,9 +28,8 @@ type mover struct {
 	runsEbb bool
 	// roomless is true if no destination had room for it in the latest attempt.
 	roomless bool
-	// screen and reach are nil until asked for.
+	// screen is nil until asked for.
 	screen *simulator.Screen
-	reach  simulator.Reach
 }
 
 func (m *mover) name() string { return m.pod.Namespace + "/" + m.pod.Name }

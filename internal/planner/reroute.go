@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -51,19 +50,14 @@ func (s *simulation) firmArrival(at *site) *mover {
 
 // addSelectorsOn adds those of a node's pods, as they are and as their templates would make them.
 func (s *simulation) addSelectorsOn(at *site, reach simulator.Reach) {
-	add := func(selectors []*metav1.LabelSelector) {
-		for _, selector := range selectors {
-			reach.Add(selector)
-		}
-	}
 	for _, m := range at.arrivals {
-		add(requiredSelectorsOf(m.replacement))
+		extend(reach, requiredSelectorsOf(m.replacement))
 	}
 	for _, pod := range s.Cluster.PodsOn(at.Name) {
-		add(requiredSelectorsOf(pod))
+		extend(reach, requiredSelectorsOf(pod))
 		// Few pods have such a rule, and a replacement is costly to make and to keep.
 		if owner := s.Cluster.OwnerOf(pod); s.needsRoom(pod) && (mayMindOthers(&pod.Spec) || owner != nil && mayMindOthers(&owner.Template.Spec)) {
-			add(requiredSelectorsOf(s.replacementOf(pod)))
+			extend(reach, requiredSelectorsOf(s.replacementOf(pod)))
 		}
 	}
 }
