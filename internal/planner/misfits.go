@@ -107,6 +107,9 @@ func (s *simulation) diagnose(m *mover, a *attempt) *misfit {
 	s.asReplacement(m, a, func(q question) {
 		stuck.code = verdict.PlacementRule
 		for to := range s.admitting(m, a.from) {
+			if stuck.code == verdict.NoRoom && s.screenOf(m).Shortfall(to.simulated) != 0 {
+				continue // Only a node that would take the pod can change the code now.
+			}
 			switch refusal := q.refusal(to); {
 			case refusal != nil && isLackOfRoom(refusal.Cause):
 				if stuck.code = verdict.NoRoom; m.roomless {
