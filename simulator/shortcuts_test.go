@@ -221,33 +221,6 @@ func TestTalliesGiveTheSamePreferencesAsCounting(t *testing.T) {
 	assert.Greater(t, worsened, 100)
 }
 
-func TestOneTrialServesForAllCopiesOfAPodThatIsOnePerNode(t *testing.T) {
-	t.Parallel()
-	checked := 0
-	for seed := range uint64(150) {
-		b, _ := intricate(seed)
-		s := simulate(t, b)
-		for _, pod := range b.Pods {
-			pod = Replacement(pod, nil)
-			if pod.Name, pod.UID = "copy", "copy"; !s.IsOnePerNode(pod) {
-				continue
-			}
-			fitting := func() []*Node {
-				trial := s.preFilter(pod)
-				return slices.DeleteFunc(slices.Clone(s.Nodes()), func(node *Node) bool { return !trial.Fits(node) })
-			}
-			if before := fitting(); len(before) > 0 {
-				s.Fork()
-				s.Add(pod, before[0])
-				require.Equal(t, before[1:], fitting(), "seed %d", seed)
-				s.Revert()
-				checked++
-			}
-		}
-	}
-	assert.Greater(t, checked, 20)
-}
-
 func TestAWorkspaceFollowsTheLabelsOfNamespaces(t *testing.T) {
 	b := &ct.Builder{}
 	b.Node("n1")

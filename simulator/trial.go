@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -98,4 +99,17 @@ func (t *Trial) filterIgnoringRoom(node *Node) *fwk.Status {
 		}
 	}
 	return t.filter(node)
+}
+
+// mayClaim reports whether a pod may take a volume or a device, which other nodes could have used too.
+func (s *Simulator) mayClaim(pod *corev1.Pod) bool {
+	for container := range containersOf(pod) {
+		for name := range container.Resources.Requests {
+			if s.devices.extended.GetDeviceClass(name) != nil {
+				return true
+			}
+		}
+	}
+	return len(pod.Spec.ResourceClaims) > 0 ||
+		slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 }

@@ -3,6 +3,7 @@ package drain_test
 import (
 	"context"
 	"io"
+	"slices"
 	"testing"
 	"time"
 
@@ -51,6 +52,21 @@ func TestNoPodIsEvictedOnAViewThatHasFallenBehind(t *testing.T) {
 			assert.Empty(t, s.evictions)
 		})
 	}
+}
+
+func TestTheLastPodIsNotEvictedForASiblingThatHasGone(t *testing.T) {
+	s := newScene(t)
+	s.HeldNode("n3").Spec.Unschedulable = true
+	web := s.App("web", "1", "n1", "n3")
+	s.claim()
+	s.now = s.now.Add(time.Second)
+	stale := s.view()
+	s.Pods = slices.DeleteFunc(slices.Clone(s.Pods), func(pod *corev1.Pod) bool { return pod == web.Pods[1] })
+
+	_, err := s.drainer.Advance(t.Context(), stale)
+
+	require.NoError(t, err)
+	assert.Empty(t, s.evictions)
 }
 
 func TestADrainWaitsForEachReplacementAndGivesUp(t *testing.T) {

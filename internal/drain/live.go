@@ -26,7 +26,7 @@ func (w work) viewIsCurrent(ctx context.Context, pod *corev1.Pod, destinations .
 }
 
 // StaleNode returns the first of the nodes that the API server no longer has as
-// the cluster does, or "". The pod is the one to be evicted, and may be nil.
+// the cluster does, or "". The pod is the one to be evicted, and may be nil. One of its Ready siblings is checked too.
 func (d *Drainer) StaleNode(ctx context.Context, c *cluster.Cluster, pod *corev1.Pod, nodes ...string) (string, error) {
 	for _, name := range nodes {
 		if name == "" {
@@ -42,6 +42,34 @@ func (d *Drainer) StaleNode(ctx context.Context, c *cluster.Cluster, pod *corev1
 		if !current {
 			return name, nil
 		}
+	}
+	if pod == nil {
+		return "", nil
+	}
+	return d.staleSibling(ctx, c, pod)
+}
+
+// staleSibling checks one of the pods that are to serve in the evicted pod's place, and
+// returns its node if it no longer does. A workload may have been scaled down to this pod.
+func (d *Drainer) staleSibling(ctx context.Context, c *cluster.Cluster, pod *corev1.Pod) (string, error) {
+	owner, owned := cluster.ControllerOf(marks.AsOwned(pod))
+	if !owned {
+		return "", nil
+	}
+	siblings := c.PodsOf(owner)
+	serves := func(p *corev1.Pod) bool { return p.UID != pod.UID && cluster.IsActive(p) && cluster.IsPodReady(p) }
+	i := slices.IndexFunc(siblings, serves)
+	if i < 0 {
+		return "", nil
+	}
+	live, err := d.Client.CoreV1().Pods(pod.Namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, siblings[i].Name).String(),
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading pod %s again: %w", cluster.NameOf(siblings[i]), err)
+	case len(live.Items) == 0 || !serves(&live.Items[0]):
+		return siblings[i].Spec.NodeName, nil
 	}
 	return "", nil
 }

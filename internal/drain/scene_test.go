@@ -86,7 +86,7 @@ func (s *scene) claim() {
 func (s *scene) listPods(action clienttesting.Action) (bool, runtime.Object, error) {
 	list := &corev1.PodList{}
 	for _, pod := range s.Pods {
-		if action.(clienttesting.ListAction).GetListRestrictions().Fields.Matches(fields.Set{"spec.nodeName": pod.Spec.NodeName}) {
+		if action.(clienttesting.ListAction).GetListRestrictions().Fields.Matches(fields.Set{"spec.nodeName": pod.Spec.NodeName, "metadata.name": pod.Name}) {
 			list.Items = append(list.Items, *pod)
 		}
 	}

@@ -59,6 +59,7 @@ func TestASteeredPodFindsItsOnlyNodeBehindManyThatRefuseIt(t *testing.T) {
 	// Sorted by name, the node that takes it comes last or first.
 	for _, only := range []string{"z", "a"} {
 		s := newScene(t)
+		s.settings.NodeOptimization.RolloutRoom = false
 		s.Node("n1")
 		s.HeldNode(only)
 		nodes := []string{"n1"}

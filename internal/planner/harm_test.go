@@ -154,7 +154,10 @@ func TestWhatWasAskedForSoftlyEndsNoWorse(t *testing.T) {
 		}, "spread worse"},
 		"two zones, and no rule": {inZones(plain("n1", "n2")), "leave its workload in one zone"},
 		"three zones":            {inZones(plain("n1", "n2", "c"), "c"), ""},
-		"one zone":               {inZones(plain("n1", "n1")), ""},
+		"three zones, and one is down": {inZones(func(s *scene, _, _ *corev1.Node) {
+			ct.Unready(s.App("web", "100m", "n1", "n2", "c", "n2").Pods[2])
+		}, "c"), "leave its workload in one zone"},
+		"one zone": {inZones(plain("n1", "n1")), ""},
 		"a preferred node": {func(s *scene, _, _ *corev1.Node) {
 			s.App("web", "1", "n1").With(func(spec *corev1.PodSpec) {
 				preferred := []corev1.PreferredSchedulingTerm{{Weight: 1, Preference: ct.NodesWith(host, "n1").NodeSelectorTerms[0]}}
@@ -261,6 +264,15 @@ func TestRoomIsLeftForARollout(t *testing.T) {
 			s.HeldNode("n3")
 			s.HeldNode("n4")
 			surge(s.App("web", "2", "n2", "n2", "n3", "n3"), 4)
+		}, ""},
+		"one such node, whatever the surge": {func(s *scene, _, _ *corev1.Node) {
+			s.HeldNode("n3")
+			web := s.App("web", "100m", "n2")
+			surge(web.With(ct.Apart(web.Selector(), corev1.LabelHostname)), 2)
+		}, ""},
+		"the emptied node is no domain of a spread": {func(s *scene, _, _ *corev1.Node) {
+			web := s.App("web", "100m", "n2")
+			surge(web.With(ct.Spread(web.Selector(), corev1.LabelHostname)), 1)
 		}, ""},
 		"a node with no replica, for an anti-affinity": {func(s *scene, _, _ *corev1.Node) {
 			web := s.App("web", "100m", "n2")

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ebb-autoscaler/ebb/internal/advice"
@@ -34,8 +36,6 @@ type surge struct {
 	pods int
 	// isChosen is true if the Deployment has a maxSurge other than the default.
 	isChosen bool
-	// isOnePerNode spares a trial for each pod after the first.
-	isOnePerNode bool
 	// seats has a site for each of the pods, which proves that they fit.
 	seats []*site
 	// trials are kept, as a surge is mostly unseated for room and its rules are as they were.
@@ -75,7 +75,11 @@ func (s *simulation) surgeOf(deployment *cluster.Workload) *surge {
 	if pod == nil || deployment.MaxSurge() == 0 || s.Cluster.Priority(pod) < 0 {
 		return nil
 	}
-	m := &mover{pod: pod, origin: s.nodeByName[pod.Spec.NodeName], replacement: s.replacementOf(pod)}
+	// An emptied node would count as a domain with no pods, though it is about to go.
+	replacement := *s.replacementOf(pod)
+	replacement.Spec.TopologySpreadConstraints = slices.DeleteFunc(slices.Clone(replacement.Spec.TopologySpreadConstraints),
+		func(spread corev1.TopologySpreadConstraint) bool { return spread.TopologyKey == corev1.LabelHostname })
+	m := &mover{pod: pod, origin: s.nodeByName[pod.Spec.NodeName], replacement: &replacement}
 	// No more is kept than one node could take, so that a large workload does not keep many.
 	most := podsWithin(s.sites[m.origin.index].simulated.Capacity(), s.screenOf(m).Needs)
 	for _, p := range s.pools {
@@ -83,10 +87,20 @@ func (s *simulation) surgeOf(deployment *cluster.Workload) *surge {
 			most = max(most, podsWithin(s.sites[p.nodes[0].index].simulated.Capacity(), m.screen.Needs))
 		}
 	}
-	return &surge{
-		deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most),
-		isChosen: deployment.SurgeRule() != cluster.DefaultSurge, isOnePerNode: s.simulator.IsOnePerNode(m.replacement),
+	if len(hostPortsOf(m.replacement)) > 0 || repelsItself(m.replacement) {
+		most = min(most, 1)
 	}
+	return &surge{deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most), isChosen: deployment.SurgeRule() != cluster.DefaultSurge}
+}
+
+// repelsItself reports whether an anti-affinity keeps a pod from sharing a node with its siblings.
+func repelsItself(pod *corev1.Pod) bool {
+	affinity := pod.Spec.Affinity
+	return affinity != nil && affinity.PodAntiAffinity != nil &&
+		slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+			selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+			return err == nil && selector.Matches(labels.Set(pod.Labels))
+		})
 }
 
 func (v *View) runningPodOf(deployment cluster.Ref) *corev1.Pod {
@@ -143,12 +157,10 @@ func (s *simulation) seatsFor(extra *surge) (seats []*site) {
 			if seats = append(seats, at); len(seats) == extra.pods {
 				return seats
 			}
-			if !extra.isOnePerNode {
-				s.settle(trial, at)
-				break
-			}
+			s.settle(trial, at)
+			break
 		}
-		if extra.isOnePerNode || len(seats) == seated {
+		if len(seats) == seated {
 			break
 		}
 	}

@@ -20,6 +20,7 @@ const (
 nodeOptimization:
   backOff: 2s
   drainTimeout: 15s
+  settleTime: 0s
   waitBeforeRemoving: 0s
   handOverTimeout: 45s
   breaker: {buyBacks: 0}

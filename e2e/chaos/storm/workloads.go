@@ -27,10 +27,10 @@ var slowToStart = map[string]string{rig.StartDelay: "1s"}
 
 // The Deployments.
 var (
-	web    = rig.App{Name: "web", MilliCPU: 600, Pool: general.Name, Edit: spreadOut}
+	web    = rig.App{Name: "web", MilliCPU: 600, Pool: general.Name}
 	worker = rig.App{Name: "worker", MilliCPU: 2100, Pool: general.Name}
 	crunch = rig.App{Name: "crunch", MilliCPU: 2100, Pool: batch.Name}
-	queue  = rig.App{Name: "queue", MilliCPU: 500, Pool: batch.Name, Edit: spreadOut, Annotations: map[string]string{rig.StopDelay: "300ms"}}
+	queue  = rig.App{Name: "queue", MilliCPU: 500, Pool: batch.Name, Annotations: map[string]string{rig.StopDelay: "300ms"}}
 
 	single         = rig.App{Name: "single", MilliCPU: 500, Pool: batch.Name, Annotations: slowToStart}
 	budgetedSingle = rig.App{Name: "budgeted-single", MilliCPU: 500, Pool: general.Name, Annotations: slowToStart}
@@ -44,16 +44,6 @@ var (
 		t.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	}}
 )
-
-// spreadOut has the scheduler prefer a node with none of the app's pods, so that few drains find their node empty.
-func spreadOut(t *corev1.PodTemplateSpec) {
-	t.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
-			Weight:          100,
-			PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: metav1.SetAsLabelSelector(t.Labels)},
-		}},
-	}}
-}
 
 func createWorkloads(ctx context.Context, r *rig.Rig) error {
 	class := &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: priorityClass}, Value: 1000}
