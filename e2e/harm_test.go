@@ -24,13 +24,14 @@ import (
 func TestNoDrainFollowsAReplacementThatIsNotReady(t *testing.T) {
 	t.Parallel()
 	broken := rig.App{Name: "broken", MilliCPU: 100, Annotations: map[string]string{rig.NeverReady: "true"}}
-	c := newCluster(t, rig.Pool{Name: "general", Size: 3, Min: 1})
+	c := newCluster(t, rig.Pool{Name: "general", Size: 4, Min: 1})
 	c.anchor(anchored)
+	c.anchor("general-3") // The node on which the replacement fails takes no other pod.
 	c.deploy(broken, spare, anchored)
 	c.deploy(rig.App{Name: "web", MilliCPU: 500}, "general-2", "general-2")
 	c.startEbb()
 	c.startAutoscaler(addsOnly)
-	c.waitForPodStates("anchor-"+anchored+" Running Ready", "broken Running Ready", "broken Running", "web Running Ready", "web Running Ready")
+	c.waitForPodStates("anchor-"+anchored+" Running Ready", "anchor-general-3 Running Ready", "broken Running Ready", "broken Running", "web Running Ready", "web Running Ready")
 
 	c.scene("the drain is not done", func(t *testing.T, c *testCluster) {
 		c.letTimePass()

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,12 +34,13 @@ const (
 // loop is one term of leadership. It starts with no memory: all that matters is in the cluster.
 type loop struct {
 	*Controller
-	term    *telemetry.Term
-	drainer *drain.Drainer
-	resizer *resize.Resizer
-	webhook *webhookKeeper
-	advice  adviceBox
-	started time.Time
+	term         *telemetry.Term
+	drainer      *drain.Drainer
+	resizer      *resize.Resizer
+	webhook      *webhookKeeper
+	advice       adviceBox
+	started      time.Time
+	usageAskedAt atomic.Pointer[time.Time]
 	// workspace only saves work: a pass decides the same without it.
 	workspace simulator.Workspace
 

@@ -15,7 +15,7 @@ import (
 
 // planIfDue plans while no node drains, and claims the plan's first node if it may.
 func (l *loop) planIfDue(ctx context.Context, view *planner.View) (changed bool, err error) {
-	if view.IsDraining() || view.IsRestarting() || view.Now.Before(l.nextPlan) || view.Now.Before(l.proofDue) {
+	if view.IsDraining() || view.IsRestarting() || view.Now.Before(l.nextPlan) || view.Now.Before(l.proofDue) || l.lacksUsage(view) {
 		return false, nil
 	}
 	s := view.Settings

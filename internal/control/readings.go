@@ -8,6 +8,7 @@ import (
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/planner"
 )
 
 const (
@@ -55,13 +56,20 @@ func (r *readings) setPods(answer []metricsv1beta1.PodMetrics) {
 }
 
 // followNodeUsage reads the nodes until ctx ends. The pods are read for sizing anyway.
-func (c *Controller) followNodeUsage(ctx context.Context) {
+func (l *loop) followNodeUsage(ctx context.Context) {
 	for ctx.Err() == nil {
-		if nodes, err := cluster.FetchNodeMetrics(ctx, c.config.Client); err != nil {
-			c.config.Logger.V(1).Info("Cannot read what the nodes use", "cause", err.Error())
+		if nodes, err := cluster.FetchNodeMetrics(ctx, l.config.Client); err != nil {
+			l.config.Logger.V(1).Info("Cannot read what the nodes use", "cause", err.Error())
 		} else {
-			c.readings.setNodes(nodes)
+			l.readings.setNodes(nodes)
 		}
+		l.usageAskedAt.CompareAndSwap(nil, new(time.Now()))
 		sleep(ctx, nodeUsagePoll, nil)
 	}
+}
+
+// lacksUsage is true of a view that was taken before the first answer, or failure, of the metrics API.
+func (l *loop) lacksUsage(view *planner.View) bool {
+	asked := l.usageAskedAt.Load()
+	return asked == nil || view.Now.Before(*asked)
 }

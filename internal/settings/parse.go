@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -83,7 +84,7 @@ func onlyDocument(name string, data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, fmt.Errorf("%s: %w%s", name, err, likelyCause(data))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second YAML document; want one", name, document.Line)
@@ -91,6 +92,25 @@ func onlyDocument(name string, data []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// slips are what pasting or an editor leaves in a file, and the parser's message does not name.
+var slips = []struct {
+	sign *regexp.Regexp
+	name string
+}{
+	{regexp.MustCompile("(?m)^```"), "a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)^ *\t`), "a tab in its indentation; use spaces"},
+	{regexp.MustCompile(`\x{a0}`), "a no-break space; use a plain one"},
+}
+
+func likelyCause(data []byte) string {
+	for _, slip := range slips {
+		if at := slip.sign.FindIndex(data); at != nil {
+			return fmt.Sprintf(" (line %d has %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), slip.name)
+		}
+	}
+	return ""
 }
 
 // descend returns the value of a mapping's key, or the node itself if it has no such key.

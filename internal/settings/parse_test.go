@@ -72,6 +72,17 @@ func TestFilesSavedOnWindows(t *testing.T) {
 	}
 }
 
+func TestASyntaxErrorNamesItsLikelyCause(t *testing.T) {
+	for input, want := range map[string]string{
+		"```yaml\ndryRun: true\n```\n":                     "line 1 has a Markdown fence",
+		"evictor:\n\tenabled: true\n":                      "line 2 has a tab",
+		"evictor:\n  enabled:\u00a0true\n  dryRun: true\n": "line 2 has a no-break space",
+	} {
+		_, err := Parse("s.yaml", []byte(input))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestProblems(t *testing.T) {
 	for input, want := range map[string]string{
 		"\ndryrun: true":                         `:2: unknown key "dryrun"; did you mean "dryRun"?`,
