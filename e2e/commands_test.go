@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -24,10 +25,11 @@ import (
 func TestSwitchesStopADrainAndLetItStartAgain(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, rig.Pool{Name: "general", Size: 2, Min: 1})
-	c.makeSpare(stuckWeb)
-	// With next to no back-off, only a switch keeps Ebb from trying again, though the pod that is left is the last Ready one.
-	c.startVerboseEbb("nodeOptimization: {backOff: 1ms, allowDowntime: true}")
-	c.waitUntilMidDrain()
+	c.makeSpare(web)
+	c.interceptEbb(evictionResource, func(*admissionv1.AdmissionRequest) admissionAnswer { return refuseForNow })
+	// With next to no back-off, only a switch keeps Ebb from trying again.
+	c.startVerboseEbb("nodeOptimization: {backOff: 1ms}")
+	c.waitForStep(rig.Draining, spare)
 
 	c.scene("pause and resume", func(t *testing.T, c *testCluster) {
 		c.operator().run("pause", "--reason=quarterly close")
