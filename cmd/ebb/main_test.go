@@ -208,13 +208,13 @@ func TestADumpGivesTheSamePlanHoweverItWasSaved(t *testing.T) {
 }
 
 func TestWarningsGoToStderrAndIntoEveryOutput(t *testing.T) {
-	config := write(t, "s.yaml", "{pools: [{name: genral, enabled: false}], excludeNamespaces: [defualt]}")
+	config := write(t, "s.yaml", "{pools: [{name: genral, enabled: false}], excludeNamespaces: [shopp]}")
 	for _, command := range [][]string{{"plan"}, {"why", "n1"}, {"fixes"}, {"constraints"}, {"status"}} {
 		for _, format := range []string{"table", "json", "yaml"} {
 			r := ebb(t, read(t, "testdata/cases/plain/cluster.yaml"), append(command, "-f", "-", "-o", format, "--config", config)...)
 
 			require.Zero(t, r.exitCode)
-			for _, words := range []string{"has no PodDisruptionBudgets", "genral", "defualt"} {
+			for _, words := range []string{"has no PodDisruptionBudgets", "genral", "shopp"} {
 				assert.Contains(t, r.stderr, words, command)
 				assert.Contains(t, r.stdout, words, "%s as %s", command, format)
 			}

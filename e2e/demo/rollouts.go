@@ -45,6 +45,9 @@ func (d *demo) rollOut(ctx context.Context) (*rolloutReport, error) {
 	if err := d.autoscaler.WaitForLoops(ctx, quietLoops); err != nil {
 		return nil, err
 	}
+	for _, pod := range history.Subjects(rig.PodUnschedulable) {
+		log.Printf("  %s %s", pod, rig.PodUnschedulable)
+	}
 	r := &rolloutReport{len(largest), len(history.Subjects(rig.PodUnschedulable)), len(history.Subjects(rig.NodeAdded))}
 	log.Printf("Deployments restarted: %d. Pods ever unschedulable: %d. Nodes added: %d.", r.Restarted, r.Unschedulable, r.Added)
 	return r, nil

@@ -52,7 +52,7 @@ func (t *tree) readEntries(input *archiveMeter) error {
 var errLink = errors.New("the file is a link within an archive; unpack it and name the folder")
 
 func (t *tree) readEntry(header *tar.Header, content io.Reader) {
-	at := path.Join("/", header.Name)
+	at := path.Join("/", header.Name) //nolint:gosec // This only names the entry: nothing is written.
 	t.notice(at)
 	l, wanted := t.newLeaf(at, t.name+at)
 	if !wanted {
