@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -108,6 +109,24 @@ func TestNoPodGoesToANodeThatIsShortOfMemory(t *testing.T) {
 
 	metrics.UseMemory(anchored, "2Gi")
 	c.waitForStep(rig.HandedOver, spare)
+}
+
+func TestSmallPodsLeaveTheLastRoomToALargeOnesRollout(t *testing.T) {
+	t.Parallel()
+	general := rig.Pool{Name: "general", Size: 5, Min: 1, Max: 6}
+	c := newCluster(t, general)
+	large, small := rig.App{Name: "large", MilliCPU: 2500}, rig.App{Name: "small", MilliCPU: 400}
+	c.anchor(anchored)
+	c.deploy(large, general.Nodes()[1:]...)
+	c.startEbb()
+	c.waitForNode(anchored, "tainted", func(node *corev1.Node) bool { return slices.Contains(rig.MarksOn(node), rig.RoomTaint) })
+
+	require.NoError(t, c.CreateDeployment(t.Context(), small, 4))
+	require.NoError(t, c.WaitForPods(t.Context(), small, 4))
+	assert.NotContains(t, c.nodesOf(small), anchored, "though it is the emptiest")
+
+	c.operator().run("pause")
+	c.waitUntilUnmarked(anchored)
 }
 
 func TestThePrintedFixesFreeWhatTheySay(t *testing.T) {

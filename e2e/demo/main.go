@@ -22,6 +22,7 @@ type options struct {
 	config         string
 	report         string
 	rollouts       int
+	largest        bool
 	autoscalerOnly bool
 	keep           bool
 	timeout        time.Duration
@@ -33,7 +34,8 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.cluster, "cluster", "", "rehearse this `dump`, a file or a folder (default: a built-in cluster)")
 	flag.StringVar(&o.config, "config", "", "Ebb's settings `file`; the demo replaces its timers and dryRun")
 	flag.StringVar(&o.report, "report", "", "write the figures to this `file`, as JSON")
-	flag.IntVar(&o.rollouts, "rollouts", 0, "then restart the `n` largest Deployments, one after another")
+	flag.IntVar(&o.rollouts, "rollouts", 0, "then restart `n` Deployments of all sizes, one after another")
+	flag.BoolVar(&o.largest, "largest", false, "have --rollouts restart the largest Deployments")
 	flag.BoolVar(&o.autoscalerOnly, "autoscaler-only", false, "keep Ebb in dry run, to measure the autoscaler alone")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs, as after a failure")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up if the cluster has not settled by then")

@@ -25,7 +25,7 @@ type rolloutReport struct {
 	Added         int `json:"added"`
 }
 
-// rollOut restarts the Deployments that request the most CPU, one after another, to see whether that buys a node.
+// rollOut restarts Deployments one after another, to see whether that buys a node.
 func (d *demo) rollOut(ctx context.Context) (*rolloutReport, error) {
 	history, err := d.rig.Watch(ctx)
 	if err != nil {
@@ -35,10 +35,15 @@ func (d *demo) rollOut(ctx context.Context) (*rolloutReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(list.Items, func(a, b appsv1.Deployment) int { return cmp.Compare(milliCPUOf(&b), milliCPUOf(&a)) })
-	largest := list.Items[:min(len(list.Items), d.rollouts)]
-	for i := range largest {
-		if err := d.restart(ctx, &largest[i]); err != nil {
+	// Even steps through the sizes take in the largest, and ordinary ones in their true proportion.
+	slices.SortStableFunc(list.Items, func(a, b appsv1.Deployment) int { return cmp.Compare(milliCPUOf(&a), milliCPUOf(&b)) })
+	count := min(len(list.Items), d.rollouts)
+	for i := range count {
+		next := (i+1)*len(list.Items)/count - 1
+		if d.largest {
+			next = len(list.Items) - 1 - i
+		}
+		if err := d.restart(ctx, &list.Items[next]); err != nil {
 			return nil, err
 		}
 	}
@@ -48,7 +53,7 @@ func (d *demo) rollOut(ctx context.Context) (*rolloutReport, error) {
 	for _, pod := range history.Subjects(rig.PodUnschedulable) {
 		log.Printf("  %s %s", pod, rig.PodUnschedulable)
 	}
-	r := &rolloutReport{len(largest), len(history.Subjects(rig.PodUnschedulable)), len(history.Subjects(rig.NodeAdded))}
+	r := &rolloutReport{count, len(history.Subjects(rig.PodUnschedulable)), len(history.Subjects(rig.NodeAdded))}
 	log.Printf("Deployments restarted: %d. Pods ever unschedulable: %d. Nodes added: %d.", r.Restarted, r.Unschedulable, r.Added)
 	return r, nil
 }

@@ -38,7 +38,8 @@ func (c *cluster) marksOn(node *corev1.Node) []string {
 		marks = append(marks, "Ebb's cordon")
 	}
 	for _, key := range taintKeys(node) {
-		if strings.HasPrefix(key, ebbTaintPrefix) {
+		// The taint on the last room for a rollout is no part of a drain, and lasts.
+		if strings.HasPrefix(key, ebbTaintPrefix) && key != ebbTaintPrefix+"-room" {
 			marks = append(marks, key)
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	RemovalDisabled   = "ebb.dev/removal-disabled"
 	ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	ClaimTaint        = "status-taint.cluster-autoscaler.kubernetes.io/ebb"
+	RoomTaint         = "status-taint.cluster-autoscaler.kubernetes.io/ebb-room"
 	NextTaint         = "status-taint.cluster-autoscaler.kubernetes.io/ebb-next"
 	ToBeDeletedTaint  = "ToBeDeletedByClusterAutoscaler"
 )

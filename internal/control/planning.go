@@ -7,6 +7,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/ebb-autoscaler/ebb/internal/drain"
 	"github.com/ebb-autoscaler/ebb/internal/journal"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
 	"github.com/ebb-autoscaler/ebb/internal/planner"
@@ -31,15 +32,19 @@ func (l *loop) planIfDue(ctx context.Context, view *planner.View) (changed bool,
 		steps = nil
 	}
 	err = l.announceEvictor(view)
-	if len(steps) == 0 || !l.mayStart(view, steps[0]) {
-		return false, errors.Join(err, l.drainer.MarkNext(ctx, view, steps, ""))
+	if len(steps) == 0 {
+		room, roomErr := view.LastRoom()
+		return false, errors.Join(err, roomErr, l.drainer.TurnPodsAway(ctx, view, drain.Avoided{LastRoom: room}, ""))
+	}
+	if !l.mayStart(view, steps[0]) {
+		return false, errors.Join(err, l.drainer.TurnPodsAway(ctx, view, drain.Avoided{Next: steps}, ""))
 	}
 	if claimErr := l.drainer.Start(ctx, view, steps[0]); claimErr != nil {
 		// The claim may have landed all the same, so nothing else starts on this view.
 		return true, errors.Join(err, claimErr)
 	}
 	l.nextEviction = view.Now.Add(s.Evictor.Interval.Duration)
-	return true, errors.Join(err, l.drainer.MarkNext(ctx, view, steps[1:], steps[0].Node))
+	return true, errors.Join(err, l.drainer.TurnPodsAway(ctx, view, drain.Avoided{Next: steps[1:]}, steps[0].Node))
 }
 
 func (l *loop) mayStart(view *planner.View, step planner.Step) bool {

@@ -29,7 +29,7 @@ func (d *Drainer) Withdraw(ctx context.Context, view *planner.View) (changed boo
 	settled, ticketErr := d.settleTicket(ctx, view)
 	restored, podsErr := d.restoreStrayPods(ctx, view)
 	unshielded, shieldsErr := d.adjustShields(ctx, view)
-	return changed || settled && ticketErr == nil || restored || unshielded, errors.Join(append(errs, ticketErr, podsErr, shieldsErr, d.MarkNext(ctx, view, nil, ""))...)
+	return changed || settled && ticketErr == nil || restored || unshielded, errors.Join(append(errs, ticketErr, podsErr, shieldsErr, d.TurnPodsAway(ctx, view, Avoided{}, ""))...)
 }
 
 func (w work) mayBeDying() bool {

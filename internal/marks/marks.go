@@ -37,6 +37,8 @@ var (
 	// NextTaint turns pods away from a node that will be drained soon, so that they do not move twice.
 	// On a node, its value is the namespace of the Ebb that set it.
 	NextTaint = corev1.Taint{Key: statusTaintPrefix + "ebb-next", Effect: corev1.TaintEffectPreferNoSchedule}
+	// RoomTaint turns pods that fit elsewhere away from the last room for a large pod's rollout. Its value is as NextTaint's.
+	RoomTaint = corev1.Taint{Key: statusTaintPrefix + "ebb-room", Effect: corev1.TaintEffectPreferNoSchedule}
 )
 
 // CordonTaint is Kubernetes' own. The node controller keeps it in step with a cordon, a moment behind.
@@ -59,6 +61,7 @@ func SetTaint(node *corev1.Node, taint corev1.Taint, present bool) {
 func Cordon(node *corev1.Node) {
 	node.Spec.Unschedulable = true
 	SetTaint(node, NextTaint, false)
+	SetTaint(node, RoomTaint, false)
 	SetTaint(node, ClaimTaint, true)
 }
 

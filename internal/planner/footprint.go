@@ -63,13 +63,14 @@ func (v *View) Footprint() Footprint {
 		Webhook: v.State.WebhookRegistered, Steering: v.State.Steering.Ticket != nil,
 	}
 	for _, n := range v.nodes {
-		next := cluster.Taint(n.Node, marks.NextTaint.Key)
+		next, room := cluster.Taint(n.Node, marks.NextTaint.Key), cluster.Taint(n.Node, marks.RoomTaint.Key)
 		switch {
 		case n.claimErr != nil:
 			f.warn("node %s is left as it is: %v", n.Name, n.claimErr)
 		case n.claim != nil:
 			f.ClaimedNodes = append(f.ClaimedNodes, n.Name)
-		case next != nil && next.Value == v.Namespace, next == nil && marks.HasTaint(n.Node, marks.ClaimTaint), marks.IsShieldedBy(n.Node, v.Namespace):
+		case next != nil && next.Value == v.Namespace, room != nil && room.Value == v.Namespace,
+			next == nil && marks.HasTaint(n.Node, marks.ClaimTaint), marks.IsShieldedBy(n.Node, v.Namespace):
 			f.MarkedNodes = append(f.MarkedNodes, n.Name)
 		}
 	}

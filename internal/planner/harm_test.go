@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/state"
 )
 
 // moveCases each start from n1, which could go, and the held n2. They want "" if it goes, or else words of the first reason.
@@ -295,4 +297,34 @@ func TestPodsGoAroundTheRoomThatARolloutNeeds(t *testing.T) {
 	assert.NotEqual(t, "n2", s.plan().Steps[0].Moves[0].To, "it is the only node for a second db")
 	s.settings.NodeOptimization.RolloutRoom = false
 	assert.Equal(t, "n2", s.plan().Steps[0].Moves[0].To, "it is the tightest fit")
+}
+
+func TestTheLastRoomForALargePodIsGuarded(t *testing.T) {
+	for name, tc := range map[string]struct {
+		arrange func(*scene)
+		want    []string
+	}{
+		"one node has it": {func(*scene) {}, []string{"roomy"}},
+		"many have it":    {func(s *scene) { s.nodes("x", "y", "z") }, nil},
+		"the taint stays where it is": {func(s *scene) {
+			s.HeldNode("tainted").Spec.Taints = []corev1.Taint{marks.RoomTaint}
+		}, []string{"tainted"}},
+		"among few nodes": {func(s *scene) { s.Nodes[1].Spec.Unschedulable = true }, nil},
+		"in a dry run":    {func(s *scene) { s.settings.DryRun = true }, nil},
+		"when paused":     {func(s *scene) { s.state.Paused = &state.Pause{} }, nil},
+		"switched off":    {func(s *scene) { s.settings.NodeOptimization.RolloutRoom = false }, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.nodes("roomy", "n1", "n2", "n3", "n4")
+			s.App("large", "2500m", "n1", "n2", "n3", "n4")
+			s.App("small", "100m", "n1", "n2")
+			tc.arrange(s)
+
+			guarded, err := s.view().LastRoom()
+
+			require.NoError(t, err)
+			assert.Equal(t, tc.want, guarded)
+		})
+	}
 }

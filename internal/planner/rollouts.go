@@ -23,6 +23,7 @@ const smallCluster = 4
 // rolloutRoom keeps the room that Deployments need for their next rollout, which would
 // otherwise buy a node. They all count on the same room, as they seldom roll at once.
 type rolloutRoom struct {
+	surges []*surge
 	// seatedOn has the surges that count, or once counted, on each site's room.
 	seatedOn [][]*surge
 	// ruled has the surges that depend on where their own workload's pods are, by their controller.
@@ -62,9 +63,11 @@ func (s *simulation) reserveRolloutRoom() {
 			if s.seatSurge(extra) {
 				owner, _ := cluster.ControllerOf(extra.pod)
 				s.rollouts.ruled[owner] = extra
+				s.rollouts.surges = append(s.rollouts.surges, extra)
 			}
 		case extra.pods > fitted[shape{extra.screen.Shape(), extra.isChosen}] && s.seatSurge(extra):
 			fitted[shape{extra.screen.Shape(), extra.isChosen}] = extra.pods
+			s.rollouts.surges = append(s.rollouts.surges, extra)
 		}
 	}
 }
