@@ -134,6 +134,9 @@ func (m *mover) hasRules() bool {
 
 // seatSurge finds room for a surge, and takes none. If there is too little, it changes nothing.
 func (s *simulation) seatSurge(extra *surge) bool {
+	if !extra.hasRoom() {
+		return false
+	}
 	seats := s.seatsFor(extra)
 	if len(seats) < extra.pods {
 		return false
@@ -145,6 +148,17 @@ func (s *simulation) seatSurge(extra *surge) bool {
 		}
 	}
 	return true
+}
+
+// hasRoom is false if there is too little even without any rule, which takes no trial to see.
+func (extra *surge) hasRoom() bool {
+	copies := 0
+	for node := range extra.screen.NodesAround(extra.origin.index) {
+		if copies += podsWithin(node.Room(), extra.screen.Needs); copies >= extra.pods {
+			return true
+		}
+	}
+	return extra.pods == 0
 }
 
 // seatsFor returns a site for each of a surge's pods, as far as they fit.
