@@ -47,7 +47,7 @@ type demoSecondAct struct {
 
 func TestTheDemoFreesNodesAndStrandsNoPod(t *testing.T) {
 	t.Parallel()
-	report, output := runDemo(t, "--rollouts", "2")
+	report, output := runDemo(t, "--rollouts", "2", "--largest") // A restart of a held pod would move it.
 
 	assert.Equal(t, 16, report.NodesBefore)
 	assert.LessOrEqual(t, report.NodesAfter, 12)
