@@ -148,7 +148,12 @@ func (c *Cluster) Namespace(name string) *corev1.Namespace { return named(c.Name
 // CSINode returns a node's list of storage drivers, or nil.
 func (c *Cluster) CSINode(name string) *storagev1.CSINode { return named(c.CSINodes, name) }
 
-// named looks in a sorted field of objects that have no namespace.
+// Pod returns the named pod, or nil.
+func (c *Cluster) Pod(namespace, name string) *corev1.Pod {
+	return named(InNamespace(c.Pods, namespace), name)
+}
+
+// named looks among sorted objects that have the same namespace, or none.
 func named[T metav1.Object](sorted []T, name string) (object T) {
 	if i, found := slices.BinarySearchFunc(sorted, name, func(o T, name string) int { return strings.Compare(o.GetName(), name) }); found {
 		return sorted[i]

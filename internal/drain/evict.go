@@ -210,9 +210,7 @@ func (w work) recordMove(ctx context.Context, pod *corev1.Pod, move planner.Move
 	claim.Moving = &marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ReplacementFirst: move.ReplacementFirst}
 	if owner, owned := cluster.ControllerOf(pod); owned && !w.view.IsExpendable(pod) {
 		claim.Moving.Owner, claim.Moving.Bound = &owner, len(w.boundPodsOf(owner, ""))
-		if owner.GroupKind() == cluster.StatefulSetKind {
-			claim.Moving.GraceSeconds = ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)
-		}
+		claim.Moving.GraceSeconds = graceSeconds(pod, owner)
 		if w.view.Holds.IsServing(pod) {
 			claim.Disrupted = w.withDisrupted(owner)
 		}
@@ -221,6 +219,14 @@ func (w work) recordMove(ctx context.Context, pod *corev1.Pod, move planner.Move
 		return nil
 	}
 	return w.patchNode(ctx, w.Node, claim.Save)
+}
+
+// graceSeconds is how long a replacement may have to wait for the pod to end. Only a StatefulSet's does.
+func graceSeconds(pod *corev1.Pod, owner cluster.Ref) int64 {
+	if owner.GroupKind() != cluster.StatefulSetKind {
+		return 0
+	}
+	return ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)
 }
 
 // withDisrupted adds a workload to the claim's, unless an earlier move has.

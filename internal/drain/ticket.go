@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/holds"
@@ -23,10 +22,10 @@ func (w work) ticketFor(pod *corev1.Pod, to string) *state.Ticket {
 	if !w.view.Steered || to == "" || !owned || holds.IsEbb(pod) {
 		return nil
 	}
-	ticket := &state.Ticket{Replaces: pod.UID, Owner: owner, To: to, Expires: w.view.Now.Add(w.drainTimeout()).UTC()}
+	life := w.drainTimeout() + time.Duration(graceSeconds(pod, owner))*time.Second
+	ticket := &state.Ticket{Replaces: pod.UID, Owner: owner, To: to, Expires: w.view.Now.Add(life).UTC()}
 	if owner.GroupKind() == cluster.StatefulSetKind {
 		ticket.Name = pod.Name
-		ticket.Expires = ticket.Expires.Add(time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second)
 	}
 	return ticket
 }

@@ -63,10 +63,8 @@ func parentOf(c *cluster.Cluster, object metav1.Object) metav1.Object {
 			return workload.Object
 		}
 		if owner.GroupKind() == podKind {
-			pods := cluster.InNamespace(c.Pods, owner.Namespace)
-			byName := func(pod *corev1.Pod, name string) int { return strings.Compare(pod.Name, name) }
-			if i, found := slices.BinarySearchFunc(pods, owner.Name, byName); found {
-				return pods[i]
+			if pod := c.Pod(owner.Namespace, owner.Name); pod != nil {
+				return pod
 			}
 		}
 	}

@@ -52,8 +52,7 @@ func longhornDriverSign(c *cluster.Cluster, object metav1.Object) string {
 	if !slices.Contains(longhornDrivers, object.GetName()) {
 		return ""
 	}
-	kind := cluster.DeploymentKind
-	driver := c.Workload(cluster.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()})
+	driver := c.Workload(cluster.RefTo(cluster.DeploymentKind, object))
 	return when(object.GetNamespace() == "longhorn-system" || driver != nil && isLonghorns(driver.Object), longhorn)
 }
 

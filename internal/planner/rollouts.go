@@ -248,21 +248,12 @@ func (s *simulation) surgesOn(at *site, room simulator.Amounts) []*surge {
 	var unseated []*surge
 	s.rollouts.seatedOn[at.index] = slices.DeleteFunc(s.rollouts.seatedOn[at.index], func(extra *surge) bool {
 		seats := countOf(extra.seats, at)
-		if seats > 0 && (room == nil || !holdsPods(room, extra.screen.Needs, seats)) {
+		if seats > 0 && (room == nil || podsWithin(room, extra.screen.Needs) < seats) {
 			unseated = append(unseated, extra)
 		}
 		return seats == 0
 	})
 	return unseated
-}
-
-func holdsPods(room, needs simulator.Amounts, pods int) bool {
-	for d, need := range needs {
-		if need > 0 && need*int64(pods) > room[d] {
-			return false
-		}
-	}
-	return true
 }
 
 func (s *simulation) reseat(unseated []*surge) *surge {
