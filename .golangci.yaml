@@ -52,7 +52,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # A package imports from its own row or those below. docs/architecture.md has the rows.
+    # A package imports from its own row or those below. docs/develop/architecture.md has the rows.
     depguard:
       rules:
         scheduler-only-in-simulator:
@@ -61,7 +61,7 @@ linters:
             - pkg: k8s.io/kubernetes
               desc: only the simulator imports k8s.io/kubernetes
         exported-packages:
-          files: ["**/simulator/**", "**/pools/**", "**/externalgrpc/**", "!$test"]
+          files: ["**/simulator/**", "**/pools/**", "**/externalgrpc/**", "**/api/**", "!$test"]
           deny:
             - pkg: github.com/ebb-autoscaler/ebb/internal
               desc: public packages do not import the top-level internal folder; back ends share pools/internal
@@ -70,63 +70,38 @@ linters:
           deny:
             - pkg: golang.org/x/sync/errgroup
               desc: a panic in its goroutines ends the process, so use pools/internal/kit
+        below-the-commands:
+          files: ["**/internal/{control,webhook,telemetry,act,decide,snapshot,store,settings}/**", "**/api/**"]
+          deny:
+            - pkg: github.com/ebb-autoscaler/ebb/internal/ui
+              desc: &upward a package imports from its own row or those below
         below-the-loops:
-          files:
-            - "**/internal/{planner,drain,constraints,admission,steering,switches,resize,usage,sizing,holds,advice,operators,scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
-            - "**/{simulator,pools}/**"
-            - "**/externalgrpc/protos/**"
+          files: ["**/internal/{act,decide,snapshot,store,settings}/**", "**/{simulator,pools,api}/**", "**/externalgrpc/protos/**"]
           deny:
             - pkg: github.com/ebb-autoscaler/ebb/externalgrpc$
-              desc: &upward a package imports from its own row or those below
+              desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/internal/control
               desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/render
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/console
+            - pkg: github.com/ebb-autoscaler/ebb/internal/webhook
               desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/internal/telemetry
               desc: *upward
-        below-the-planner:
-          files:
-            - "**/internal/{sizing,holds,advice,operators,scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
-            - "**/{simulator,pools}/**"
-            - "**/externalgrpc/protos/**"
+        below-acting:
+          files: ["**/internal/{decide,snapshot,store,settings}/**"]
           deny:
-            - pkg: github.com/ebb-autoscaler/ebb/internal/planner
+            - pkg: github.com/ebb-autoscaler/ebb/internal/act
               desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/drain
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/constraints
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/admission
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/steering
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/resize
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/usage
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/switches
-              desc: *upward
-        bottom-row:
-          files:
-            - "**/internal/{scratch,calls,cluster,dump,journal,ledger,marks,settings,state,text,verdict,version}/**"
-            - "**/externalgrpc/protos/**"
+        below-deciding:
+          files: ["**/internal/{snapshot,store,settings}/**", "**/api/**"]
           deny:
+            - pkg: github.com/ebb-autoscaler/ebb/internal/decide
+              desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/simulator
               desc: *upward
             - pkg: github.com/ebb-autoscaler/ebb/pools
               desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/advice
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/operators
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/holds
-              desc: *upward
-            - pkg: github.com/ebb-autoscaler/ebb/internal/sizing
-              desc: *upward
         deciding-calls-no-api:
-          files: ["**/internal/{planner,holds,advice,operators,scratch,constraints,sizing}/**", "**/simulator/**"]
+          files: ["**/internal/decide/**", "**/simulator/**"]
           deny:
             - pkg: k8s.io/client-go/kubernetes
               desc: deciding is pure
@@ -134,7 +109,7 @@ linters:
     generated: strict
     rules:
       - linters: [forbidigo]
-        path-except: ^(simulator|internal/(planner|holds|advice|operators|scratch|constraints|sizing))/
+        path-except: ^(simulator|internal/decide)/
       - linters: [forbidigo]
         path: _test\.go$
       # Tests and the rig start programs and write files of their own.

@@ -54,7 +54,7 @@ chaos: build ## Inject faults at random while a watcher checks the promises; SEE
 	go run ./e2e/chaos --ebb bin/ebb --seed $(or $(SEED),1) $(if $(DRAINS),--drains $(DRAINS)) $(if $(KILLS),--kills $(KILLS))
 
 bench: ## Benchmark the planner on generated clusters; NODES="500 5000" sets their sizes, CLUSTER=dump.json takes a dump instead
-	@EBB_BENCH_NODES="$(NODES)" EBB_BENCH_DUMP="$(abspath $(CLUSTER))" go test -run '^$$' -bench . -benchtime 1s -timeout 1h ./internal/bench
+	@EBB_BENCH_NODES="$(NODES)" EBB_BENCH_DUMP="$(abspath $(CLUSTER))" go test -run '^$$' -bench . -benchtime 1s -timeout 1h ./internal/testing/bench
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet -tags e2e ./...

@@ -20,7 +20,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 	"github.com/ebb-autoscaler/ebb/pools/wire"
 )
 

@@ -19,9 +19,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 // helm runs the real helm on the test's cluster, and returns what it prints.

@@ -14,9 +14,9 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 const (

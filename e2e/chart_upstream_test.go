@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 )
 
 const envUpstreamChart = "CLUSTER_AUTOSCALER_CHART"

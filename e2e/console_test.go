@@ -14,7 +14,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/browser"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/clustertest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
+	"github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 // writeDump returns a file for `-f` that lasts until the test ends.

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/state"
-	"github.com/ebb-autoscaler/ebb/internal/steering"
+	"github.com/ebb-autoscaler/ebb/internal/act/steering"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 func TestSteeringHasManyWaysToTakeTheGateOff(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 )
 
 func TestNoDrainFollowsAReplacementThatIsNotReady(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 const placeholders = "ebb-placeholder"

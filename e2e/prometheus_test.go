@@ -18,8 +18,8 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/browser"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 )
 
 // cAdvisor writes series with one sample a minute. Times are in minutes, counted back from now.

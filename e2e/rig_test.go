@@ -16,8 +16,8 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/clone"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 )
 
 const mixedDump = "testdata/mixed.yaml"

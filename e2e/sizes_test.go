@@ -23,11 +23,11 @@ import (
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
+	"github.com/ebb-autoscaler/ebb/internal/control/usage"
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/sizing"
-	"github.com/ebb-autoscaler/ebb/internal/usage"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func TestSizesAgainstTheAPIServer(t *testing.T) {

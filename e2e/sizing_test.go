@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 func TestAnOversizedClusterIsResizedInPlaceAndThenLosesNodes(t *testing.T) {

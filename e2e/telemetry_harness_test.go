@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 )
 
 // printedCall is an entry of `ebb trace -o json`.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
-	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/otlptest"
 	"github.com/ebb-autoscaler/ebb/pools/kwok"
 )
 

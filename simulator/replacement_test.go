@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func container(name, cpu string) corev1.Container {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func TestAScaleAgreesWithTheScheduler(t *testing.T) {

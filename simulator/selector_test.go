@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func oneOf[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }

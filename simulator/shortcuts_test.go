@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 // intricate adds to a random cluster what the shortcuts could get wrong:

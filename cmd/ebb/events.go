@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ebb-autoscaler/ebb/internal/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 func newEventsCommand(access *clusterAccess) *cobra.Command {

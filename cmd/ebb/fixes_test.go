@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func TestFixesAsObjects(t *testing.T) {

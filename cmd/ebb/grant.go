@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ebb-autoscaler/ebb/internal/switches"
+	"github.com/ebb-autoscaler/ebb/internal/act/switches"
 )
 
 func newGrantCommand(access *clusterAccess) *cobra.Command {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/render"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
 // look is what a read-only command has to work with.

@@ -18,10 +18,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"github.com/ebb-autoscaler/ebb/internal/render"
+	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
 // choice is a flag that takes one of a few words.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb-autoscaler/ebb/internal/act/switches"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/switches"
 )
 
 func newOverridesCommand(access *clusterAccess) *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"github.com/ebb-autoscaler/ebb/internal/dump"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 )
 
 func newProfileCommand() *cobra.Command {

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb-autoscaler/ebb/internal/dump"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/control/usage"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/sizing"
-	"github.com/ebb-autoscaler/ebb/internal/usage"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 )
 
 func newSizesCommand(access *clusterAccess) *cobra.Command {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 )
 
 // scope is the part of a cluster that a command needs. It misses no other.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/ebb-autoscaler/ebb/internal/steering"
+	"github.com/ebb-autoscaler/ebb/internal/act/steering"
 )
 
 // startSteerer comes before all else: a gated pod must not wait for a start that

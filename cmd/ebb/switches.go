@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/ebb-autoscaler/ebb/internal/state"
-	"github.com/ebb-autoscaler/ebb/internal/switches"
+	"github.com/ebb-autoscaler/ebb/internal/act/switches"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 func newPauseCommand(access *clusterAccess) *cobra.Command {

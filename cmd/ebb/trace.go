@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb-autoscaler/ebb/internal/calls"
+	"github.com/ebb-autoscaler/ebb/internal/store/calls"
 )
 
 func newTraceCommand(access *clusterAccess) *cobra.Command {

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/ebb-autoscaler/ebb/internal/console"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/ui/console"
 )
 
 func newUICommand(access *clusterAccess) *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/ebb-autoscaler/ebb/internal/admission"
 	"github.com/ebb-autoscaler/ebb/internal/control"
+	"github.com/ebb-autoscaler/ebb/internal/webhook"
 )
 
 // webhookFlags say where the pod webhook is served.
@@ -32,11 +32,11 @@ func (f *webhookFlags) config(namespace string) (*control.WebhookConfig, error) 
 	case f.service != "" && f.url != "":
 		return nil, errors.New("pass --webhook-service or --webhook-url, not both")
 	case f.service != "":
-		if config.Endpoint, err = admission.ServiceEndpoint(namespace, f.service); err != nil {
+		if config.Endpoint, err = webhook.ServiceEndpoint(namespace, f.service); err != nil {
 			return nil, fmt.Errorf("--webhook-service: %w", err)
 		}
 	case f.url != "":
-		if config.Endpoint, err = admission.URLEndpoint(f.url); err != nil {
+		if config.Endpoint, err = webhook.URLEndpoint(f.url); err != nil {
 			return nil, fmt.Errorf("--webhook-url: %w", err)
 		}
 	case f.flags.Changed("webhook-address"):

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 func TestTheExamplePlaceholdersAreTheCharts(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 // rightsOf lists each as "verb resource", with "[name]" if it is limited to one and "in namespace" if it is a Role's.

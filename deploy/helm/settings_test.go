@@ -16,10 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 // settingsOf reads the rendered ConfigMap as Ebb would.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 	"github.com/ebb-autoscaler/ebb/internal/version"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 )
 
 // envProviders names a folder of unpacked providers, each in HOST/hashicorp/NAME/VERSION/OS_ARCH.

@@ -17,7 +17,7 @@ import (
 	"github.com/go-rod/rod/lib/cdp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/tooltest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
 )
 
 var flags = []string{

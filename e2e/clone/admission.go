@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 // This file makes up the objects without which admission would refuse a pod.

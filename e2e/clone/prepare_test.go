@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 )
 
 func prepared(t *testing.T, documents ...string) *cluster.Objects {

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 var (

@@ -11,9 +11,9 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/e2e/clone"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/dump"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 )
 
 // noDrains lets Ebb register its webhook and resize pods, and move none.

@@ -16,7 +16,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 // report holds the figures of one run. All but Planned come from the API

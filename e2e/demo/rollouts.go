@@ -15,7 +15,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 // rolloutReport holds the figures of the restarts alone.

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 // sizingReport holds the figures of the second act alone.

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 const ebbContainer = "ebb"

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 // autoscalerFeature labels the autoscaler's roles. In a pod it shares Ebb's account. The

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/manifest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/manifest"
 )
 
 // Release is Ebb's chart, rendered with the values in releases/NAME.values.yaml. The

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/deploy/helm/helmtest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
 )
 
 var update = flag.Bool("update", false, "render the chart into releases/")

@@ -12,11 +12,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/admission"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/state"
-	"github.com/ebb-autoscaler/ebb/internal/steering"
+	"github.com/ebb-autoscaler/ebb/internal/act/steering"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/webhook"
 )
 
 // certificatePoll is how often a replica looks for a renewed certificate.
@@ -26,7 +26,7 @@ const certificatePoll = 30 * time.Second
 type WebhookConfig struct {
 	// Address is where this process listens, and Endpoint how the API server gets there.
 	Address  string
-	Endpoint admission.Endpoint
+	Endpoint webhook.Endpoint
 }
 
 // admitter is every replica's part in the webhook. It works from what the
@@ -34,7 +34,7 @@ type WebhookConfig struct {
 type admitter struct {
 	cluster      configMaps
 	settings     *settingsSource
-	certificates *admission.Certificates
+	certificates *webhook.Certificates
 	steerer      *steering.Steerer
 	// snapshot is a few seconds old, since a review cannot wait for a new one.
 	snapshot atomic.Pointer[cluster.Cluster]
@@ -58,8 +58,8 @@ func (c *Controller) ListenForWebhook(ctx context.Context) (serve func(context.C
 		return nil, nil
 	}
 	c.config.Steerer.Heed(c.admitter.stored)
-	handler := admission.Handler{Rules: c.admitter.rules, Logger: c.config.Logger.WithName("webhook")}
-	server, err := admission.Listen(ctx, c.config.Webhook.Address, c.admitter.certificates, handler)
+	handler := webhook.Handler{Rules: c.admitter.rules, Logger: c.config.Logger.WithName("webhook")}
+	server, err := webhook.Listen(ctx, c.config.Webhook.Address, c.admitter.certificates, handler)
 	if err != nil {
 		return nil, err
 	}
@@ -111,17 +111,17 @@ func (a *admitter) publication() publication {
 	return a.published
 }
 
-func (a *admitter) rules() admission.Rules {
-	var rules admission.Rules
+func (a *admitter) rules() webhook.Rules {
+	var rules webhook.Rules
 	stored, snapshot := a.stored(), a.snapshot.Load()
 	uses := a.usesIn(stored)
 	if uses.sizing && snapshot != nil {
 		in := planner.Input{Cluster: snapshot, Settings: a.settings.get().Settings, Sizes: a.publication().sizes}
-		rules.Revision, rules.Mutations = revisionOf(in), []admission.Mutation{in.Admit}
+		rules.Revision, rules.Mutations = revisionOf(in), []webhook.Mutation{in.Admit}
 	}
 	if uses.steering {
 		rules.Revision += steeringRevision
-		rules.Effects = []admission.Effect{func(ctx context.Context, pod *corev1.Pod) error {
+		rules.Effects = []webhook.Effect{func(ctx context.Context, pod *corev1.Pod) error {
 			return a.steerer.Admit(ctx, pod, stored.Steering.Ticket)
 		}}
 	}

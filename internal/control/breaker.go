@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/journal"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 

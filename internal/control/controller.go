@@ -20,13 +20,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
-	"github.com/ebb-autoscaler/ebb/internal/admission"
-	"github.com/ebb-autoscaler/ebb/internal/calls"
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/journal"
-	"github.com/ebb-autoscaler/ebb/internal/state"
-	"github.com/ebb-autoscaler/ebb/internal/steering"
+	"github.com/ebb-autoscaler/ebb/internal/act/steering"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/calls"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry"
+	"github.com/ebb-autoscaler/ebb/internal/webhook"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
@@ -96,7 +96,7 @@ func New(config Config) (*Controller, error) {
 	c.policy = &policy{cluster: watcher, namespace: config.Namespace, settings: c.settings}
 	c.admitter = &admitter{cluster: watcher, settings: c.settings, steerer: config.Steerer}
 	if config.Webhook != nil {
-		c.admitter.certificates = admission.NewCertificates(config.Client.CoreV1().Secrets(config.Namespace), config.Webhook.Endpoint)
+		c.admitter.certificates = webhook.NewCertificates(config.Client.CoreV1().Secrets(config.Namespace), config.Webhook.Endpoint)
 	}
 	return c, nil
 }

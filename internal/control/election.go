@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/ebb-autoscaler/ebb/internal/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 // LeaseName names the Lease that the acting process holds.

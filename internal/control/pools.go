@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/drain"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 

@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/ebb-autoscaler/ebb/internal/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/drain"
-	"github.com/ebb-autoscaler/ebb/internal/journal"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 // settingsPoll is short because a file must read the same twice before it counts.

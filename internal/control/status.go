@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 // publish writes the status when it changes. The view is nil if lookErr says why there is none.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func TestPlansCountOnSteeringOnlyWithEveryProof(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
-	"github.com/ebb-autoscaler/ebb/internal/calls"
-	"github.com/ebb-autoscaler/ebb/internal/marks"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/calls"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry"
 )
 

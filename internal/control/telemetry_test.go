@@ -24,7 +24,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry"
-	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/otlptest"
 	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/wire"

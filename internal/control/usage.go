@@ -7,10 +7,10 @@ import (
 
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
-	"github.com/ebb-autoscaler/ebb/internal/journal"
+	"github.com/ebb-autoscaler/ebb/internal/control/usage"
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/sizing"
-	"github.com/ebb-autoscaler/ebb/internal/usage"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 const (

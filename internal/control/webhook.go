@@ -10,11 +10,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/admission"
-	"github.com/ebb-autoscaler/ebb/internal/drain"
-	"github.com/ebb-autoscaler/ebb/internal/journal"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/state"
+	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/webhook"
 )
 
 const (
@@ -33,7 +33,7 @@ var errNoWebhook = errors.New("`ebb run` has neither --webhook-service nor --web
 // registration, and the evidence that it works.
 type webhookKeeper struct {
 	*Controller
-	registration admission.Registration
+	registration webhook.Registration
 	// registered is true once this term has registered the webhook, whatever the state has said since.
 	registered bool
 
@@ -45,7 +45,7 @@ type webhookKeeper struct {
 }
 
 func newWebhookKeeper(c *Controller) *webhookKeeper {
-	return &webhookKeeper{Controller: c, registration: admission.Registration{Client: c.config.Client, Namespace: c.config.Namespace}}
+	return &webhookKeeper{Controller: c, registration: webhook.Registration{Client: c.config.Client, Namespace: c.config.Namespace}}
 }
 
 // inherit checks the last leader's evidence, so that a drain under way is not undone for the lack of any.
@@ -134,7 +134,7 @@ func (k *webhookKeeper) unregister(ctx context.Context, stored *state.State) err
 
 // removeWebhook takes the registration away before the record of it.
 func removeWebhook(ctx context.Context, store state.Store, log drain.Journal) error {
-	if err := (admission.Registration{Client: store.Client, Namespace: store.Namespace}).Remove(ctx); err != nil {
+	if err := (webhook.Registration{Client: store.Client, Namespace: store.Namespace}).Remove(ctx); err != nil {
 		return err
 	}
 	var wasOnRecord bool

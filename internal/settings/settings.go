@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ebb-autoscaler/ebb/internal/scratch"
+	"github.com/ebb-autoscaler/ebb/internal/settings/scratch"
 )
 
 // The type of a settings file.

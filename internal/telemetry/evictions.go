@@ -10,7 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/ebb-autoscaler/ebb/internal/drain"
+	"github.com/ebb-autoscaler/ebb/internal/act/drain"
 )
 
 type evictionResult string

@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
 // Condition is what any process knows of itself, leader or not.

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
 // drainIDs derives the IDs of a drain's own span, or of one of its steps, from

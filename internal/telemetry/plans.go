@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/ebb-autoscaler/ebb/internal/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 

@@ -18,11 +18,11 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	ct "github.com/ebb-autoscaler/ebb/internal/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/marks"
-	"github.com/ebb-autoscaler/ebb/internal/planner"
-	"github.com/ebb-autoscaler/ebb/internal/state"
-	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/otlptest"
 )
 
 const namespace = "ebb"

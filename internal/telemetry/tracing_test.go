@@ -20,7 +20,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
-	"github.com/ebb-autoscaler/ebb/internal/telemetry/otlptest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/otlptest"
 	"github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
 	"github.com/ebb-autoscaler/ebb/internal/version"
 	"github.com/ebb-autoscaler/ebb/pools"

@@ -1,0 +1,87 @@
+package switches
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+)
+
+// Board holds the switches of the Ebb in one namespace.
+type Board struct {
+	Client    kubernetes.Interface
+	Namespace string
+}
+
+// TargetError says that a change names something that is not there.
+type TargetError string
+
+func (e TargetError) Error() string { return string(e) }
+
+// Flip stores a change and logs it. With no error the change is stored, whatever the warnings say.
+func (b Board) Flip(ctx context.Context, change Change) (warnings []string, err error) {
+	// A switch must work when the status does not.
+	if status, warning, err := b.Status(ctx); warning != "" {
+		warnings = append(warnings, warning)
+	} else if err == nil {
+		if err := checkPool(status, change.Entry.Pool); err != nil {
+			return nil, err
+		}
+	}
+	var refusal error
+	_, err = state.Store{Client: b.Client, Namespace: b.Namespace}.Update(ctx, func(s *state.State) {
+		if change.check != nil {
+			refusal = change.check(s)
+		}
+		if refusal == nil {
+			change.edit(s)
+		}
+	})
+	switch {
+	case err != nil:
+		return warnings, err
+	case refusal != nil:
+		return warnings, refusal
+	}
+	if err := journal.Append(ctx, b.Client, b.Namespace, change.Entry); err != nil {
+		warnings = append(warnings, "the switch is set, but the event log does not show it: "+err.Error())
+	}
+	return warnings, nil
+}
+
+// checkPool catches a switch that would reach nothing: the operator would
+// believe that Ebb had stopped. The pool is empty for Ebb as a whole.
+func checkPool(status *state.Status, pool string) error {
+	if status == nil || len(status.Pools) == 0 || pool == "" {
+		return nil
+	}
+	names := make([]string, len(status.Pools))
+	for i, known := range status.Pools {
+		names[i] = known.Name
+	}
+	if !slices.Contains(names, pool) {
+		return TargetError(fmt.Sprintf("there is no pool %q; Ebb knows %s", pool, text.Some(names, 10)))
+	}
+	return nil
+}
+
+// Status returns nil and a warning if no Ebb has left one in the namespace.
+func (b Board) Status(ctx context.Context) (status *state.Status, warning string, err error) {
+	configMap, err := b.Client.CoreV1().ConfigMaps(b.Namespace).Get(ctx, cluster.StatusConfigMap, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Sprintf("no Ebb has run in namespace %s. If yours is in another, pass --namespace.", b.Namespace), nil
+	case err != nil:
+		return nil, "", fmt.Errorf("reading Ebb's status: %w", err)
+	}
+	status, err = state.ReadStatus(configMap)
+	return status, "", err
+}

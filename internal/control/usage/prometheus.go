@@ -1,0 +1,167 @@
+package usage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
+	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+)
+
+const (
+	// queryBudget bounds one query: the namespace's containers times the time asked for.
+	queryBudget = 500 * 24 * time.Hour
+	// scrapeGrace is how long after its start-up a container may be missing from Prometheus.
+	scrapeGrace = 15 * time.Minute
+	// maxBytes is more than any machine has. A larger sample is a fault.
+	maxBytes = 1 << 50
+)
+
+// Prometheus reads cAdvisor's series. It asks only for what it has not read yet.
+type Prometheus struct {
+	client      promv1.API
+	url         string
+	startup     time.Duration
+	cpu, memory *feed
+}
+
+// feed is what has been read of one resource.
+type feed struct {
+	step, window time.Duration
+	// scale turns a sample into millicores or bytes.
+	scale float64
+	add   func(s *series, at time.Time, amount int64)
+
+	series map[sizing.Key]*series
+	// readTo is the last step that has been read, by namespace.
+	readTo map[string]time.Time
+	// lastHeard is each instance's last step with a sample.
+	lastHeard map[instance]time.Time
+}
+
+func newFeed(step, window time.Duration, scale float64, add func(*series, time.Time, int64)) *feed {
+	return &feed{
+		step: step, window: window, scale: scale, add: add,
+		series: map[sizing.Key]*series{}, readTo: map[string]time.Time{}, lastHeard: map[instance]time.Time{},
+	}
+}
+
+// NewPrometheus does not contact the server.
+func NewPrometheus(config settings.Prometheus, startup time.Duration) (*Prometheus, error) {
+	client, err := newAPI(config)
+	if err != nil {
+		return nil, fmt.Errorf("setting up Prometheus: %w", err)
+	}
+	return &Prometheus{
+		client: client, url: config.URL, startup: startup,
+		cpu: newFeed(cpuStep, sizing.CPUWindow, 1000, func(s *series, at time.Time, millicores int64) {
+			s.addCPU(at, cpuStep, millicores)
+		}),
+		memory: newFeed(memoryStep, sizing.MemoryWindow, 1, func(s *series, at time.Time, bytes int64) {
+			if bytes > 0 {
+				s.addPeak(at, bytes)
+				s.cover(at, memoryStep)
+			}
+		}),
+	}, nil
+}
+
+// Read replaces the samples of each container in the history, as far back as
+// Prometheus has some. After an error the history is as it was, and the next
+// call goes on where this one stopped.
+func (p *Prometheus) Read(ctx context.Context, c *cluster.Cluster, into *History, now time.Time) error {
+	namespaces := ownersByNamespace(c)
+	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+		// Steps of CPU lie on a fixed grid. Those of memory end now, so that the latest peak counts.
+		err := p.readFeed(ctx, p.cpu, cpuQuery(name, p.startup), namespaces[name], now.Truncate(cpuStep))
+		if err == nil {
+			err = p.readFeed(ctx, p.memory, memoryQuery(name), namespaces[name], now.Truncate(time.Second))
+		}
+		if err != nil {
+			return fmt.Errorf("reading namespace %s from Prometheus at %s: %w", name, p.url, err)
+		}
+	}
+	for key, r := range into.records {
+		r.CPU, r.Memory = r.CPU.continuedBy(p.cpu.series[key]), r.Memory.continuedBy(p.memory.series[key])
+		r.CPU.Partial, r.Memory.Partial = false, false
+	}
+	p.cpu.forget(into, now)
+	p.memory.forget(into, now)
+	for replica := range replicasIn(c) {
+		if r := into.records[replica.key]; r != nil && replica.owesSample(p.startup+scrapeGrace, now) {
+			r.CPU.Partial = r.CPU.Partial || p.cpu.lastHeard[replica.instance].IsZero()
+			r.Memory.Partial = r.Memory.Partial || p.memory.lastHeard[replica.instance].IsZero()
+		}
+	}
+	return nil
+}
+
+// readFeed reads one namespace up to end, in pieces that shrink until Prometheus takes them.
+func (p *Prometheus) readFeed(ctx context.Context, f *feed, query string, owners *owners, end time.Time) error {
+	unread := min(f.window, end.Sub(f.readTo[owners.namespace]))
+	left := int((unread + f.step - 1) / f.step)
+	piece := max(1, int(queryBudget/f.step)/max(1, owners.containers))
+	for left > 0 {
+		piece = min(piece, left)
+		steps := promv1.Range{Start: end.Add(-time.Duration(left-1) * f.step), End: end.Add(-time.Duration(left-piece) * f.step), Step: f.step}
+		matrix, err := queryRange(ctx, p.client, query, steps)
+		switch {
+		case isTooLarge(err) && piece > 1:
+			piece /= 2
+		case err != nil:
+			return err
+		default:
+			f.take(matrix, owners, steps)
+			f.readTo[owners.namespace], left = steps.End, left-piece
+		}
+	}
+	return nil
+}
+
+// take adds the busiest replica's sample at each step.
+func (f *feed) take(matrix model.Matrix, owners *owners, steps promv1.Range) {
+	const none = -1
+	count := int(steps.End.Sub(steps.Start)/f.step) + 1
+	merged := map[sizing.Key][]int64{}
+	for _, stream := range matrix {
+		from := instance{owners.namespace, string(stream.Metric["pod"]), string(stream.Metric["container"])}
+		workload, known := owners.of(from.pod)
+		if !known {
+			continue
+		}
+		key := sizing.Key{Workload: workload, Container: from.container}
+		if merged[key] == nil {
+			merged[key] = slices.Repeat([]int64{none}, count)
+		}
+		for _, sample := range stream.Values {
+			// A cache in front of Prometheus may move the steps a little.
+			i := min(max(0, int(sample.Timestamp.Time().Sub(steps.Start)/f.step)), count-1)
+			if amount := math.Round(float64(sample.Value) * f.scale); 0 <= amount && amount <= maxBytes {
+				merged[key][i], f.lastHeard[from] = max(merged[key][i], int64(amount)), sample.Timestamp.Time()
+			}
+		}
+	}
+	for key, amounts := range merged {
+		f.series[key] = cmp.Or(f.series[key], &series{})
+		for i, amount := range amounts {
+			if amount != none {
+				f.add(f.series[key], steps.Start.Add(time.Duration(i)*f.step), amount)
+			}
+		}
+	}
+}
+
+func (f *feed) forget(kept *History, now time.Time) {
+	maps.DeleteFunc(f.series, func(key sizing.Key, _ *series) bool { return kept.records[key] == nil })
+	maps.DeleteFunc(f.lastHeard, func(_ instance, at time.Time) bool { return now.Sub(at) > sizing.StaleAfter })
+	maps.DeleteFunc(f.readTo, func(_ string, at time.Time) bool { return now.Sub(at) > f.window })
+}

@@ -1,0 +1,76 @@
+package constraints
+
+import (
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+)
+
+const (
+	linearKey  = "linear"
+	dnsMessage = "The DNS autoscaler's preventSinglePointFailure runs two DNS replicas while there are two nodes, and the second replica can keep the second node."
+	dnsChange  = "If the cluster should shrink to one node, set preventSinglePointFailure to false"
+	// smallCluster is the most nodes at which the second one is worth a warning.
+	smallCluster = 3
+)
+
+// dnsFindings reads the DNS autoscaler's ConfigMap or, without one, the
+// argument from which the DNS autoscaler would create it.
+func dnsFindings(c *cluster.Cluster, workloads []*workload) []Finding {
+	severity := Info
+	if len(c.Nodes) <= smallCluster {
+		severity = Warning
+	}
+	for _, name := range cluster.DNSAutoscalerConfigMaps {
+		if configMap := c.ConfigMap(metav1.NamespaceSystem, name); configMap != nil {
+			return dnsConfigMapFindings(c, configMap, severity)
+		}
+	}
+	for _, w := range workloads {
+		if w.Namespace == metav1.NamespaceSystem && preventsSinglePointByDefault(w.newest) {
+			return w.finding(DNSKeepsSecondNode, severity, dnsMessage, dnsArgumentFix(w))
+		}
+	}
+	return nil
+}
+
+func dnsArgumentFix(w *workload) string {
+	const change = dnsChange + " in the ConfigMap that its --configmap argument names"
+	if w.operator != nil {
+		return change + ". The arguments themselves belong to " + w.operator.Owner + "."
+	}
+	return w.edit(change + ", and in --default-params")
+}
+
+func dnsConfigMapFindings(c *cluster.Cluster, configMap *corev1.ConfigMap, severity Severity) []Finding {
+	var params dump.DNSAutoscalerParams
+	if err := json.Unmarshal([]byte(configMap.Data[linearKey]), &params.Linear); err != nil || !params.Linear.PreventSinglePointFailure {
+		return nil
+	}
+	fix := dnsChange + ": " + text.Kubectl("edit", "configmap/"+configMap.Name, "-n", configMap.Namespace)
+	if operator, ok := operators.Of(c, configMap); ok {
+		fix = dnsChange + " in the settings of " + operator.Owner + ", which would undo an edit of the ConfigMap."
+	}
+	return []Finding{{
+		Code:     DNSKeepsSecondNode,
+		Severity: severity,
+		Object:   "ConfigMap " + cluster.NameOf(configMap).String(),
+		Message:  dnsMessage,
+		Fix:      fix,
+	}}
+}
+
+func preventsSinglePointByDefault(pod *corev1.Pod) bool {
+	for i := range pod.Spec.Containers {
+		if params, ok := dump.DNSAutoscalerDefaults(&pod.Spec.Containers[i]); ok && params.Linear.PreventSinglePointFailure {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,69 @@
+package planner_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+)
+
+func TestACommandSteersAsTheSidecarDoes(t *testing.T) {
+	published := func(works bool, age time.Duration) *state.Status {
+		return &state.Status{Version: state.Version, Updated: ct.Now.Add(-age), Steering: state.PublishedSteering{Works: works}}
+	}
+	for name, test := range map[string]struct {
+		status *state.Status
+		off    bool
+		want   planner.Steering
+	}{
+		"no Ebb":            {want: planner.SteeringAssumed},
+		"no Ebb, and off":   {off: true, want: planner.SteeringOff},
+		"it works":          {status: published(true, 0), want: planner.SteeringProven},
+		"it works, and off": {status: published(true, 0), off: true, want: planner.SteeringOff},
+		"it does not":       {status: published(false, 0), want: planner.SteeringOff},
+		"it worked":         {status: published(true, time.Hour), want: planner.SteeringAssumed},
+		"it did not":        {status: published(false, time.Hour), want: planner.SteeringOff},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, given := &ct.Builder{}, settings.Default()
+			b.Node("n1")
+			given.Steering = !test.off
+			if test.status != nil {
+				data, err := json.Marshal(test.status)
+				require.NoError(t, err)
+				b.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: ct.Meta("ebb", cluster.StatusConfigMap), Data: map[string]string{"status.json": string(data)}}}
+			}
+
+			in, err := planner.InputFrom(b.Cluster(), "ebb", given, ct.Now)
+			require.NoError(t, err)
+			plan, err := planner.Look(in).Plan()
+			require.NoError(t, err)
+
+			assert.Equal(t, test.want, plan.Steering)
+		})
+	}
+}
+
+func TestAPodBehindEbbsGateNeedsRoom(t *testing.T) {
+	s := cutScene(t)
+	s.Pods = nil
+	s.App("api", "2", "n1")
+	pending := s.Pod("replacement", "3", "")
+	pending.Status.NominatedNodeName = "n2"
+
+	pending.Spec.SchedulingGates = []corev1.PodSchedulingGate{marks.Gate(s.view().Namespace)}
+	assert.Zero(t, s.removals(planner.Sizes{}))
+
+	pending.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/queue"}}
+	assert.Equal(t, 1, s.removals(planner.Sizes{}))
+}

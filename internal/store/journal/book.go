@@ -1,0 +1,65 @@
+package journal
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/ledger"
+)
+
+// ConfigMapName names the ConfigMap, in Ebb's namespace, that holds the log.
+const ConfigMapName = "ebb-events"
+
+// foldWindow is the longest gap between two entries that count as a repeat.
+const foldWindow = time.Hour
+
+var book = ledger.Book[Entry]{
+	Title:      "the event log",
+	ConfigMap:  ConfigMapName,
+	Version:    1,
+	MaxEntries: 2000,
+	MaxBytes:   512 << 10, // half of what a ConfigMap may hold
+	TimeOf:     func(e Entry) time.Time { return e.Time },
+	GroupOf:    func(e Entry) string { return string(e.Kind) },
+	Fold:       fold,
+}
+
+// Append adds entries to the log and waits for the write. It is for commands;
+// the sidecar uses a [Recorder].
+func Append(ctx context.Context, client kubernetes.Interface, namespace string, entries ...Entry) error {
+	completed, now := make([]Entry, len(entries)), time.Now()
+	for i, entry := range entries {
+		completed[i] = entry.completed(now)
+	}
+	return book.Append(ctx, client, namespace, completed...)
+}
+
+// List returns the log, newest first.
+func List(ctx context.Context, client kubernetes.Interface, namespace string) ([]Entry, error) {
+	return book.List(ctx, client, namespace)
+}
+
+// Follow calls show for each entry of the log, oldest first, and then for each
+// new one, until ctx ends. A repeat arrives as the same entry with a higher Count.
+func Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(Entry) error) error {
+	return book.Follow(ctx, client, namespace, show)
+}
+
+// fold counts a repeat. It is none if something else has since happened to the same subject.
+func fold(records []ledger.Record[Entry], entry Entry) (folded Entry, replaces int) {
+	for i, record := range slices.Backward(records) {
+		switch earlier := record.Entry; {
+		case !earlier.hasSubjectOf(entry):
+		case earlier.Kind != entry.Kind || entry.Time.Sub(earlier.Time) > foldWindow:
+			return entry, -1
+		case earlier.Message == entry.Message:
+			entry.Count += earlier.Count
+			entry.Time = slices.MaxFunc([]time.Time{entry.Time, earlier.Time}, time.Time.Compare)
+			return entry, i
+		}
+	}
+	return entry, -1
+}

@@ -1,0 +1,152 @@
+package marks_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/diff"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+)
+
+var steps = []marks.Step{marks.Draining, marks.Waiting, marks.HandingOver, marks.HandedOver}
+
+func claimOf(t *testing.T, node *corev1.Node) *marks.Claim {
+	t.Helper()
+	claim, err := marks.OwnClaimOf(node, "ebb")
+	require.NoError(t, err)
+	return claim
+}
+
+// advance claims a node and takes it as far as a step, reading the claim back each time.
+func advance(t *testing.T, node *corev1.Node, until marks.Step) {
+	t.Helper()
+	marks.Claim{Namespace: "ebb", By: marks.NodeOptimization, Pool: "general"}.Take(node, ct.Now)
+	for _, step := range steps[1:] {
+		if claimOf(t, node).Step != until {
+			claimOf(t, node).Enter(node, step, ct.Now)
+		}
+	}
+}
+
+func TestUndoLeavesTheNodeAsItWasFound(t *testing.T) {
+	for name, arrange := range map[string]func(*corev1.Node){
+		"plain":                 func(*corev1.Node) {},
+		"no labels at all":      func(n *corev1.Node) { n.Labels, n.Annotations = nil, nil },
+		"another's taint":       func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: "team", Effect: "NoSchedule"}} },
+		"out of load balancers": func(n *corev1.Node) { n.Labels[corev1.LabelNodeExcludeBalancers] = "" },
+		"scale-down allowed":    func(n *corev1.Node) { n.Annotations[marks.ScaleDownDisabled] = "false" },
+	} {
+		for _, step := range steps {
+			t.Run(name+"/"+string(step), func(t *testing.T) {
+				found := (&ct.Builder{}).Node("n1")
+				arrange(found)
+				node := found.DeepCopy()
+
+				advance(t, node, step)
+				assert.True(t, node.Spec.Unschedulable)
+				assert.Equal(t, step != marks.HandedOver, node.Annotations[marks.ScaleDownDisabled] == "true")
+				claimOf(t, node).Undo(node)
+
+				assert.True(t, equality.Semantic.DeepEqual(found, node), diff.Diff(found, node))
+			})
+		}
+	}
+}
+
+func TestUndoKeepsWhatOthersAddedMeanwhile(t *testing.T) {
+	node := (&ct.Builder{}).Node("n1")
+	advance(t, node, marks.HandedOver)
+	node.Annotations[marks.ScaleDownDisabled] = "true"
+	node.Annotations["weave.works/kured-reboot-in-progress"] = "now"
+
+	claimOf(t, node).Undo(node)
+
+	assert.Equal(t, "true", node.Annotations[marks.ScaleDownDisabled])
+	assert.True(t, node.Spec.Unschedulable, "kured relies on the cordon")
+	assert.Empty(t, node.Spec.Taints)
+	assert.False(t, marks.IsClaimed(node))
+}
+
+func TestUndoLeavesANodeToAnEKSUpgradeThatHasTakenIt(t *testing.T) {
+	for _, step := range steps {
+		for _, upgraded := range []bool{false, true} {
+			node := (&ct.Builder{}).Node("n1")
+			node.Labels["eks.amazonaws.com/nodegroup"] = "general"
+			advance(t, node, step)
+			if upgraded {
+				node.Labels[corev1.LabelNodeExcludeBalancers] = "true"
+			}
+
+			claimOf(t, node).Undo(node)
+
+			assert.Equal(t, upgraded, node.Spec.Unschedulable, step)
+			assert.Equal(t, upgraded, node.Labels[corev1.LabelNodeExcludeBalancers] != "", step)
+		}
+	}
+}
+
+// This is format version 1. Every later release has to read it.
+const storedClaim = `{"version":1,"namespace":"ebb","step":"Draining","by":"NodeOptimization","pool":"general",` +
+	`"claimedAt":"2026-03-02T12:00:00Z","since":"2026-03-02T12:00:00Z","destinations":["n2"],` +
+	`"moving":{"namespace":"default","name":"web-0","uid":"u1","owner":{"group":"apps","kind":"ReplicaSet","namespace":"default","name":"web"},"bound":1,"replacementFirst":true},` +
+	`"deletingSince":"2026-03-02T12:00:00Z","wasOutOfLoadBalancers":true,"added":{"scaleDownDisabled":true,"scaleDownDisabledWas":"false","loadBalancerExclusion":true}}`
+
+func TestAStoredClaimOpensWhole(t *testing.T) {
+	node := (&ct.Builder{}).Node("n1")
+	node.Annotations[marks.ClaimAnnotation] = storedClaim
+
+	claimOf(t, node).Save(node)
+
+	assert.JSONEq(t, storedClaim, node.Annotations[marks.ClaimAnnotation])
+}
+
+func TestAClaimThatIsNotOursIsAnError(t *testing.T) {
+	for value, want := range map[string]string{
+		`{"version":2,"step":{"new":"shape"}}`:              "format version 2",
+		`{"version":1,"namespace":"ebb","step":"Dancing"}`:  `unknown step "Dancing"`,
+		`{"version":1,"namespace":"old","step":"Draining"}`: "the Ebb in namespace old",
+		`true`: "annotation ebb.dev/claim",
+	} {
+		node := (&ct.Builder{}).Node("n1")
+		node.Annotations[marks.ClaimAnnotation] = value
+		claim, err := marks.OwnClaimOf(node, "ebb")
+		require.ErrorContains(t, err, want)
+		assert.Nil(t, claim)
+	}
+}
+
+func TestAReleasedPodIsRestoredWhole(t *testing.T) {
+	web := (&ct.Builder{}).App("web", "1", "n1")
+	found := web.Pods[0]
+	pod := found.DeepCopy()
+	guardian := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: "uid-web"}
+
+	require.NoError(t, marks.ReleasePod(pod, web.ReplicaSet, "ebb"))
+	assert.Equal(t, map[string]string{"app": "web"}, pod.Labels)
+	assert.Equal(t, []metav1.OwnerReference{found.OwnerReferences[0], guardian}, pod.OwnerReferences)
+	assert.JSONEq(t, `{"version":1,"namespace":"ebb","templateHash":"v1","guardian":"uid-web",
+		"owner":{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"web-v1","uid":"uid-web-v1","controller":true}}`, pod.Annotations[marks.ReleaseAnnotation])
+	assert.True(t, marks.IsReleasedBy(pod, "ebb"))
+	assert.False(t, marks.IsReleasedBy(pod, "other"))
+	assert.Equal(t, found, marks.AsOwned(pod), "before its ReplicaSet lets go")
+
+	pod.OwnerReferences = []metav1.OwnerReference{guardian}
+	assert.Equal(t, found, marks.AsOwned(pod), "and after")
+	require.ErrorContains(t, marks.ReleasePod(pod, web.ReplicaSet, "ebb"), "does not belong to a Deployment")
+}
+
+func TestAReleaseWithNoGuardianIsRestoredToo(t *testing.T) {
+	found := (&ct.Builder{}).App("web", "1", "n1").Pods[0]
+	pod := found.DeepCopy()
+	pod.Labels, pod.OwnerReferences = map[string]string{"app": "web"}, nil
+	pod.Annotations[marks.ReleaseAnnotation] = `{"version":1,"namespace":"ebb","templateHash":"v1",
+		"owner":{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"web-v1","uid":"uid-web-v1","controller":true}}`
+
+	assert.Equal(t, found, marks.AsOwned(pod))
+}

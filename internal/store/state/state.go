@@ -1,0 +1,212 @@
+// Package state is what Ebb keeps in ConfigMaps of its own: the switches that
+// operators set, the minimums that it lowered, and what it has learnt to avoid.
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+)
+
+// Version is the format of [State] and [Status].
+const Version = 1
+
+const stateKey = "state.json"
+
+// State overrides the settings file, and outlives an upgrade or an uninstall.
+type State struct {
+	Version int `json:"version"`
+	// Paused stops all work.
+	Paused *Pause `json:"paused,omitempty"`
+	// Disconnected stops all work too, and keeps every mark off the cluster.
+	Disconnected *Disconnection `json:"disconnected,omitempty"`
+	// Settings win over the file's. [State.InForce] applies them.
+	Settings settings.Overlay `json:"settings,omitempty"`
+	// DeleteFixedPoolNodes overrides that setting.
+	DeleteFixedPoolNodes *bool           `json:"deleteFixedPoolNodes,omitempty"`
+	Pools                map[string]Pool `json:"pools,omitempty"`
+	// BackOffs are keyed by node name.
+	BackOffs map[string]BackOff `json:"backOffs,omitempty"`
+	// LastScaleUp and LastFailedDeletion start the autoscaler's cooldowns.
+	LastScaleUp        time.Time `json:"lastScaleUp,omitzero"`
+	LastFailedDeletion time.Time `json:"lastFailedDeletion,omitzero"`
+
+	// WebhookRegistered is true whenever the webhook's configuration may exist.
+	WebhookRegistered bool      `json:"webhookRegistered,omitempty"`
+	Restart           *Restart  `json:"restart,omitempty"`
+	LastRestart       time.Time `json:"lastRestart,omitzero"`
+	// RestartsBarred is keyed by workload.
+	RestartsBarred map[string]*BackOff `json:"restartsBarred,omitempty"`
+
+	Steering Steering `json:"steering,omitzero"`
+}
+
+// Pause says since when work is stopped, and why.
+type Pause struct {
+	Since time.Time `json:"since"`
+	Cause string    `json:"cause,omitempty"`
+}
+
+// Disconnection is what `ebb disconnect` asked for. Whoever can, the command or a sidecar, carries it out.
+type Disconnection struct {
+	Since time.Time `json:"since"`
+	// RestoreMinimums names the pools whose original minimums the operator was
+	// shown and has agreed to, though they may start machines.
+	RestoreMinimums []string `json:"restoreMinimums,omitempty"`
+}
+
+// Restores reports whether a pool's original minimum is to be put back. The Disconnection may be nil.
+func (d *Disconnection) Restores(pool string) bool {
+	return d != nil && slices.Contains(d.RestoreMinimums, pool)
+}
+
+// Pool is the state of one pool.
+type Pool struct {
+	// Enabled overrides the pool switch in the settings.
+	Enabled *bool `json:"enabled,omitempty"`
+	// Paused is set by Ebb itself, when its work in the pool keeps coming to nothing.
+	Paused   *Pause    `json:"paused,omitempty"`
+	Lowering *Lowering `json:"lowering,omitempty"`
+	// LoweringBarred is set when the back end's minimum would not go down, or would not stay down.
+	LoweringBarred *BackOff `json:"loweringBarred,omitempty"`
+	// DeletionBarred is set when the cloud has denied Ebb the deletion of a machine.
+	DeletionBarred *BackOff `json:"deletionBarred,omitempty"`
+	// ExpiredHandOvers counts those since the last node that was removed.
+	ExpiredHandOvers int `json:"expiredHandOvers,omitempty"`
+	// LastRemoval is cleared once a new node has been counted against it.
+	LastRemoval time.Time `json:"lastRemoval,omitzero"`
+	// BuyBacks are the times at which the pool grew soon after a removal.
+	BuyBacks []time.Time `json:"buyBacks,omitempty"`
+}
+
+// resume clears the pool's pause and the counts that led to it.
+func (p *Pool) resume() {
+	p.Paused, p.LoweringBarred, p.DeletionBarred, p.ExpiredHandOvers, p.BuyBacks = nil, nil, nil, 0, nil
+}
+
+// BackOff keeps Ebb from trying again too soon.
+type BackOff struct {
+	Until    time.Time `json:"until"`
+	Attempts int       `json:"attempts,omitempty"`
+	Cause    string    `json:"cause"`
+	// ClaimedAt identifies the claim that failed, so that it is counted once.
+	ClaimedAt time.Time `json:"claimedAt,omitzero"`
+	// Disrupted are the workloads that had not got over the drain when it was undone.
+	Disrupted []marks.Disrupted `json:"disrupted,omitempty"`
+}
+
+// Bar returns a day's back-off, for what is unlikely to mend without an operator.
+func Bar(cause string, now time.Time) *BackOff {
+	return &BackOff{Until: now.Add(maxBackOff), Cause: cause}
+}
+
+// IsActive reports whether the back-off still applies. It may be nil.
+func (b *BackOff) IsActive(now time.Time) bool { return b != nil && now.Before(b.Until) }
+
+// EditPool changes the named pool's state.
+func (s *State) EditPool(name string, edit func(*Pool)) {
+	pool := s.Pools[name]
+	edit(&pool)
+	if s.Pools == nil {
+		s.Pools = map[string]Pool{}
+	}
+	s.Pools[name] = pool
+}
+
+// Resume lifts every pause and back-off. Pool switches stay as they are.
+func (s *State) Resume() {
+	s.Paused, s.Disconnected, s.BackOffs, s.RestartsBarred = nil, nil, nil, nil
+	s.Steering.Misses, s.Steering.Barred = 0, nil
+	for name := range s.Pools {
+		s.ResumePool(name)
+	}
+}
+
+// ResumePool lifts a pool's pause and back-offs. Its switch stays as it is.
+func (s *State) ResumePool(name string) { s.EditPool(name, (*Pool).resume) }
+
+// SwitchPool sets the pool switch. Switching a pool on also lifts its pause.
+func (s *State) SwitchPool(name string, on bool) {
+	s.EditPool(name, func(pool *Pool) {
+		if pool.Enabled = &on; on {
+			pool.resume()
+		}
+	})
+}
+
+// IsPoolEnabled reads the pool switch.
+func (s *State) IsPoolEnabled(configured settings.Pool) bool {
+	return ptr.Deref(s.Pools[configured.Name].Enabled, ptr.Deref(configured.Enabled, true))
+}
+
+// GrantNodeDeletion overrides deleteFixedPoolNodes. A grant also forgets the cloud's past denials.
+func (s *State) GrantNodeDeletion(granted bool) {
+	if s.DeleteFixedPoolNodes = &granted; !granted {
+		return
+	}
+	for name := range s.Pools {
+		s.EditPool(name, func(pool *Pool) { pool.DeletionBarred = nil })
+	}
+}
+
+// MayDeleteFixedPoolNodes reads that switch.
+func (s *State) MayDeleteFixedPoolNodes(configured *settings.Settings) bool {
+	return ptr.Deref(s.DeleteFixedPoolNodes, configured.DeleteFixedPoolNodes)
+}
+
+// maxBackOff bounds the doubling, so that every node is tried again in time.
+const maxBackOff = 24 * time.Hour
+
+// BackOffFrom keeps Ebb away from a node: for the first delay, and twice as
+// long after each further failure.
+func (s *State) BackOffFrom(node string, failure BackOff, first time.Duration, now time.Time) {
+	for name, old := range s.BackOffs {
+		if now.Sub(old.Until) > maxBackOff {
+			delete(s.BackOffs, name)
+		}
+	}
+	attempts := s.BackOffs[node].Attempts + 1
+	delay := first
+	for i := 1; i < attempts && delay < maxBackOff; i++ {
+		delay = min(2*delay, maxBackOff)
+	}
+	if s.BackOffs == nil {
+		s.BackOffs = map[string]BackOff{}
+	}
+	failure.Until, failure.Attempts = now.Add(delay), attempts
+	s.BackOffs[node] = failure
+}
+
+// Read decodes the state ConfigMap. With none, the state is empty.
+func Read(configMap *corev1.ConfigMap) (*State, error) {
+	if configMap == nil || configMap.Data[stateKey] == "" {
+		return &State{Version: Version}, nil
+	}
+	return decode[State](configMap, stateKey)
+}
+
+func decode[T State | Status](configMap *corev1.ConfigMap, key string) (*T, error) {
+	var header struct {
+		Version int `json:"version"`
+	}
+	data, value := []byte(configMap.Data[key]), new(T)
+	err := json.Unmarshal(data, &header)
+	switch {
+	case err != nil:
+	case header.Version > Version:
+		err = fmt.Errorf("it has format version %d and this Ebb reads up to %d, so it is left alone: use the newer Ebb that wrote it", header.Version, Version)
+	default:
+		err = json.Unmarshal(data, value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading %s in ConfigMap %s/%s: %w", key, configMap.Namespace, configMap.Name, err)
+	}
+	return value, nil
+}

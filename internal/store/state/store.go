@@ -1,0 +1,97 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+)
+
+// Store writes Ebb's ConfigMaps. Sidecars and commands share them, so every
+// write is guarded by the version that it read.
+type Store struct {
+	Client    kubernetes.Interface
+	Namespace string
+}
+
+// Get asks the API server for the state.
+func (s Store) Get(ctx context.Context) (*State, error) {
+	configMap, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(ctx, cluster.StateConfigMap, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return Read(nil)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading ConfigMap %s/%s: %w", s.Namespace, cluster.StateConfigMap, err)
+	}
+	return Read(configMap)
+}
+
+// Update applies edit to the latest state, and returns the ConfigMap as stored.
+// After a conflict it calls edit again.
+func (s Store) Update(ctx context.Context, edit func(*State)) (*corev1.ConfigMap, error) {
+	return s.write(ctx, cluster.StateConfigMap, stateKey, func(configMap *corev1.ConfigMap) ([]byte, error) {
+		current, err := Read(configMap)
+		if err != nil {
+			return nil, err
+		}
+		edit(current)
+		current.Version = Version
+		return json.MarshalIndent(current, "", "  ")
+	})
+}
+
+// Publish replaces the status. It is derived data, so whatever was there can go.
+func (s Store) Publish(ctx context.Context, status Status) error {
+	status.Version = Version
+	_, err := s.write(ctx, cluster.StatusConfigMap, statusKey, func(*corev1.ConfigMap) ([]byte, error) {
+		return json.Marshal(status)
+	})
+	return err
+}
+
+var onConflict = wait.Backoff{Steps: 8, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+
+func (s Store) write(ctx context.Context, name, key string, content func(*corev1.ConfigMap) ([]byte, error)) (*corev1.ConfigMap, error) {
+	configMaps := s.Client.CoreV1().ConfigMaps(s.Namespace)
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	var stored *corev1.ConfigMap
+	err := retry.OnError(onConflict, raced, func() error {
+		configMap, err := configMaps.Get(ctx, name, metav1.GetOptions{})
+		missing := apierrors.IsNotFound(err)
+		if missing {
+			configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}}
+		} else if err != nil {
+			return err
+		}
+		data, err := content(configMap)
+		if err != nil {
+			return err
+		}
+		if configMap.Data[key] == string(data) {
+			stored = configMap
+			return nil
+		}
+		if configMap.Data == nil {
+			configMap.Data = map[string]string{}
+		}
+		configMap.Data[key] = string(data)
+		if missing {
+			stored, err = configMaps.Create(ctx, configMap, metav1.CreateOptions{})
+		} else {
+			stored, err = configMaps.Update(ctx, configMap, metav1.UpdateOptions{})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("writing ConfigMap %s/%s: %w", s.Namespace, name, err)
+	}
+	return stored, nil
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/ebb-autoscaler/ebb/internal/control/usage"
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
+	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+)
+
+const mebibyte = 1 << 20
+
+// request is in millicores and MiB.
+type request struct{ cpu, memory float64 }
+
+var template = request{cpu: 2000, memory: 4096}
+
+func (r request) list() corev1.ResourceList {
+	return corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(int64(r.cpu), resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(int64(r.memory*mebibyte), resource.BinarySI),
+	}
+}
+
+// ebb is Ebb's own code, from a reading of the metrics API to the size of a pod.
+type ebb struct {
+	cluster  *cluster.Cluster
+	pod      *corev1.Pod
+	settings *settings.Settings
+	history  *usage.History
+	now      time.Time
+}
+
+func newEbb() *ebb {
+	var b ct.Builder
+	app := b.App("app", "1", "node").With(func(spec *corev1.PodSpec) { spec.Containers[0].Resources.Requests = template.list() })
+	return &ebb{cluster: b.Cluster(), pod: app.Pods[0], settings: settings.Default(), history: usage.NewHistory(), now: ct.Now}
+}
+
+func (e *ebb) observe(m minute) {
+	if m.starts {
+		ct.Started(e.pod, e.now)
+	}
+	e.now = e.now.Add(time.Minute)
+	e.history.Sample(e.cluster, &e.settings.Sizing, []metricsv1beta1.PodMetrics{{
+		ObjectMeta: e.pod.ObjectMeta, Timestamp: metav1.NewTime(e.now), Window: metav1.Duration{Duration: time.Minute},
+		Containers: []metricsv1beta1.ContainerMetrics{{Name: e.pod.Spec.Containers[0].Name, Usage: request{m.cpu, m.memory}.list()}},
+	}}, e.now)
+}
+
+func (e *ebb) request(policy settings.Policy) request {
+	e.history.NotePods(e.cluster, e.now)
+	e.settings.Sizing.Policy = policy
+	report := sizing.Recommend(sizing.Input{Cluster: e.cluster, Settings: e.settings, Usage: sizing.Usage{Containers: e.history.Observed(e.now)}, Now: e.now})
+	size := report.Workloads[0].Containers[0].Automatic
+	return request{cpu: float64(size.CPU.MilliValue()), memory: float64(size.Memory.Value()) / mebibyte}
+}
+
+// vpa models the Vertical Pod Autoscaler's default rule: the 90th percentile
+// plus 15%, of CPU samples and of daily memory peaks, with a half-life of a day.
+type vpa struct {
+	// cpu holds the weight of each millicore.
+	cpu   []float64
+	peaks []float64
+	at    int
+}
+
+func (v *vpa) observe(m minute) {
+	if missing := int(m.cpu) + 1 - len(v.cpu); missing > 0 {
+		v.cpu = append(v.cpu, make([]float64, missing)...)
+	}
+	// Doubling the weight of the new is the same as halving that of the old.
+	v.cpu[int(m.cpu)] += math.Exp2(float64(v.at) / day)
+	if v.at%day == 0 {
+		v.peaks = append(v.peaks, 0)
+	}
+	v.peaks[v.at/day] = max(v.peaks[v.at/day], m.memory)
+	v.at++
+}
+
+func (v *vpa) request() request {
+	const margin = 1.15
+	days, weights := make([]int, len(v.peaks)), make([]float64, len(v.peaks))
+	for i := range days {
+		days[i] = i
+	}
+	slices.SortFunc(days, func(a, b int) int { return cmp.Compare(v.peaks[a], v.peaks[b]) })
+	for i, d := range days {
+		weights[i] = math.Exp2(float64(d))
+	}
+	return request{cpu: float64(p90(v.cpu)+1) * margin, memory: v.peaks[days[p90(weights)]] * margin}
+}
+
+// p90 returns the index at which the weights reach 90% of their sum.
+func p90(weights []float64) int {
+	var total, below float64
+	for _, weight := range weights {
+		total += weight
+	}
+	return slices.IndexFunc(weights, func(weight float64) bool {
+		below += weight
+		return below >= 0.9*total
+	})
+}

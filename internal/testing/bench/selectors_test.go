@@ -1,0 +1,59 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
+)
+
+// BenchmarkSelectors measures the ways of selecting pods whose cost could grow
+// with the square of the cluster, at the sizes in EBB_BENCH_NODES.
+func BenchmarkSelectors(b *testing.B) {
+	for _, shape := range []struct {
+		name    string
+		family  ct.Family
+		rewrite func(*ct.Builder)
+	}{
+		{"one-label", ct.Mixed, func(*ct.Builder) {}},
+		{"helm-labels", ct.Mixed, ct.WithHelmLabels},
+		{"expression-budgets", ct.Uniform, ct.WithExpressionBudgets},
+		{"anti-affinity", ct.Uniform, ct.WithAntiAffinity},
+		{"namespace-selectors", ct.Uniform, ct.WithNamespaceSelectors},
+		{"shared-spread", ct.Uniform, ct.WithSharedSpread(corev1.DoNotSchedule)},
+		{"shared-soft-spread", ct.Uniform, ct.WithSharedSpread(corev1.ScheduleAnyway)},
+	} {
+		for size := range strings.FieldsSeq(cmp.Or(os.Getenv("EBB_BENCH_NODES"), "100 1000")) {
+			nodes, err := strconv.Atoi(size)
+			require.NoError(b, err)
+			b.Run(fmt.Sprint(shape.name, "/", nodes), func(b *testing.B) {
+				built := ct.Large(shape.family, nodes, 1)
+				shape.rewrite(built)
+				measureSelectors(b, built.Cluster())
+			})
+		}
+	}
+}
+
+func measureSelectors(b *testing.B, c *cluster.Cluster) {
+	input, err := planner.InputFrom(c, cluster.DefaultNamespace, nil, time.Now())
+	require.NoError(b, err)
+	input.Steered = true
+	b.Run("Plan", func(b *testing.B) { measurePlan(b, input) })
+	b.Run("Constraints", func(b *testing.B) {
+		for b.Loop() {
+			constraints.Find(constraints.Input{Cluster: c, Settings: input.Settings, Now: input.Now})
+		}
+	})
+}

@@ -1,0 +1,169 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+)
+
+// controlsTimeout is short, since every page waits for the controls and most can do without.
+const controlsTimeout = 10 * time.Second
+
+var controlMaps = []string{cluster.SettingsConfigMap, cluster.StateConfigMap, cluster.StatusConfigMap}
+
+// controls are the switches and the sidecar's health. They are read for each
+// request, so that a switch shows at once however old the plan is.
+type controls struct {
+	planner.Status
+	inForce   *settings.Settings
+	overrides []state.Override
+	// invalid are the overrides that force a dry run.
+	invalid []settings.Key
+	// published is nil if no sidecar has reported.
+	published *state.Status
+}
+
+// readControls takes the nodes from the last survey, if there is one.
+func (c *Console) readControls(ctx context.Context) (*controls, error) {
+	earlier := c.config.Dump
+	if s := c.survey.peek(); s != nil {
+		earlier = s.input.Cluster
+	}
+	var objects cluster.Objects
+	given := c.config.Settings
+	if earlier != nil {
+		objects.Nodes, objects.ConfigMaps = earlier.Nodes, slices.Clone(earlier.ConfigMaps)
+	}
+	if !c.isDump() {
+		given = nil // The switches act on the sidecar, which does not follow --config.
+		fresh, err := c.readControlMaps(ctx)
+		if err != nil {
+			return nil, err
+		}
+		objects.ConfigMaps = slices.DeleteFunc(objects.ConfigMaps, func(m *corev1.ConfigMap) bool { return slices.Contains(controlMaps, m.Name) })
+		objects.ConfigMaps = append(objects.ConfigMaps, fresh...)
+	}
+	read := cluster.New(objects)
+	input, err := planner.InputFrom(read, c.config.Namespace, given, time.Now().UTC())
+	if err != nil {
+		return nil, err
+	}
+	published, err := state.ReadStatus(read.ConfigMap(c.config.Namespace, cluster.StatusConfigMap))
+	if err != nil {
+		return nil, err
+	}
+	return &controls{
+		Status: planner.Look(input).Status(published), inForce: input.Settings, published: published,
+		overrides: input.Overrides(), invalid: input.State.InvalidOverrides(input.Settings),
+	}, nil
+}
+
+func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, error) {
+	ctx, cancel := context.WithTimeout(ctx, controlsTimeout)
+	defer cancel()
+	var reads sync.WaitGroup
+	found := make([]*corev1.ConfigMap, len(controlMaps))
+	errs := make([]error, len(controlMaps))
+	for i, name := range controlMaps {
+		reads.Go(func() {
+			configMap, err := c.config.Client.CoreV1().ConfigMaps(c.config.Namespace).Get(ctx, name, metav1.GetOptions{})
+			if err == nil {
+				found[i] = configMap
+			} else if !apierrors.IsNotFound(err) {
+				errs[i] = fmt.Errorf("reading Ebb's ConfigMaps: %w", err)
+			}
+		})
+	}
+	reads.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(found, func(m *corev1.ConfigMap) bool { return m == nil }), nil
+}
+
+func (c *controls) isStopped() bool { return c.Paused != nil || c.Disconnected != nil }
+
+// override returns nil if the file decides the key.
+func (c *controls) override(key settings.Key) *state.Override {
+	if i := slices.IndexFunc(c.overrides, func(o state.Override) bool { return o.Key == key }); i >= 0 {
+		return &c.overrides[i]
+	}
+	return nil
+}
+
+// mode is what Ebb is doing, in a word.
+type mode struct {
+	Word string
+	Tone tone
+	// Why is empty while Ebb acts, and otherwise says what keeps it from acting.
+	Why string
+	// Command, if set, ends that.
+	Command string
+}
+
+func (c *controls) mode(namespace string) mode {
+	switch {
+	case c.Disconnected != nil:
+		return mode{Word: "Disconnected", Tone: caution, Why: "Ebb has been disconnected since " + moment(c.Disconnected.Since) + " UTC, and changes nothing until it is resumed."}
+	case c.Paused != nil:
+		why := "Ebb has been paused since " + moment(c.Paused.Since) + " UTC, and changes nothing until it is resumed."
+		if c.Paused.Cause != "" {
+			why += " Reason: " + c.Paused.Cause
+		}
+		return mode{Word: "Paused", Tone: caution, Why: why}
+	case c.Leader == "":
+		return mode{Word: "Not running", Tone: neutral, Why: "No Ebb has reported in namespace " + namespace + ", so nothing acts on the plan or the switches."}
+	case !c.Running:
+		return mode{Word: "Silent", Tone: alarm, Why: "Ebb has not reported since " + moment(c.LastHeard) + " UTC, so nothing acts on the plan or the switches."}
+	case c.DryRun:
+		m := mode{Word: "Dry run", Tone: neutral, Why: "Ebb only logs what it would do while " + c.dryRunCause() + "."}
+		if len(c.invalid) > 0 {
+			m.Command = state.ClearCommand(c.invalid...)
+		}
+		return m
+	}
+	return mode{Word: "Active", Tone: good}
+}
+
+func (c *controls) dryRunCause() string {
+	switch {
+	case len(c.invalid) > 0:
+		return "an override is invalid"
+	case c.inForce.DryRun:
+		return "the settings file says dryRun: true"
+	}
+	return "the sidecar has not loaded settings that let it act"
+}
+
+// lockNote warns of a refusal to come. It is empty when in doubt: the API server decides.
+func (v *visit) lockNote() string {
+	if v.isDump() {
+		return "This is a dump, so nothing can be changed."
+	}
+	review, err := v.config.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(v.r.Context(), &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: "update", Resource: "configmaps", Namespace: v.config.Namespace, Name: cluster.StateConfigMap,
+		}},
+	}, metav1.CreateOptions{})
+	if err != nil || review.Status.Allowed {
+		return ""
+	}
+	return "Your Kubernetes user may look, and not switch. " + v.neededRight()
+}
+
+func (c *Console) neededRight() string {
+	return fmt.Sprintf("Switching needs the right to update the ConfigMap %s/%s.", c.config.Namespace, cluster.StateConfigMap)
+}

@@ -1,0 +1,43 @@
+package console
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/calls"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+)
+
+func (v *visit) events() (listing[journal.Entry], error) {
+	if v.isDump() {
+		return listing[journal.Entry]{}, notInDump("event log", "ebb events")
+	}
+	entries, err := journal.List(v.r.Context(), v.config.Client, v.config.Namespace)
+	words := func(e journal.Entry) []string { return []string{string(e.Kind), e.Node, e.Pod, e.Pool, e.Message} }
+	return list(v, entries, words,
+		division[journal.Entry]{"warnings", "Warnings", string(caution), func(e journal.Entry) bool { return e.Kind.IsWarning() }},
+		division[journal.Entry]{"nodes", "Nodes", "", func(e journal.Entry) bool { return e.Node != "" && e.Pod == "" }},
+		division[journal.Entry]{"pods", "Pods", "", func(e journal.Entry) bool { return e.Pod != "" }},
+		division[journal.Entry]{"others", "Pools and switches", "", func(e journal.Entry) bool { return e.Node == "" && e.Pod == "" }},
+	), err
+}
+
+func (v *visit) traces() (listing[calls.Call], error) {
+	if v.isDump() {
+		return listing[calls.Call]{}, notInDump("traces", "ebb trace")
+	}
+	recent, err := calls.Read(v.r.Context(), v.config.Client, v.config.Namespace)
+	words := func(c calls.Call) []string { return []string{c.Method, c.Code, c.Pool, c.Detail(), c.TraceID} }
+	var divisions []division[calls.Call]
+	for _, kind := range []calls.Kind{calls.Failed, calls.Change, calls.Altered, calls.Polling} {
+		word := string(kind)
+		divisions = append(divisions, division[calls.Call]{word, capital(word), word, func(c calls.Call) bool { return c.Kind == kind }})
+	}
+	return list(v, recent, words, divisions...), err
+}
+
+// latency keeps a column of durations in one unit.
+func latency(d metav1.Duration) string {
+	return english.Sprintf("%.2f ms", float64(d.Duration)/float64(time.Millisecond))
+}

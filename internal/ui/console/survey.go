@@ -1,0 +1,103 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/verdict"
+)
+
+const surveyMaxAge = 10 * time.Second
+
+// verdicts are in the order in which pages list them: what the operator can act on comes first.
+var verdicts = []verdict.Verdict{verdict.Held, verdict.Remove, verdict.Needed, verdict.Skipped}
+
+// survey is one reading of the cluster with its plan. Requests share it, so it holds no View and never changes.
+type survey struct {
+	// number tells it from the others, and edition is the Console's when it began.
+	number, edition uint64
+
+	input       planner.Input
+	plan        *planner.Plan
+	pools       []planner.PoolSummary
+	drains      []planner.Drain
+	constraints constraints.Report
+	// nodes are sorted by verdict, and then by step and name.
+	nodes    []surveyed
+	warnings []string
+}
+
+type surveyed struct {
+	planner.NodeVerdict
+	Fill fill
+	// step is the node's place in the plan, from 1, or 0 if it stays.
+	step int
+}
+
+func (c *Console) takeSurvey(ctx context.Context) (*survey, error) {
+	edition := c.edition.Load()
+	read, warnings := c.config.Dump, c.config.DumpWarnings
+	if !c.isDump() {
+		objects, lacking, err := cluster.Fetch(ctx, c.config.Client, c.config.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		read, warnings = cluster.New(objects), lacking
+	}
+	input, err := planner.InputFrom(read, c.config.Namespace, c.config.Settings, time.Now().UTC())
+	if err != nil {
+		return nil, err
+	}
+	view := planner.Look(input)
+	plan, err := view.Plan()
+	if err != nil {
+		return nil, err
+	}
+	status := view.Status(nil)
+	return &survey{
+		number: c.surveys.Add(1), edition: edition,
+		input: input, plan: plan, pools: status.Pools, drains: status.Drains, constraints: view.Constraints(),
+		nodes: surveyNodes(view, plan), warnings: slices.Concat(warnings, input.Warnings()),
+	}, nil
+}
+
+func surveyNodes(view *planner.View, plan *planner.Plan) []surveyed {
+	steps := map[string]int{}
+	for i, step := range plan.Steps {
+		steps[step.Node] = i + 1
+	}
+	nodes := make([]surveyed, len(plan.Nodes))
+	for i, node := range plan.Nodes {
+		nodes[i] = surveyed{NodeVerdict: node, Fill: fill{view.Fill(node.Name)}, step: steps[node.Name]}
+	}
+	slices.SortStableFunc(nodes, func(a, b surveyed) int {
+		return cmp.Or(cmp.Compare(slices.Index(verdicts, a.Verdict), slices.Index(verdicts, b.Verdict)), cmp.Compare(a.step, b.step))
+	})
+	return nodes
+}
+
+type fill struct{ planner.Fill }
+
+// CPU returns the percentage that is requested.
+func (f fill) CPU() int { return percent(f.Requested.MilliCPU, f.Allocatable.MilliCPU) }
+
+// Memory returns the percentage that is requested.
+func (f fill) Memory() int { return percent(f.Requested.Memory, f.Allocatable.Memory) }
+
+func (f fill) fullest() int { return max(f.CPU(), f.Memory()) }
+
+func percent(part, whole int64) int {
+	if whole <= 0 {
+		return 0
+	}
+	return int(100*float64(part)/float64(whole) + 0.5)
+}
+
+func cores(milliCPU int64) float64 { return float64(milliCPU) / 1000 }
+
+func gibibytes(bytes int64) float64 { return float64(bytes) / (1 << 30) }

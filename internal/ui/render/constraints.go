@@ -1,0 +1,52 @@
+package render
+
+import (
+	"fmt"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+)
+
+var severityStyles = map[constraints.Severity]style{constraints.Blocking: red, constraints.Warning: yellow, constraints.Info: faint}
+
+// Constraints writes the set-ups that make optimization risky or impossible.
+func (p Printer) Constraints(report constraints.Report) error {
+	return show(p, report, (*page).constraints)
+}
+
+func (p *page) constraints(report constraints.Report) {
+	counts := map[constraints.Severity]int{}
+	for _, finding := range report.Findings {
+		counts[finding.Severity]++
+		p.gap()
+		p.WriteString(p.styled(severityStyles[finding.Severity], string(finding.Severity)) + "  ")
+		p.WriteString(p.styled(bold, fmt.Sprintf("%s (%s)", finding.Code, finding.Object)) + "\n")
+		p.linef("  %s", finding.Message)
+		p.linef("  Fix: %s", finding.Fix)
+	}
+	p.gap()
+	p.linef("%s: %d blocking, %s, %d for information.", text.Count(len(report.Findings), "finding"),
+		counts[constraints.Blocking], text.Count(counts[constraints.Warning], "warning"), counts[constraints.Info])
+	if words := DescribeHeadroom(report.Headroom); words != "" {
+		p.linef("%s", words)
+	}
+}
+
+// DescribeHeadroom is a sentence on the room that placeholders hold, or empty if there are none.
+func DescribeHeadroom(h constraints.Headroom) string {
+	if h.Pods+h.Pending == 0 {
+		return ""
+	}
+	words := fmt.Sprintf("Headroom: %s %s %s CPU and %s of memory, which is %.1f nodes",
+		text.Count(h.Pods, "placeholder"), text.Plural(h.Pods, "holds", "hold"), h.CPU.String(), h.Memory.String(), h.Nodes)
+	if h.UnpricedPods < h.Pods {
+		words += fmt.Sprintf(" and costs %.2f an hour", h.HourlyCost)
+		if h.UnpricedPods > 0 {
+			words += fmt.Sprintf(", not counting %d in pools with no price", h.UnpricedPods)
+		}
+	}
+	if h.Pending > 0 {
+		words += fmt.Sprintf("; %d more %s Pending", h.Pending, text.Plural(h.Pending, "is", "are"))
+	}
+	return words + "."
+}

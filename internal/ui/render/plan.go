@@ -1,0 +1,229 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/verdict"
+)
+
+// SteeringAssumed is the caveat of a plan made with [planner.SteeringAssumed].
+const SteeringAssumed = "This assumes that Ebb's webhook steers each replacement. For a plan without it, set steering to false."
+
+var verdictStyles = map[verdict.Verdict]style{verdict.Remove: green, verdict.Held: yellow, verdict.Skipped: faint}
+
+// How many steps and fixes a table lists, unless it is wide.
+const (
+	shownSteps = 10
+	shownFixes = 3
+)
+
+// Plan writes a plan. A table leads with the outcome and sums up the rest, and a wide one adds every node's reasons.
+func (p Printer) Plan(plan *planner.Plan) error { return show(p, plan, (*page).plan) }
+
+func (p *page) plan(plan *planner.Plan) {
+	p.outcome(plan)
+	if p.wide {
+		p.everyNode(plan)
+	} else {
+		p.steps(plan.Steps)
+	}
+	p.causes(plan)
+	if p.wide {
+		p.bestFixes(plan.Summary, math.MaxInt)
+		return
+	}
+	p.bestFixes(plan.Summary, shownFixes)
+	p.gap()
+	p.linef("More: -o wide for every node, ebb why NODE for one, ebb fixes for every hold.")
+}
+
+func (p *page) steps(steps []planner.Step) {
+	if len(steps) == 0 {
+		return
+	}
+	var rows [][]cell
+	for i, step := range steps[:min(len(steps), shownSteps)] {
+		rows = append(rows, []cell{{text: strconv.Itoa(i + 1)}, {step.Node, green}, {text: step.Pool}, {text: DescribeStep(step)}})
+	}
+	p.gap()
+	p.table([]string{"STEP", "NODE", "POOL", "DETAIL"}, rows)
+	if len(steps) > shownSteps {
+		p.linef("And %s more.", text.Count(len(steps)-shownSteps, "step"))
+	}
+}
+
+func (p *page) everyNode(plan *planner.Plan) {
+	var rows [][]cell
+	for i, step := range plan.Steps {
+		rows = append(rows, []cell{{text: step.Node}, {text: step.Pool}, {string(verdict.Remove), green}, {text: "step " + strconv.Itoa(i+1)}, {text: DescribeStep(step)}})
+	}
+	for _, group := range []verdict.Verdict{verdict.Held, verdict.Needed, verdict.Skipped} {
+		for _, node := range plan.Nodes {
+			if node.Verdict == group {
+				rows = append(rows, reasonRows(node)...)
+			}
+		}
+	}
+	p.gap()
+	p.table([]string{"NODE", "POOL", "VERDICT", "REASON", "DETAIL"}, rows)
+}
+
+// causes counts the nodes that stay under each of their reasons.
+func (p *page) causes(plan *planner.Plan) {
+	var rows [][]cell
+	row := func(nodes int, outcome verdict.Verdict, code verdict.Code, detail string) {
+		rows = append(rows, []cell{{text: strconv.Itoa(nodes)}, {string(outcome), verdictStyles[outcome]}, {text: string(code)}, {text: detail}})
+	}
+	for _, cause := range plan.Summary.Causes {
+		row(cause.Holds, verdict.Held, cause.Changes[0].Code, DescribeCause(cause))
+	}
+	for _, outcome := range []verdict.Verdict{verdict.Needed, verdict.Skipped} {
+		for _, group := range groupByCode(plan.Nodes, outcome) {
+			row(len(group.nodes), outcome, group.first.Code, group.describe())
+		}
+	}
+	if len(rows) > 0 {
+		p.gap()
+		p.table([]string{"NODES", "VERDICT", "REASON", "DETAIL"}, rows)
+	}
+}
+
+// DescribeCause reads like "3 jobs have not finished: batch/a, batch/b and 1 more".
+func DescribeCause(cause planner.FixSet) string {
+	names := make([]string, len(cause.Changes))
+	for i, change := range cause.Changes {
+		names[i] = change.Name()
+	}
+	words := cause.Title + ": " + text.Some(names, 2)
+	if cause.Frees > 0 {
+		words += fmt.Sprintf(" (%d more could go)", cause.Frees)
+	}
+	return words
+}
+
+// codeGroup is the nodes that have a reason with one code.
+type codeGroup struct {
+	first verdict.Reason
+	nodes []string
+}
+
+func groupByCode(nodes []planner.NodeVerdict, outcome verdict.Verdict) []codeGroup {
+	var groups []codeGroup
+	for _, node := range nodes {
+		for j, reason := range node.Reasons {
+			if node.Verdict != outcome || verdict.Has(node.Reasons[:j], reason.Code) {
+				continue
+			}
+			i := slices.IndexFunc(groups, func(g codeGroup) bool { return g.first.Code == reason.Code })
+			if i < 0 {
+				i, groups = len(groups), append(groups, codeGroup{first: reason})
+			}
+			groups[i].nodes = append(groups[i].nodes, node.Name)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b codeGroup) int { return cmp.Compare(len(b.nodes), len(a.nodes)) })
+	return groups
+}
+
+// gists stand in for the messages that count every node's refusal.
+var gists = map[verdict.Code]string{
+	verdict.NoRoom:        "a pod has no room elsewhere",
+	verdict.PlacementRule: "a rule keeps a pod off the other nodes",
+	verdict.Headroom:      "placeholders need the room",
+	verdict.RolloutRoom:   "a rollout needs the room",
+}
+
+func (g codeGroup) describe() string {
+	if gist, found := gists[g.first.Code]; found {
+		return gist + ": " + text.Some(g.nodes, 1)
+	}
+	if len(g.nodes) > 1 {
+		return "Such as: " + g.first.Message
+	}
+	return g.first.Message
+}
+
+func (p *page) outcome(plan *planner.Plan) {
+	s := plan.Summary
+	p.linef("Of %s, %d can go with %s. Nodes held: %d. Needed: %d. Skipped: %d.",
+		text.Count(s.Nodes, "node"), s.Remove, text.Count(s.Moves, "move"), s.Held, s.Needed, s.Skipped)
+	if s.Remove > 0 {
+		p.linef("That frees %s.", DescribeSavings(s))
+	}
+	if plan.Steering == planner.SteeringAssumed {
+		p.linef("%s", SteeringAssumed)
+	}
+	if s.WithSizes != nil {
+		p.linef("%s", describeGain(*s.WithSizes))
+	}
+}
+
+func describeGain(gain planner.SizesGain) string {
+	difference := text.Count(gain.More, "more node")
+	if gain.More < 0 {
+		difference = text.Count(-gain.More, "node") + " fewer"
+	}
+	return fmt.Sprintf("This assumes new sizes for %s, which free %s: as things are, %d can go.", text.Count(gain.ResizedPods, "pod"), difference, gain.RemoveWithout)
+}
+
+func reasonRows(node planner.NodeVerdict) [][]cell {
+	rows := make([][]cell, len(node.Reasons))
+	for i, reason := range node.Reasons {
+		rows[i] = cells("", "", "", string(reason.Code), reason.Message)
+		if i == 0 {
+			rows[i][0].text, rows[i][1].text, rows[i][2] = node.Name, orDash(node.Pool), cell{string(node.Verdict), verdictStyles[node.Verdict]}
+		}
+	}
+	return rows
+}
+
+// DescribeStep sums up what emptying a node takes.
+func DescribeStep(step planner.Step) string {
+	parts := []string{text.Count(len(step.Moves), "move")}
+	var down, crowded []string
+	for _, move := range step.Moves {
+		if move.Downtime != "" {
+			down = append(down, move.Pod)
+		}
+		if move.BreaksPreference {
+			crowded = append(crowded, move.Pod)
+		}
+	}
+	if len(step.Expendable) > 0 {
+		parts = append(parts, text.Count(len(step.Expendable), "expendable pod"))
+	}
+	if step.LowersMinimumTo > 0 {
+		parts = append(parts, fmt.Sprintf("lowers the pool's minimum to %d", step.LowersMinimumTo))
+	}
+	if len(down) > 0 {
+		parts = append(parts, "downtime for "+text.Some(down, 2))
+	}
+	if len(crowded) > 0 {
+		parts = append(parts, "still against the preferred anti-affinity of "+text.Some(crowded, 2))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// DescribeSavings says what a plan frees.
+func DescribeSavings(s planner.Summary) string {
+	freed := s.Freed
+	parts := []string{fmt.Sprintf("%.1f cores", freed.Cores), fmt.Sprintf("%.1f GiB", freed.MemoryGiB)}
+	if freed.GPUs > 0 {
+		parts = append(parts, text.Count(int(freed.GPUs), "GPU"))
+	}
+	words := fmt.Sprintf("%s, %.1f%% of the cluster's cost", text.List(parts), freed.Percent)
+	switch {
+	case freed.PricedNodes == s.Remove:
+		words += fmt.Sprintf(": %.2f an hour", freed.HourlyPrice)
+	case freed.PricedNodes > 0:
+		words += fmt.Sprintf(": %.2f an hour for the %s with a price", freed.HourlyPrice, text.Count(freed.PricedNodes, "node"))
+	}
+	return words
+}

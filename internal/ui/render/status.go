@@ -1,0 +1,107 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/verdict"
+)
+
+type fullStatus struct {
+	planner.Status `json:",inline"`
+
+	Overrides []state.Override `json:"overrides,omitempty"`
+}
+
+// Status writes the sidecar's health, its pools, its drains and what overrides the settings file.
+func (p Printer) Status(status planner.Status, overrides []state.Override) error {
+	return show(p, fullStatus{status, overrides}, func(page *page, s fullStatus) {
+		page.status(s.Status)
+		page.overrides(s.Overrides)
+	})
+}
+
+func (p *page) status(s planner.Status) {
+	switch {
+	case s.Leader == "":
+		p.linef("Sidecar:  none has reported")
+	case s.Running:
+		p.linef("Sidecar:  %s, last heard at %s", s.Leader, verdict.Time(s.LastHeard))
+	default:
+		p.linef("Sidecar:  silent since %s (%s)", verdict.Time(s.LastHeard), s.Leader)
+	}
+	switch {
+	case s.Disconnected != nil:
+		p.linef("Mode:     disconnected since %s", verdict.Time(s.Disconnected.Since))
+	case s.Paused != nil:
+		p.linef("Mode:     paused since %s %s", verdict.Time(s.Paused.Since), s.Paused.Cause)
+	case s.DryRun:
+		p.linef("Mode:     dry run")
+	default:
+		p.linef("Mode:     active")
+	}
+	switch {
+	case s.Steering == nil:
+	case s.Steering.Works:
+		p.linef("Steering: on; the webhook works")
+	default:
+		p.linef("Steering: not in use: %s", s.Steering.Obstacle)
+	}
+	if s.Sizing != nil {
+		p.linef("Sizing:   %s", describeSizing(*s.Sizing))
+	}
+	for _, problem := range s.Problems {
+		p.WriteString("Problem:  " + p.styled(red, problem) + "\n")
+	}
+
+	var rows [][]cell
+	for _, pool := range s.Pools {
+		minimum, maximum := strconv.Itoa(pool.Minimum), "-"
+		if pool.OriginalMinimum != pool.Minimum {
+			minimum += fmt.Sprintf(" (was %d)", pool.OriginalMinimum)
+		}
+		if pool.Maximum > 0 {
+			maximum = strconv.Itoa(pool.Maximum)
+		}
+		rows = append(rows, cells(pool.Name, strconv.Itoa(len(pool.Nodes)), minimum, maximum, DescribePool(pool)))
+	}
+	p.gap()
+	p.table([]string{"POOL", "NODES", "MIN", "MAX", "STATE"}, rows)
+
+	if len(s.Drains) > 0 {
+		rows = nil
+		for _, drain := range s.Drains {
+			rows = append(rows, cells(drain.Node, orDash(drain.Pool), orDash(string(drain.Step)), drain.Awaits[0].Message))
+		}
+		p.gap()
+		p.table([]string{"NODE", "POOL", "STEP", "AWAITS"}, rows)
+	}
+}
+
+func describeSizing(sizing planner.SizingStatus) string {
+	words := "on; the webhook is not known to work"
+	if sizing.WebhookWorks {
+		words = "on; the webhook works"
+	}
+	if sizing.Restarting != "" {
+		words += "; restarting pod " + sizing.Restarting
+	}
+	return words
+}
+
+// DescribePool says whether Ebb works in a pool.
+func DescribePool(pool planner.PoolSummary) string {
+	switch {
+	case !pool.Enabled:
+		return "disabled"
+	case pool.Paused != nil:
+		return "paused: " + pool.Paused.Cause
+	case pool.Upgrading:
+		return "being upgraded"
+	case pool.Fixed:
+		return "enabled, fixed size"
+	}
+	return "enabled"
+}

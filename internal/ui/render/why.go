@@ -1,0 +1,106 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/verdict"
+)
+
+// Explanation writes one node in full.
+func (p Printer) Explanation(e *planner.Explanation) error { return show(p, e, (*page).explanation) }
+
+func (p *page) explanation(e *planner.Explanation) {
+	p.linef("Node:     %s", e.Name)
+	p.linef("Pool:     %s", orDash(e.Pool))
+	p.WriteString("Verdict:  " + p.styled(verdictStyles[e.Verdict], DescribeOutcome(e)) + "\n")
+
+	for _, reason := range e.Reasons {
+		p.heading(fmt.Sprintf("%s (%s)", reason.Code, reason.Object))
+		p.linef("  %s", reason.Message)
+		p.linef("  Fix: %s", reason.Fix)
+		if reason.Remedy != nil && reason.Remedy.Risk != "" {
+			p.linef("  Risk: %s", reason.Remedy.Risk)
+		}
+	}
+	if len(e.Pods) == 0 {
+		return
+	}
+	p.heading(PodsHeading(e.NodeVerdict))
+	var rows [][]cell
+	for _, pod := range e.Pods {
+		holds := make([]string, len(pod.Holds))
+		for i, code := range pod.Holds {
+			holds[i] = string(code)
+		}
+		rows = append(rows, []cell{{text: pod.Pod}, {orDash(strings.Join(holds, ",")), yellow}, {DescribeFate(pod), fateStyle(pod.Fate)}})
+		for _, refusal := range pod.Refusals {
+			rows = append(rows, cells("", "", "  "+DescribeRefusal(refusal)))
+		}
+	}
+	p.table([]string{"POD", "HOLDS", "FATE"}, rows)
+}
+
+// DescribeOutcome reads like "held" or "remove, as step 2".
+func DescribeOutcome(e *planner.Explanation) string {
+	outcome := string(e.Verdict)
+	if e.Step > 0 {
+		outcome += fmt.Sprintf(", as step %d", e.Step)
+	}
+	if e.LowersMinimumTo > 0 {
+		outcome += fmt.Sprintf(", which lowers the pool's minimum to %d", e.LowersMinimumTo)
+	}
+	return outcome
+}
+
+// PodsHeading says which drain the fates of a node's pods are about.
+func PodsHeading(node planner.NodeVerdict) string {
+	if node.Verdict == verdict.Remove || verdict.Has(node.Reasons, verdict.InProgress) {
+		return "Its pods"
+	}
+	return "Its pods, if it were drained after the plan's steps"
+}
+
+// DescribeRefusal reads like "n1 and n2 lack 500m CPU".
+func DescribeRefusal(refusal planner.Refusal) string {
+	return text.Some(refusal.Nodes, 3) + " " + refusal.Cause
+}
+
+var fateWords = map[planner.Fate]string{
+	planner.FitsNowhere:  "fits on no other node",
+	planner.Expendable:   "is evicted last, and needs no room",
+	planner.GoesWithNode: "goes with the node",
+	planner.Replaced:     "is evicted once its replacement is Ready",
+	planner.Terminating:  "is terminating",
+	planner.Finished:     "has finished",
+}
+
+func fateStyle(fate planner.Fate) style {
+	switch fate {
+	case planner.FitsNowhere:
+		return red
+	case planner.Moves:
+		return plain
+	}
+	return faint
+}
+
+// DescribeFate says what a drain does to a pod.
+func DescribeFate(pod planner.PodFate) string {
+	if pod.Fate != planner.Moves {
+		return fateWords[pod.Fate]
+	}
+	words := "moves to " + pod.To
+	if pod.ReplacementFirst {
+		words += ", replacement first"
+	}
+	if pod.Downtime != "" {
+		words += ", with downtime: " + pod.Downtime
+	}
+	if pod.BreaksPreference {
+		words += ", still against its preferred anti-affinity"
+	}
+	return words
+}
