@@ -82,8 +82,8 @@ func TestSteeringGivesATicketToOneOfManyReplicas(t *testing.T) {
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", Controller: new(true)}},
 	}}
 	owner, _ := cluster.ControllerOf(template)
-	ticket := &state.Ticket{Owner: owner, To: fuller, Expires: time.Now().Add(time.Hour)}
-	_, err := state.Store{Client: c.Client, Namespace: rig.Namespace}.Update(t.Context(), func(s *state.State) { s.Steering.Ticket = ticket })
+	ticket := state.Ticket{Owner: owner, To: fuller, Expires: time.Now().Add(time.Hour)}
+	_, err := state.Store{Client: c.Client, Namespace: rig.Namespace}.Update(t.Context(), func(s *state.State) { s.Steering.Offer(ticket) })
 	require.NoError(t, err)
 
 	var gated atomic.Int32
@@ -91,7 +91,7 @@ func TestSteeringGivesATicketToOneOfManyReplicas(t *testing.T) {
 	for range 8 {
 		replicas.Go(func() {
 			pod := template.DeepCopy()
-			if err := steering.New(c.Client, rig.Namespace, logr.Discard()).Admit(t.Context(), pod, ticket); err != nil {
+			if err := steering.New(c.Client, rig.Namespace, logr.Discard()).Admit(t.Context(), pod, &state.Steering{Tickets: []state.Ticket{ticket}}); err != nil {
 				t.Log(err) // A replica that runs out of time admits its pod with no gate.
 			}
 			if hasGate(pod) {

@@ -101,7 +101,10 @@ func (c *testCluster) ticket() *state.Ticket {
 	require.NoError(c.t, err)
 	stored, err := state.Read(configMap)
 	require.NoError(c.t, err)
-	return stored.Steering.Ticket
+	if len(stored.Steering.Tickets) == 0 {
+		return nil
+	}
+	return &stored.Steering.Tickets[0]
 }
 
 // waitUntilSteeringIsOver waits until the spare node is empty, and nothing is left of the steering of the apps' pods.

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/control"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -125,7 +125,7 @@ func (o *disconnectOptions) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func poolsOf(minimums []planner.LoweredMinimum) []string {
+func poolsOf(minimums []ebbv1.LoweredMinimum) []string {
 	var names []string
 	for _, minimum := range minimums {
 		names = append(names, minimum.Pool)
@@ -133,7 +133,7 @@ func poolsOf(minimums []planner.LoweredMinimum) []string {
 	return names
 }
 
-func (o *disconnectOptions) confirm(cmd *cobra.Command, minimums []planner.LoweredMinimum) error {
+func (o *disconnectOptions) confirm(cmd *cobra.Command, minimums []ebbv1.LoweredMinimum) error {
 	if o.yes || len(minimums) == 0 {
 		return nil
 	}

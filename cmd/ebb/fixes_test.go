@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
@@ -60,7 +60,7 @@ func TestManyHoldsMakeAShortTableWithAFix(t *testing.T) {
 	assert.Contains(t, table, "180 workloads keep data on their nodes")
 	assert.Contains(t, table, "patch deployment/app-")
 	assert.Greater(t, strings.Count(output(t, saved, "plan", "-f", "-", "-o", "wide"), "\n"), 180)
-	summary := decode[planner.Plan](t, output(t, saved, "plan", "-f", "-", "-o", "json")).Summary
+	summary := decode[ebbv1.Plan](t, output(t, saved, "plan", "-f", "-", "-o", "json")).Summary
 	assert.Zero(t, summary.Fixes[0].Frees, "no single fix frees a node")
 	assert.Len(t, summary.FixSets[0].Changes, 3)
 	assert.Equal(t, 1, summary.FixSets[0].Frees)

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb-autoscaler/ebb/internal/act/switches"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 )
 
 func newGrantCommand(access *clusterAccess) *cobra.Command {
@@ -27,7 +28,7 @@ that it needs at the cloud for each. Nothing grows such a pool again.`,
 		if err := flip(cmd, access, switches.NodeDeletion(true)); err != nil {
 			return err
 		}
-		return printer().Grant(view.Grant())
+		return printer().Grant(report.Grant(view))
 	}
 	return cmd
 }

@@ -7,7 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -18,7 +21,7 @@ import (
 // look is what a read-only command has to work with.
 type look struct {
 	*source
-	view   *planner.View
+	view   *decide.View
 	output func() render.Printer
 	args   []string
 }
@@ -65,16 +68,16 @@ func newPlanCommand(access *clusterAccess) *cobra.Command {
 	}
 	return looking(cmd, access, func(l *look) error {
 		l.warnOfOverlay(cmd)
-		makePlan := l.view.Plan
+		makePlan := explain.Plan
 		if *withSizes {
-			report, err := used.recommend(cmd, l.source, l.view.Input)
+			sizes, err := used.recommend(cmd, l.source, l.view.Input)
 			if err != nil {
 				return err
 			}
-			l.warnings = append(l.warnings, report.Warnings...)
-			makePlan = func() (*planner.Plan, error) { return l.view.PlanWithSizes(report.Targets) }
+			l.warnings = append(l.warnings, sizes.Warnings...)
+			makePlan = func(v *decide.View) (*ebbv1.Plan, error) { return explain.PlanWithSizes(v, sizes.Targets) }
 		}
-		plan, err := makePlan()
+		plan, err := makePlan(l.view)
 		if err != nil {
 			return err
 		}
@@ -93,11 +96,11 @@ budgets and patches as Kubernetes objects. It changes nothing in the cluster.`,
   ebb fixes -o yaml > fixes.yaml`,
 		Args: cobra.NoArgs,
 	}, access, func(l *look) error {
-		plan, err := l.view.Plan()
+		summary, manifests, err := explain.Fixes(l.view)
 		if err != nil {
 			return err
 		}
-		return l.printer().Fixes(plan)
+		return l.printer().Fixes(summary, manifests)
 	}, render.Wide)
 }
 
@@ -119,7 +122,7 @@ func newWhyCommand(access *clusterAccess) *cobra.Command {
 		Args:              oneArgument("the name of a node"),
 		ValidArgsFunction: completeNodes(access),
 	}, access, func(l *look) error {
-		explanation, err := l.view.Why(strings.TrimPrefix(l.args[0], "node/"))
+		explanation, err := explain.Why(l.view, strings.TrimPrefix(l.args[0], "node/"))
 		if err != nil {
 			return err
 		}
@@ -134,9 +137,9 @@ func newConstraintsCommand(access *clusterAccess) *cobra.Command {
 		Short: "List the set-ups that make removing nodes risky or impossible",
 		Args:  cobra.NoArgs,
 	}, access, func(l *look) error {
-		report := l.view.Constraints()
-		report.Warnings = l.warnings
-		return l.printer().Constraints(report)
+		found := report.Constraints(l.view)
+		found.Warnings = l.warnings
+		return l.printer().Constraints(found)
 	})
 }
 
@@ -150,9 +153,12 @@ func newStatusCommand(access *clusterAccess) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status := l.view.Status(published)
+		status, err := report.Status(l.view, published)
+		if err != nil {
+			return err
+		}
 		status.Warnings = l.warnings
-		return l.printer().Status(status, l.view.Overrides())
+		return l.printer().Status(status)
 	})
 }
 

@@ -18,11 +18,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 type result struct {
@@ -85,8 +84,8 @@ func TestCases(t *testing.T) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			want := decode[struct {
 				Node    string
-				Verdict verdict.Verdict
-				Codes   []verdict.Code
+				Verdict ebbv1.Verdict
+				Codes   []ebbv1.Code
 				// Says and Never are words that the reasons must and must not have.
 				Says, Never []string
 				// To has the node that a pod must move to.
@@ -98,20 +97,20 @@ func TestCases(t *testing.T) {
 			}
 			original := read(t, folder, "cluster.yaml")
 
-			plan := decode[planner.Plan](t, output(t, original, append([]string{"plan"}, flags...)...))
-			why := decode[planner.Explanation](t, output(t, original, append([]string{"why", want.Node}, flags...)...))
+			plan := decode[ebbv1.Plan](t, output(t, original, append([]string{"plan"}, flags...)...))
+			why := decode[ebbv1.Explanation](t, output(t, original, append([]string{"why", want.Node}, flags...)...))
 
 			require.Contains(t, plan.Nodes, why.NodeVerdict, "plan and why should agree")
 			assert.Equal(t, want.Verdict, why.Verdict)
 			for _, code := range want.Codes {
-				assert.True(t, verdict.Has(why.Reasons, code), "%s is not among %v", code, why.Reasons)
+				assert.True(t, ebbv1.HasCode(why.Reasons, code), "%s is not among %v", code, why.Reasons)
 			}
 			said := strings.ToLower(fmt.Sprint(why.Reasons))
 			for _, word := range slices.Concat(want.Says, want.Never) {
 				assert.Equal(t, slices.Contains(want.Says, word), strings.Contains(said, strings.ToLower(word)), "%q in %s", word, said)
 			}
 			for pod, node := range want.To {
-				assert.True(t, slices.ContainsFunc(why.Pods, func(fate planner.PodFate) bool { return fate.Pod == pod && fate.To == node }), "%v", why.Pods)
+				assert.True(t, slices.ContainsFunc(why.Pods, func(fate ebbv1.PodFate) bool { return fate.Pod == pod && fate.To == node }), "%v", why.Pods)
 			}
 			snapshot := output(t, original, "snapshot", "-f", "-")
 			for _, command := range []string{"plan", "constraints"} {
@@ -176,7 +175,7 @@ func TestADumpGivesTheSamePlanHoweverItWasSaved(t *testing.T) {
 	objects := ct.Random(7).Objects
 	asJSON, asYAML := asDump(t, objects, dump.JSON), asDump(t, objects, dump.YAML)
 	want := output(t, asJSON, "plan", "-f", "-", "-o", "json")
-	require.NotEmpty(t, decode[planner.Plan](t, want).Steps)
+	require.NotEmpty(t, decode[ebbv1.Plan](t, want).Steps)
 
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
@@ -285,6 +284,6 @@ func TestNamesCannotReachTheTerminalAsControlCodes(t *testing.T) {
 			assert.False(t, strings.ContainsFunc(r.stdout+r.stderr, acts), "%q as %s:\n%q\n%q", command, format, r.stdout, r.stderr)
 		}
 	}
-	plan := decode[planner.Plan](t, output(t, saved, "plan", "-f", "-", "-o", "json"))
+	plan := decode[ebbv1.Plan](t, output(t, saved, "plan", "-f", "-", "-o", "json"))
 	assert.Equal(t, "n1"+evil, plan.Nodes[0].Name, "a program still gets the name itself")
 }

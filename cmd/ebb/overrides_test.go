@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -27,8 +27,8 @@ func dumpWithOverlay(t *testing.T, overlay string) string {
 }
 
 func TestCommandsAndSnapshotsFollowTheOverlay(t *testing.T) {
-	plan := func(input string, flags ...string) planner.Plan {
-		return decode[planner.Plan](t, output(t, input, append([]string{"plan", "-f", "-", "-o", "json"}, flags...)...))
+	plan := func(input string, flags ...string) ebbv1.Plan {
+		return decode[ebbv1.Plan](t, output(t, input, append([]string{"plan", "-f", "-", "-o", "json"}, flags...)...))
 	}
 	require.Equal(t, 1, plan(dumpWithOverlay(t, `{}`)).Summary.Remove)
 	off := output(t, dumpWithOverlay(t, `{"nodeOptimization.enabled": "false", "evictor.enabled": "false"}`), "snapshot", "-f", "-")

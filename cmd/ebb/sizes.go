@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb-autoscaler/ebb/internal/control/usage"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
@@ -57,7 +57,7 @@ func addUsageFlags(cmd *cobra.Command) *usageFlags {
 }
 
 // recommend sizes the cluster that a command has read, and prints the warnings.
-func (f *usageFlags) recommend(cmd *cobra.Command, from *source, in planner.Input) (*sizing.Report, error) {
+func (f *usageFlags) recommend(cmd *cobra.Command, from *source, in decide.Input) (*sizing.Report, error) {
 	report, err := f.recommendQuietly(cmd.Context(), cmd.Name(), from, in)
 	if err == nil {
 		warn(cmd, report.Warnings)
@@ -65,7 +65,7 @@ func (f *usageFlags) recommend(cmd *cobra.Command, from *source, in planner.Inpu
 	return report, err
 }
 
-func (f *usageFlags) recommendQuietly(ctx context.Context, purpose string, from *source, in planner.Input) (*sizing.Report, error) {
+func (f *usageFlags) recommendQuietly(ctx context.Context, purpose string, from *source, in decide.Input) (*sizing.Report, error) {
 	used, warnings, err := f.read(ctx, purpose, from, in)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (f *usageFlags) check(from *source, s *settings.Settings) error {
 	return err
 }
 
-func (f *usageFlags) read(ctx context.Context, purpose string, from *source, in planner.Input) (_ sizing.Usage, warnings []string, _ error) {
+func (f *usageFlags) read(ctx context.Context, purpose string, from *source, in decide.Input) (_ sizing.Usage, warnings []string, _ error) {
 	server, err := f.server(from, in.Settings)
 	if err != nil {
 		return sizing.Usage{}, nil, err

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
@@ -101,24 +101,24 @@ func (s *source) givenSettings() (*settings.Settings, error) {
 	return settings.Load(s.config)
 }
 
-func (s *source) input(cmd *cobra.Command) (planner.Input, error) {
+func (s *source) input(cmd *cobra.Command) (decide.Input, error) {
 	given, err := s.givenSettings()
 	if err != nil {
-		return planner.Input{}, err
+		return decide.Input{}, err
 	}
 	c, err := s.read(cmd)
 	if err != nil {
-		return planner.Input{}, err
+		return decide.Input{}, err
 	}
-	return planner.InputFrom(c, s.access.namespace, given, time.Now().UTC())
+	return decide.InputFrom(c, s.access.namespace, given, time.Now().UTC())
 }
 
-func (s *source) view(cmd *cobra.Command) (*planner.View, error) {
+func (s *source) view(cmd *cobra.Command) (*decide.View, error) {
 	input, err := s.input(cmd)
 	if err != nil {
 		return nil, err
 	}
 	warn(cmd, input.Warnings())
 	s.warnings = append(s.warnings, input.Warnings()...)
-	return planner.Look(input), nil
+	return decide.NewView(input), nil
 }

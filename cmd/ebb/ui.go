@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -60,7 +60,7 @@ The address holds a secret that is new at each start. Do not share it.`,
 // consoleConfig finds what is wrong with the flags, the files or the kubeconfig before a browser has to.
 func consoleConfig(cmd *cobra.Command, from *source, used *usageFlags) (config console.Config, err error) {
 	config = console.Config{Namespace: from.access.namespace, SettingsFile: from.config}
-	config.Recommend = func(ctx context.Context, in planner.Input) (*sizing.Report, error) {
+	config.Recommend = func(ctx context.Context, in decide.Input) (*sizing.Report, error) {
 		return used.recommendQuietly(ctx, cmd.Name(), from, in)
 	}
 	if config.Settings, err = from.givenSettings(); err != nil {
@@ -78,7 +78,7 @@ func consoleConfig(cmd *cobra.Command, from *source, used *usageFlags) (config c
 		return config, err
 	}
 	config.Name, config.DumpWarnings = dumpName(from.files), from.warnings
-	_, err = planner.InputFrom(config.Dump, config.Namespace, config.Settings, time.Now().UTC())
+	_, err = decide.InputFrom(config.Dump, config.Namespace, config.Settings, time.Now().UTC())
 	return config, err
 }
 

@@ -54,20 +54,25 @@ func stepOf(node *corev1.Node) step {
 	return claim.Step
 }
 
-// movingOwnerOf returns "namespace/name" for the owner of the pod that a node's claim is moving, or "".
-func movingOwnerOf(node *corev1.Node) string {
+// movingOwnersOf returns "namespace/name" for the owner of each pod that a node's claim is moving.
+func movingOwnersOf(node *corev1.Node) (owners []string) {
 	var claim struct {
-		Moving struct {
+		Moves []struct {
 			Owner struct {
 				Namespace string `json:"namespace"`
 				Name      string `json:"name"`
 			} `json:"owner"`
-		} `json:"moving"`
+		} `json:"moves"`
 	}
 	if err := json.Unmarshal([]byte(claimOf(node)), &claim); err != nil {
-		return ""
+		return nil
 	}
-	return path.Join(claim.Moving.Owner.Namespace, claim.Moving.Owner.Name)
+	for _, move := range claim.Moves {
+		if move.Owner.Name != "" {
+			owners = append(owners, path.Join(move.Owner.Namespace, move.Owner.Name))
+		}
+	}
+	return owners
 }
 
 func ownerNameOf(pod *corev1.Pod) string {

@@ -42,9 +42,7 @@ func (j *judge) checkGate(c podChange) {
 
 // followMoves notes the owner of each move that a claim records.
 func (j *judge) followMoves(c nodeChange) {
-	if owner := movingOwnerOf(c.after); owner != "" {
-		j.movedOwners.Insert(owner)
-	}
+	j.movedOwners.Insert(movingOwnersOf(c.after)...)
 }
 
 // forgetEndedMoves is for when a gated pod has come, after which no older one can be on its way.

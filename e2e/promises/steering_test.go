@@ -11,7 +11,7 @@ import (
 func (s *story) recordMoveOf(owner string) {
 	s.claim("a", draining)
 	s.editNode("a", func(n *corev1.Node) {
-		n.Annotations[claimAnnotation] = `{"step": "Draining", "moving": {"owner": {"name": "` + owner + `"}}}`
+		n.Annotations[claimAnnotation] = `{"step": "Draining", "moves": [{"owner": {"name": "` + owner + `"}}]}`
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/act/steering"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/webhook"
@@ -48,7 +48,7 @@ type publication struct {
 	from *corev1.ConfigMap
 	// status is nil if there is none, or it cannot be read.
 	status *state.Status
-	sizes  planner.Sizes
+	sizes  decide.Sizes
 }
 
 // ListenForWebhook binds the webhook's address, if there is one, and returns
@@ -100,7 +100,7 @@ func (a *admitter) publication() publication {
 	if a.published.from != configMap {
 		a.published = publication{from: configMap}
 		if status, err := state.ReadStatus(configMap); err == nil && status != nil {
-			if sizes, err := planner.DecodeSizes(status.Sizing); err == nil {
+			if sizes, err := decide.DecodeSizes(status.Sizing); err == nil {
 				a.published.status, a.published.sizes = status, sizes
 			}
 		}
@@ -116,13 +116,13 @@ func (a *admitter) rules() webhook.Rules {
 	stored, snapshot := a.stored(), a.snapshot.Load()
 	uses := a.usesIn(stored)
 	if uses.sizing && snapshot != nil {
-		in := planner.Input{Cluster: snapshot, Settings: a.settings.get().Settings, Sizes: a.publication().sizes}
+		in := decide.Input{Cluster: snapshot, Settings: a.settings.get().Settings, Sizes: a.publication().sizes}
 		rules.Revision, rules.Mutations = revisionOf(in), []webhook.Mutation{in.Admit}
 	}
 	if uses.steering {
 		rules.Revision += steeringRevision
 		rules.Effects = []webhook.Effect{func(ctx context.Context, pod *corev1.Pod) error {
-			return a.steerer.Admit(ctx, pod, stored.Steering.Ticket)
+			return a.steerer.Admit(ctx, pod, &stored.Steering)
 		}}
 	}
 	return rules
@@ -132,7 +132,7 @@ func (a *admitter) rules() webhook.Rules {
 const steeringRevision = "+steering"
 
 // revisionOf sums up what could make two replicas size a pod differently for more than a moment.
-func revisionOf(in planner.Input) string {
+func revisionOf(in decide.Input) string {
 	sum := sha256.New()
 	sum.Write(in.Sizes.Digest[:])
 	if err := json.NewEncoder(sum).Encode([]any{in.Settings.Sizing.Overrides, in.Cluster.UnreadOf(cluster.SizingKinds)}); err != nil {

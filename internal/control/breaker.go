@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -34,7 +35,7 @@ func (l *loop) inheritLeaving(ctx context.Context) error {
 }
 
 // learn notes the claimed nodes that have gone, and the pools that grew again straight after.
-func (l *loop) learn(ctx context.Context, view *planner.View) error {
+func (l *loop) learn(ctx context.Context, view *decide.View) error {
 	var errs []error
 	for node, pool := range l.leaving {
 		if view.Cluster.Node(node) != nil {
@@ -42,18 +43,18 @@ func (l *loop) learn(ctx context.Context, view *planner.View) error {
 		}
 		l.nextPlan = time.Time{}
 		l.journal.Record(journal.Entry{Kind: journal.Removed, Node: node, Pool: pool, Message: "The node is gone."})
-		errs = append(errs, l.drainer.UpdateState(ctx, func(s *state.State) {
+		errs = append(errs, l.client.UpdateState(ctx, func(s *state.State) {
 			delete(s.BackOffs, node)
 			s.EditPool(pool, func(p *state.Pool) { p.ExpiredHandOvers, p.LastRemoval = 0, view.Now })
 		}))
 	}
 	l.leaving = map[string]string{}
-	for _, claimed := range view.Claims() {
+	for _, claimed := range view.Claimed {
 		if claimed.Claim != nil {
-			l.leaving[claimed.Node.Name] = claimed.Claim.Pool
+			l.leaving[claimed.Name] = claimed.Claim.Pool
 		}
 	}
-	for _, pool := range view.Pools {
+	for _, pool := range view.PoolFacts {
 		if wasBoughtBack(view, pool) {
 			errs = append(errs, l.countBuyBack(ctx, view, pool.Name))
 		}
@@ -61,7 +62,7 @@ func (l *loop) learn(ctx context.Context, view *planner.View) error {
 	return errors.Join(errs...)
 }
 
-func wasBoughtBack(view *planner.View, pool state.PoolFacts) bool {
+func wasBoughtBack(view *decide.View, pool state.PoolFacts) bool {
 	removed := view.State.Pools[pool.Name].LastRemoval
 	return !removed.IsZero() && slices.ContainsFunc(pool.Nodes, func(name string) bool {
 		// Creation times have whole seconds.
@@ -71,10 +72,10 @@ func wasBoughtBack(view *planner.View, pool state.PoolFacts) bool {
 }
 
 // countBuyBack trips the breaker when removing a pool's nodes only makes work for the autoscaler.
-func (l *loop) countBuyBack(ctx context.Context, view *planner.View, pool string) error {
+func (l *loop) countBuyBack(ctx context.Context, view *decide.View, pool string) error {
 	breaker := view.Settings.NodeOptimization.Breaker
-	var pause *state.Pause
-	err := l.drainer.UpdateState(ctx, func(s *state.State) {
+	var pause *ebbv1.Pause
+	err := l.client.UpdateState(ctx, func(s *state.State) {
 		s.EditPool(pool, func(p *state.Pool) {
 			if pause = nil; !p.LastRemoval.Equal(view.State.Pools[pool].LastRemoval) {
 				return // It has been counted, or a later removal has taken its place.
@@ -83,7 +84,7 @@ func (l *loop) countBuyBack(ctx context.Context, view *planner.View, pool string
 			p.BuyBacks = slices.DeleteFunc(append(p.BuyBacks, view.Now), func(t time.Time) bool { return view.Now.Sub(t) > breaker.Window.Duration })
 			if breaker.BuyBacks > 0 && len(p.BuyBacks) >= breaker.BuyBacks && p.Paused == nil {
 				cause := fmt.Sprintf("a removed node was bought back %s within %s", text.Count(len(p.BuyBacks), "time"), text.Duration(breaker.Window.Duration))
-				pause = &state.Pause{Since: view.Now, Cause: cause}
+				pause = &ebbv1.Pause{Since: view.Now, Cause: cause}
 				p.Paused = pause
 			}
 		})

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/fake"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
@@ -54,7 +55,7 @@ func (s *standIn) settings(file string) *settingsSource {
 
 func (s *standIn) claim(name, namespace string, claim marks.Claim) {
 	node := s.Node(name)
-	claim.Version, claim.Namespace = marks.Version, namespace
+	claim.Namespace = namespace
 	claim.Save(node)
 }
 
@@ -168,11 +169,11 @@ func TestARestartWithTheSettingsDeletedDrainsNothing(t *testing.T) {
 
 func TestEachNodeGetsItsOwnMinimum(t *testing.T) {
 	s := &standIn{}
-	s.claim("handed-over", "ebb", marks.Claim{Step: marks.HandedOver, By: marks.NodeOptimization})
-	s.claim("evictors", "ebb", marks.Claim{Step: marks.HandedOver, By: marks.Evictor})
-	s.claim("anothers", "trial", marks.Claim{Step: marks.HandedOver, By: marks.NodeOptimization})
-	s.claim("waiting", "ebb", marks.Claim{Step: marks.Waiting, By: marks.NodeOptimization})
-	s.claim("draining", "ebb", marks.Claim{Step: marks.Draining, By: marks.NodeOptimization, Destinations: []string{"destination"}})
+	s.claim("handed-over", "ebb", marks.Claim{Step: ebbv1.HandedOver, By: ebbv1.NodeOptimization})
+	s.claim("evictors", "ebb", marks.Claim{Step: ebbv1.HandedOver, By: ebbv1.Evictor})
+	s.claim("anothers", "trial", marks.Claim{Step: ebbv1.HandedOver, By: ebbv1.NodeOptimization})
+	s.claim("waiting", "ebb", marks.Claim{Step: ebbv1.Waiting, By: ebbv1.NodeOptimization})
+	s.claim("draining", "ebb", marks.Claim{Step: ebbv1.Draining, By: ebbv1.NodeOptimization, Destinations: []string{"destination"}})
 	stored, err := json.Marshal(state.State{Version: 1, Pools: map[string]state.Pool{
 		"general": {Lowering: &state.Lowering{BackendOriginal: 7, Reported: 7, Floor: 6, Requested: 6, Applied: 6}},
 	}})
@@ -198,7 +199,7 @@ func TestEachNodeGetsItsOwnMinimum(t *testing.T) {
 func TestADeletionIsCheckedAgain(t *testing.T) {
 	s := &standIn{}
 	for _, name := range []string{"empty", "refilled", "marked", "guarded"} {
-		s.claim(name, "ebb", marks.Claim{Step: marks.HandedOver})
+		s.claim(name, "ebb", marks.Claim{Step: ebbv1.HandedOver})
 		s.DaemonPod("100m", name)
 	}
 	s.Pod("late", "1", "refilled")

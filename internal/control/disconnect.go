@@ -13,8 +13,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/act"
+	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -30,31 +32,32 @@ type Disconnector struct {
 	Namespace string
 	// Pools may be nil. Minimums at the cloud are then a running sidecar's to put back.
 	Pools   *pools.Cache
-	Journal drain.Journal
+	Journal journal.Sink
 }
 
 // Footprint returns what [Disconnector.Run] would put back.
-func (d Disconnector) Footprint(ctx context.Context) (planner.Footprint, error) {
+func (d Disconnector) Footprint(ctx context.Context) (ebbv1.Footprint, error) {
 	seen, err := d.look(ctx, nil)
 	if err != nil {
-		return planner.Footprint{}, err
+		return ebbv1.Footprint{}, err
 	}
-	return seen.Footprint(), nil
+	return report.Footprint(seen.View), nil
 }
 
 // Run works until the marks are off and the minimums of the named pools are back.
 // It returns what is left.
-func (d Disconnector) Run(ctx context.Context, restoreMinimums []string) (planner.Footprint, error) {
-	config := drain.Config{Client: d.Client, Cache: uncached{}, Journal: d.Journal, Store: state.Store{Client: d.Client, Namespace: d.Namespace}}
+func (d Disconnector) Run(ctx context.Context, restoreMinimums []string) (ebbv1.Footprint, error) {
+	client := &guarded.Client{Kubernetes: d.Client, Cache: uncached{}, Journal: d.Journal, Store: state.Store{Client: d.Client, Namespace: d.Namespace}}
+	config := act.Config{Client: client}
 	if d.Pools != nil {
 		config.Backend = d.Pools
 	}
-	drainer := drain.New(config)
-	if err := d.storeWish(ctx, drainer, restoreMinimums); err != nil {
-		return planner.Footprint{}, err
+	executor := act.New(config)
+	if err := d.storeWish(ctx, client, restoreMinimums); err != nil {
+		return ebbv1.Footprint{}, err
 	}
 	var (
-		left    planner.Footprint
+		left    ebbv1.Footprint
 		lastErr error
 		// pods is nil when they have to be read again.
 		pods []*corev1.Pod
@@ -69,13 +72,13 @@ func (d Disconnector) Run(ctx context.Context, restoreMinimums []string) (planne
 		case seen.State.Disconnected == nil:
 			return left, errors.New("someone ran `ebb resume` meanwhile")
 		}
-		changed, err := drainer.Withdraw(ctx, seen.View)
+		changed, err := executor.Disconnect(ctx, seen.View)
 		if seen.State.WebhookRegistered {
-			webhookErr := removeWebhook(ctx, config.Store, d.Journal)
+			webhookErr := removeWebhook(ctx, client.Store, d.Journal)
 			changed, err = changed || webhookErr == nil, errors.Join(err, webhookErr)
 		}
-		moved, minimumsErr := drainer.RestoreMinimums(ctx, seen.View)
-		changed, err, left = changed || moved, errors.Join(err, minimumsErr), seen.Footprint()
+		moved, minimumsErr := executor.RestoreMinimums(ctx, seen.View)
+		changed, err, left = changed || moved, errors.Join(err, minimumsErr), report.Footprint(seen.View)
 		switch {
 		case needsOperator(err):
 			return left, err
@@ -99,19 +102,19 @@ func (d Disconnector) Run(ctx context.Context, restoreMinimums []string) (planne
 }
 
 // isDone returns an error if what is left can be put back by nobody.
-func (d Disconnector) isDone(ctx context.Context, seen sighting, left planner.Footprint) (bool, error) {
+func (d Disconnector) isDone(ctx context.Context, seen sighting, left ebbv1.Footprint) (bool, error) {
 	if left.HasMarks() {
 		return false, nil
 	}
-	awaited := slices.DeleteFunc(slices.Clone(left.Minimums), func(m planner.LoweredMinimum) bool { return !seen.State.Disconnected.Restores(m.Pool) })
+	awaited := slices.DeleteFunc(slices.Clone(left.Minimums), func(m ebbv1.LoweredMinimum) bool { return !seen.State.Disconnected.Restores(m.Pool) })
 	return len(awaited) == 0, d.checkSomeoneCanRestore(ctx, seen, awaited)
 }
 
-func (d Disconnector) storeWish(ctx context.Context, drainer *drain.Drainer, restoreMinimums []string) error {
+func (d Disconnector) storeWish(ctx context.Context, client *guarded.Client, restoreMinimums []string) error {
 	var isNew bool
-	err := drainer.UpdateState(ctx, func(s *state.State) {
+	err := client.UpdateState(ctx, func(s *state.State) {
 		if isNew = s.Disconnected == nil; isNew {
-			s.Disconnected = &state.Disconnection{Since: time.Now().UTC()}
+			s.Disconnected = &ebbv1.Disconnection{Since: time.Now().UTC()}
 		}
 		s.Disconnected.RestoreMinimums = restoreMinimums
 	})
@@ -144,11 +147,11 @@ func (d Disconnector) EndEarlier(ctx context.Context) (ended bool, err error) {
 	return true, nil
 }
 
-func (d Disconnector) checkSomeoneCanRestore(ctx context.Context, seen sighting, minimums []planner.LoweredMinimum) error {
+func (d Disconnector) checkSomeoneCanRestore(ctx context.Context, seen sighting, minimums []ebbv1.LoweredMinimum) error {
 	var errs []error
 	for _, minimum := range minimums {
 		var obstacle string
-		switch pool, _ := seen.Pool(minimum.Pool); {
+		switch pool := seen.Pool(minimum.Pool); { // One that is at the cloud is listed.
 		case !minimum.AtCloud:
 		case d.Pools == nil && (pool.Reported != nil || !d.sidecarIsRunning(ctx, seen)):
 			obstacle = "no running Ebb can reach the cloud. Run this again with the --backend flags of `ebb run`"
@@ -173,7 +176,7 @@ func needsOperator(err error) bool {
 	return apierrors.IsForbidden(err) || pools.IsLastingRefusal(err)
 }
 
-func unfinished(left planner.Footprint) error {
+func unfinished(left ebbv1.Footprint) error {
 	var names []string
 	for _, node := range slices.Concat(left.ClaimedNodes, left.MarkedNodes) {
 		names = append(names, "node "+node)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -22,7 +22,7 @@ import (
 
 // sighting is one look at the cluster.
 type sighting struct {
-	*planner.View
+	*decide.View
 	// published is the sidecar's status, or nil.
 	published *state.Status
 }
@@ -50,15 +50,15 @@ func (d Disconnector) look(ctx context.Context, pods []*corev1.Pod) (sighting, e
 	}
 	c := cluster.New(cluster.Objects{Nodes: nodes, Pods: pods})
 	// No setting bears on putting things back, and broken ones must not prevent it.
-	input := planner.Input{Cluster: c, Namespace: d.Namespace, Settings: settings.Default(), State: stored, Now: time.Now().UTC()}
+	input := decide.Input{Cluster: c, Namespace: d.Namespace, Settings: settings.Default(), State: stored, Now: time.Now().UTC()}
 	if d.Pools == nil {
 		isWhole := published.IsRunning(input.Now) && len(published.Problems) == 0 &&
 			!slices.ContainsFunc(published.Pools, func(p state.PoolFacts) bool { return p.Reported != nil })
-		input.Pools = asLastSeen(planner.KnownPools(published, c), stored, isWhole)
-	} else if input.Pools, err = d.readPools(ctx, c); err != nil {
+		input.PoolFacts = asLastSeen(decide.KnownPools(published, c), stored, isWhole)
+	} else if input.PoolFacts, err = d.readPools(ctx, c); err != nil {
 		return sighting{}, fmt.Errorf("reading the back end: %w", err)
 	}
-	return sighting{planner.Look(input), published}, nil
+	return sighting{decide.NewView(input), published}, nil
 }
 
 func listAll[T cluster.Object, L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error)) ([]T, error) {

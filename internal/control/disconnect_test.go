@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -36,9 +37,9 @@ func TestAnInstallEndsOnlyAnEarlierDisconnection(t *testing.T) {
 			d := Disconnector{Namespace: "ebb", Journal: unheardJournal{}, Client: fake.NewClientset(&corev1.ConfigMap{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "ebb", Name: cluster.SettingsConfigMap, CreationTimestamp: metav1.NewTime(installed)},
 			})}
-			pause := &state.Pause{Since: installed.Add(-2 * time.Hour), Cause: "a sale"}
+			pause := &ebbv1.Pause{Since: installed.Add(-2 * time.Hour), Cause: "a sale"}
 			_, err := state.Store{Client: d.Client, Namespace: d.Namespace}.Update(t.Context(), func(s *state.State) {
-				s.Paused, s.Disconnected = pause, &state.Disconnection{Since: installed.Add(test.after)}
+				s.Paused, s.Disconnected = pause, &ebbv1.Disconnection{Since: installed.Add(test.after)}
 			})
 			require.NoError(t, err)
 

@@ -100,13 +100,13 @@ func (c *Controller) electionConfig(won chan<- context.Context) leaderelection.L
 func (c *Controller) lead(ctx context.Context) {
 	c.journal.Record(journal.Entry{Kind: journal.Leading, Message: c.config.Identity + " is now the one that acts."})
 	ctx, end := context.WithCancel(ctx)
-	term := c.metrics.Lead(ctx, c.config.TracerProvider)
+	leader := c.metrics.Lead(ctx, c.config.TracerProvider)
 	defer func() {
 		// Only a panic ends the loop before its context.
 		if ctx.Err() == nil {
-			term.Failed()
+			leader.Failed()
 		}
 		end()
 	}()
-	newLoop(c, term).run(ctx)
+	newLoop(c, leader).run(ctx)
 }

@@ -10,9 +10,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/act"
+	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/act/move"
 	"github.com/ebb-autoscaler/ebb/internal/act/resize"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -34,8 +37,9 @@ const (
 // loop is one term of leadership. It starts with no memory: all that matters is in the cluster.
 type loop struct {
 	*Controller
-	term         *telemetry.Term
-	drainer      *drain.Drainer
+	leader       *telemetry.Leader
+	client       *guarded.Client
+	executor     *act.Executor
 	resizer      *resize.Resizer
 	webhook      *webhookKeeper
 	advice       adviceBox
@@ -49,14 +53,15 @@ type loop struct {
 	nextEvictorDryRun time.Time
 	nextResize        time.Time
 	// resizedTo is the digest of the sizes that the resizer last saw.
-	resizedTo [sha256.Size]byte
+	resizedTo  [sha256.Size]byte
+	explaining explainQueue
 	// announced holds the dry-run steps that have been logged.
 	announced map[announcement]bool
 	// leaving maps the claimed nodes of the last pass to their pools.
 	leaving map[string]string
 
 	// steering is as the last pass found it. Until proofDue, drains wait for it to work.
-	steering state.PublishedSteering
+	steering ebbv1.SteeringStatus
 	proofDue time.Time
 
 	published   state.Status
@@ -64,18 +69,19 @@ type loop struct {
 	failedAt    time.Time
 }
 
-func newLoop(c *Controller, term *telemetry.Term) *loop {
-	webhook := newWebhookKeeper(c)
-	drainer := drain.New(drain.Config{
-		Client: c.config.Client, Evict: term.Evicting(drain.EvictWith(c.config.Client)), InDrain: term.InDrain,
-		Cache: c.watcher, Backend: c.pools.backend(), Journal: c.journal, Store: c.store, Webhook: webhook,
+func newLoop(c *Controller, leader *telemetry.Leader) *loop {
+	keeper := newWebhookKeeper(c)
+	client := &guarded.Client{Kubernetes: c.config.Client, Cache: c.watcher, Store: c.store, Journal: c.journal}
+	executor := act.New(act.Config{
+		Client: client, Evict: leader.Evicting(move.EvictWith(c.config.Client)), Backend: c.pools.backend(), Webhook: keeper, InDrain: leader.InDrain,
 	})
 	return &loop{
 		Controller: c,
-		term:       term,
-		drainer:    drainer,
-		resizer:    resize.New(drainer),
-		webhook:    webhook,
+		leader:     leader,
+		client:     client,
+		executor:   executor,
+		resizer:    resize.New(client, executor),
+		webhook:    keeper,
 		advice:     adviceBox{fresh: make(chan struct{}, 1)},
 		started:    time.Now(),
 		announced:  map[announcement]bool{},
@@ -140,22 +146,22 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 	case err != nil:
 		return false, errors.Join(err, statusErr)
 	}
-	l.term.See(ctx, view, l.features(view))
+	l.leader.See(ctx, view, l.features(view))
 	learnErr := l.learn(ctx, view)
-	changed, drainErr := l.drainer.Advance(ctx, view)
+	changed, advanceErr := l.executor.Advance(ctx, view)
 	if changed {
 		l.nextPlan = time.Time{}
 	} else {
 		changed, err = l.startWork(ctx, view)
 	}
-	l.term.Passed()
-	return changed, errors.Join(drainErr, err, learnErr, statusErr)
+	l.leader.Passed()
+	return changed, errors.Join(advanceErr, err, learnErr, statusErr)
 }
 
 // startWork gives a drain its chance before a restart. Each rules the other out,
 // which holds because the first change ends the pass.
-func (l *loop) startWork(ctx context.Context, view *planner.View) (changed bool, err error) {
-	for _, task := range []func(context.Context, *planner.View) (bool, error){l.resizer.FollowRestart, l.planIfDue, l.resizeIfDue} {
+func (l *loop) startWork(ctx context.Context, view *decide.View) (changed bool, err error) {
+	for _, task := range []func(context.Context, *decide.View) (bool, error){l.planIfDue, l.resizeIfDue} {
 		changed, taskErr := task(ctx, view)
 		if err = errors.Join(err, taskErr); changed {
 			return true, err
@@ -164,7 +170,7 @@ func (l *loop) startWork(ctx context.Context, view *planner.View) (changed bool,
 	return false, err
 }
 
-func (l *loop) look() (*planner.View, error) {
+func (l *loop) look() (*decide.View, error) {
 	if written := l.settings.get(); written.provisional || errors.Is(written.problem, errNotReadYet) {
 		return nil, errNotReadYet
 	}
@@ -185,12 +191,12 @@ func (l *loop) look() (*planner.View, error) {
 	sizes.Webhook = l.webhookProof()
 	now := time.Now().UTC()
 	l.followSteering(stored, inForce.Settings, now)
-	return planner.Look(planner.Input{
+	return decide.NewView(decide.Input{
 		Cluster:   snapshot,
 		Namespace: l.config.Namespace,
 		Settings:  inForce.Settings,
 		State:     stored,
-		Pools:     facts,
+		PoolFacts: facts,
 		Sizes:     sizes,
 		Usage:     l.readings.usage(now),
 		Now:       now,
@@ -209,7 +215,7 @@ func (l *loop) report(ctx context.Context, err error) {
 	case apierrors.IsConflict(err):
 		l.config.Logger.V(1).Info("An object changed under a write, which is decided again", "cause", err.Error())
 	default:
-		l.term.Failed()
+		l.leader.Failed()
 		if err.Error() != l.lastFailure {
 			l.journal.Record(journal.Entry{Kind: journal.Failed, Message: err.Error()})
 		}

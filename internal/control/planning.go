@@ -4,108 +4,95 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
-	"github.com/ebb-autoscaler/ebb/internal/store/marks"
-	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-// planIfDue plans while no node drains, and claims the plan's first node if it may.
-func (l *loop) planIfDue(ctx context.Context, view *planner.View) (changed bool, err error) {
+// planIfDue plans while nothing is in flight, and starts the plan's first action if it may.
+func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, err error) {
 	if view.IsDraining() || view.IsRestarting() || view.Now.Before(l.nextPlan) || view.Now.Before(l.proofDue) || l.lacksUsage(view) {
 		return false, nil
 	}
-	s := view.Settings
-	l.nextPlan = view.Now.Add(s.NodeOptimization.Interval.Duration)
-	steps, err := l.term.Plan(ctx, view)
-	if err != nil {
+	l.nextPlan = view.Now.Add(view.Settings.NodeOptimization.Interval.Duration)
+	planned := l.leader.Planning(ctx, view)
+	plan, err := planner.Plan(view, planner.Options{Explain: l.explaining.next()})
+	if planned(plan, err); err != nil {
 		return false, fmt.Errorf("planning: %w", err)
 	}
-	l.config.Logger.V(1).Info("Planned", "steps", len(steps), "took", time.Since(view.Now))
-
-	if s.DryRun || !s.NodeOptimization.Enabled && s.Evictor.DryRun {
-		l.announce(steps, view.Actor())
-		steps = nil
+	l.config.Logger.V(1).Info("Planned", "actions", len(plan.Actions), "took", time.Since(view.Now))
+	actions, err := l.setDryRunsAside(view, plan.Actions)
+	if len(actions) == 0 {
+		room, roomErr := placement.LastRoom(view)
+		return false, errors.Join(err, roomErr, l.executor.TurnPodsAway(ctx, view, drain.Avoided{LastRoom: room}))
 	}
-	err = l.announceEvictor(view)
-	if len(steps) == 0 {
-		room, roomErr := view.LastRoom()
-		return false, errors.Join(err, roomErr, l.drainer.TurnPodsAway(ctx, view, drain.Avoided{LastRoom: room}, ""))
+	first := actions[0]
+	if cause := l.causeToWait(view, first); cause != "" {
+		l.config.Logger.V(1).Info("The next drain waits", "nodes", first.Remove, "cause", cause)
+		return false, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions}))
 	}
-	if !l.mayStart(view, steps[0]) {
-		return false, errors.Join(err, l.drainer.TurnPodsAway(ctx, view, drain.Avoided{Next: steps}, ""))
+	if startErr := l.executor.Start(ctx, view, first); startErr != nil {
+		// A claim may have landed all the same, so nothing else starts on this view.
+		return true, errors.Join(err, startErr)
 	}
-	if claimErr := l.drainer.Start(ctx, view, steps[0]); claimErr != nil {
-		// The claim may have landed all the same, so nothing else starts on this view.
-		return true, errors.Join(err, claimErr)
-	}
-	l.nextEviction = view.Now.Add(s.Evictor.Interval.Duration)
-	return true, errors.Join(err, l.drainer.TurnPodsAway(ctx, view, drain.Avoided{Next: steps[1:]}, steps[0].Node))
+	l.nextEviction = view.Now.Add(view.Settings.Evictor.Interval.Duration)
+	return true, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions[1:]}, first.Remove...))
 }
 
-func (l *loop) mayStart(view *planner.View, step planner.Step) bool {
+func (l *loop) causeToWait(view *decide.View, action decide.Action) string {
 	lastRead, _ := l.pools.Health()
-	var obstacle string
-	switch {
-	case len(view.Claims()) >= view.Settings.NodeOptimization.MaxAwaitingRemoval:
-		obstacle = "maxAwaitingRemoval nodes are awaiting removal"
+	needsAutoscaler := slices.ContainsFunc(action.Remove, func(node string) bool { return !view.Node(node).Pool.IsFixed() })
+	switch trouble := lifecycle.AutoscalerTrouble(view); {
+	case len(view.Claimed) >= view.Settings.NodeOptimization.MaxAwaitingRemoval:
+		return "maxAwaitingRemoval nodes are awaiting removal"
 	case view.Now.Sub(lastRead) > backendStale:
-		obstacle = "the back end does not answer"
-	case view.AutoscalerTrouble() != "" && !view.IsFixed(step.Pool):
-		obstacle = view.AutoscalerTrouble()
+		return "the back end does not answer"
+	case trouble != "" && needsAutoscaler:
+		return trouble
 	case view.AutoscalerDrain() != "":
-		obstacle = "the autoscaler is draining a node"
-	case step.By == marks.Evictor && view.Now.Before(l.nextEviction):
-		obstacle = "the Evictor takes one node an interval"
-	default:
+		return "the autoscaler is draining a node"
+	case action.By == ebbv1.Evictor && view.Now.Before(l.nextEviction):
+		return "the Evictor takes one node an interval"
+	}
+	return ""
+}
+
+// explainedPerPlan bounds what the metrics add to a plan. Explaining every
+// needed node can take longer than finding the actions.
+const explainedPerPlan = 32
+
+// explainQueue has the needed nodes take turns at being explained.
+type explainQueue struct {
+	// done has had its turn in this round, which is over once a plan leaves nobody waiting.
+	done    sets.Set[string]
+	waiting bool
+}
+
+// next picks the nodes for one plan.
+func (q *explainQueue) next() func(n *decide.Node) bool {
+	if !q.waiting {
+		q.done = sets.New[string]()
+	}
+	q.waiting = false
+	turns := explainedPerPlan
+	return func(n *decide.Node) bool {
+		if q.done.Has(n.Name) {
+			return false
+		}
+		if turns == 0 {
+			q.waiting = true
+			return false
+		}
+		turns--
+		q.done.Insert(n.Name)
 		return true
-	}
-	l.config.Logger.V(1).Info("The next drain waits", "node", step.Node, "cause", obstacle)
-	return false
-}
-
-// announceEvictor gives the Evictor its dry run while node optimization, which
-// takes all of its nodes and more, is on.
-func (l *loop) announceEvictor(view *planner.View) error {
-	s := *view.Settings
-	if !s.NodeOptimization.Enabled || !s.Evictor.Enabled || !s.Evictor.DryRun || view.Now.Before(l.nextEvictorDryRun) {
-		return nil
-	}
-	l.nextEvictorDryRun = view.Now.Add(s.Evictor.Interval.Duration)
-	s.NodeOptimization.Enabled = false
-	alone := view.Input
-	alone.Settings = &s
-	steps, err := planner.Look(alone).Steps()
-	if err != nil {
-		return fmt.Errorf("planning for the Evictor: %w", err)
-	}
-	l.announce(steps, marks.Evictor)
-	return nil
-}
-
-type announcement struct {
-	by   marks.Actor
-	node string
-}
-
-// announce logs each step of a dry run when its node enters the plan.
-func (l *loop) announce(steps []planner.Step, by marks.Actor) {
-	before := maps.Clone(l.announced)
-	maps.DeleteFunc(l.announced, func(a announcement, _ bool) bool { return a.by == by })
-	for _, step := range steps {
-		key := announcement{by, step.Node}
-		l.announced[key] = true
-		if before[key] {
-			continue
-		}
-		message := fmt.Sprintf("%s would empty it, with %s", by, text.Count(len(step.Moves)+len(step.Expendable), "eviction"))
-		if step.LowersMinimumTo > 0 {
-			message += fmt.Sprintf(", and lower the pool's minimum to %d", step.LowersMinimumTo)
-		}
-		l.journal.Record(journal.Entry{Kind: journal.DryRun, Node: step.Node, Pool: step.Pool, Message: message + "."})
 	}
 }

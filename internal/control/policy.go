@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -63,7 +64,7 @@ func (p *policy) marked() *marked {
 		}
 		m.claimed[node.Name] = node
 		m.destinations.Insert(claim.Destinations...)
-		if claim.Step == marks.HandedOver && claim.By == marks.NodeOptimization {
+		if claim.Step == ebbv1.HandedOver && claim.By.MayChangeCloud() {
 			m.handedOver.Insert(node.Name)
 		}
 	}

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/act/provision"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/pools"
@@ -16,7 +17,7 @@ import (
 type poolSource interface {
 	facts(c *cluster.Cluster) ([]state.PoolFacts, error)
 	// backend is nil if pools cannot be changed.
-	backend() drain.Backend
+	backend() provision.Backend
 	Health() (lastRead time.Time, lastErr error)
 	RequestRefresh()
 }
@@ -32,9 +33,9 @@ func newPoolSource(config Config) poolSource {
 type reportedPools struct{}
 
 func (reportedPools) facts(c *cluster.Cluster) ([]state.PoolFacts, error) {
-	return planner.ReportedPools(c), nil
+	return decide.ReportedPools(c), nil
 }
-func (reportedPools) backend() drain.Backend     { return nil }
+func (reportedPools) backend() provision.Backend { return nil }
 func (reportedPools) Health() (time.Time, error) { return time.Now(), nil }
 func (reportedPools) RequestRefresh()            {}
 
@@ -43,7 +44,7 @@ type backendPools struct {
 	companion bool
 }
 
-func (b backendPools) backend() drain.Backend { return b.Cache }
+func (b backendPools) backend() provision.Backend { return b.Cache }
 
 func (b backendPools) facts(c *cluster.Cluster) ([]state.PoolFacts, error) {
 	described, err := b.Pools()
@@ -71,7 +72,7 @@ func poolFacts(described []pools.Pool, c *cluster.Cluster, companion bool) []sta
 			MinimumLowerable: pool.MinimumLowerable, LowestMinimum: pool.LowestMinimum,
 			Fixed: pool.Fixed, AllOrNothing: pool.AllOrNothing, Upgrading: pool.Upgrading,
 			Direct: companion || pool.CloudAutoscaled, CloudAutoscaled: pool.CloudAutoscaled,
-			CannotDelete: state.Obstacle(pool.CannotDelete), Advice: state.Advice(pool.Advice),
+			CannotDelete: ebbv1.Obstacle(pool.CannotDelete), Advice: state.Advice(pool.Advice),
 		}
 		for _, instance := range pool.Instances {
 			if name, registered := names[instance.ID]; registered && instance.State != pools.InstanceDeleting {

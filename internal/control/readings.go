@@ -7,7 +7,7 @@ import (
 
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
@@ -69,7 +69,7 @@ func (l *loop) followNodeUsage(ctx context.Context) {
 }
 
 // lacksUsage is true of a view that was taken before the first answer, or failure, of the metrics API.
-func (l *loop) lacksUsage(view *planner.View) bool {
+func (l *loop) lacksUsage(view *decide.View) bool {
 	asked := l.usageAskedAt.Load()
 	return asked == nil || view.Now.Before(*asked)
 }

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
@@ -22,7 +22,7 @@ const (
 // advice is the latest recommendation, as it is published.
 type advice struct {
 	encoded []byte
-	sizes   planner.Sizes
+	sizes   decide.Sizes
 	// problem says why there are no sizes.
 	problem error
 }
@@ -45,7 +45,7 @@ func (l *loop) takeAdvice(_ context.Context, report *sizing.Report) {
 		next.problem = fmt.Errorf("the sizes take %d KiB, and the status has room for %d", len(encoded)>>10, maxTargetBytes>>10)
 	default:
 		next.encoded = encoded
-		next.sizes, next.problem = planner.DecodeSizes(state.PublishedSizing{Targets: encoded})
+		next.sizes, next.problem = decide.DecodeSizes(state.PublishedSizing{Targets: encoded})
 	}
 	last := l.advice.latest.Swap(next)
 	if (last == nil || !bytes.Equal(last.encoded, next.encoded)) && l.settings.get().Sizing.AutomaticallyOptimize {
@@ -91,7 +91,7 @@ func (l *loop) sizingProblems() []string {
 }
 
 // resizeIfDue looks at every pod, so a busy drain does not have it run on each pass.
-func (l *loop) resizeIfDue(ctx context.Context, view *planner.View) (changed bool, err error) {
+func (l *loop) resizeIfDue(ctx context.Context, view *decide.View) (changed bool, err error) {
 	latest := l.advice.latest.Load()
 	if latest == nil || latest.sizes.Digest != view.Sizes.Digest {
 		return false, nil // The view's sizes are inherited, or have just been replaced.

@@ -12,8 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
@@ -39,7 +38,7 @@ type settingsSource struct {
 	file      string
 	namespace string
 	cluster   configMaps
-	journal   drain.Journal
+	journal   journal.Sink
 
 	// written follows the file, and overlaid remembers what the stored overlay makes of that.
 	written  atomic.Pointer[inForce]
@@ -55,7 +54,7 @@ type reading struct {
 	problem  string
 }
 
-func newSettingsSource(config Config, cluster configMaps, recorder drain.Journal) *settingsSource {
+func newSettingsSource(config Config, cluster configMaps, recorder journal.Sink) *settingsSource {
 	s := &settingsSource{file: config.SettingsFile, namespace: config.Namespace, cluster: cluster, journal: recorder}
 	s.fallBack(errNotReadYet)
 	if s.file != "" {
@@ -126,7 +125,7 @@ func (s *settingsSource) read() reading {
 	case !known:
 		return reading{}
 	case configMap != nil:
-		parsed, err = planner.ParseSettings(s.namespace, configMap.Data)
+		parsed, err = decide.ParseSettings(s.namespace, configMap.Data)
 	case !publishedKnown:
 		return reading{}
 	case hadSettings(s.written.Load().lastGood) || hadSettings(published):

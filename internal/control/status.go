@@ -8,12 +8,13 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 // publish writes the status when it changes. The view is nil if lookErr says why there is none.
-func (l *loop) publish(ctx context.Context, view *planner.View, lookErr error) error {
+func (l *loop) publish(ctx context.Context, view *decide.View, lookErr error) error {
 	if l.settings.get().provisional {
 		return nil // The status may hold the only copy of the last good settings.
 	}
@@ -25,7 +26,7 @@ func (l *loop) publish(ctx context.Context, view *planner.View, lookErr error) e
 	status := state.Status{Updated: l.published.Updated, Leader: l.config.Identity, DryRun: l.settings.get().DryRun, Problems: l.problems(view, lookErr)}
 	status.Sizing = state.PublishedSizing{Targets: l.currentAdvice().encoded, Webhook: l.webhookProof()}
 	if view != nil {
-		status.Pools, status.Steering = view.Pools, l.steering
+		status.Pools, status.Steering = view.PoolFacts, l.steering
 	}
 	if lastGood := l.settings.get().lastGood; lastGood != nil {
 		var err error
@@ -44,7 +45,7 @@ func (l *loop) publish(ctx context.Context, view *planner.View, lookErr error) e
 	return nil
 }
 
-func (l *loop) problems(view *planner.View, lookErr error) []string {
+func (l *loop) problems(view *decide.View, lookErr error) []string {
 	var problems []string
 	if lookErr != nil {
 		problems = append(problems, "Ebb cannot act: "+lookErr.Error())
@@ -56,12 +57,12 @@ func (l *loop) problems(view *planner.View, lookErr error) []string {
 		problems = append(problems, "The back end fails: "+err.Error())
 	}
 	if view != nil {
-		if trouble := view.AutoscalerTrouble(); trouble != "" {
+		if trouble := lifecycle.AutoscalerTrouble(view); trouble != "" {
 			problems = append(problems, "No drain starts in an autoscaled pool, because "+trouble)
 		}
-		for _, claimed := range view.Claims() {
-			if claimed.Err != nil {
-				problems = append(problems, fmt.Sprintf("No drain starts, because of node %s: %v", claimed.Node.Name, claimed.Err))
+		for _, claimed := range view.Claimed {
+			if claimed.ClaimErr != nil {
+				problems = append(problems, fmt.Sprintf("No drain starts, because of node %s: %v", claimed.Name, claimed.ClaimErr))
 			}
 		}
 	}

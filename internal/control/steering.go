@@ -6,9 +6,10 @@ import (
 	"strings"
 	"time"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 // proofPatience is how long drains wait for a webhook that is about to be proven,
@@ -23,7 +24,7 @@ func (k *webhookKeeper) checkSteeringAccess(ctx context.Context) {
 }
 
 // steering says whether plans may count on it. It does not wait for the keeper to notice a switch.
-func (k *webhookKeeper) steering(stored *state.State, configured *settings.Settings, now time.Time) state.PublishedSteering {
+func (k *webhookKeeper) steering(stored *state.State, configured *settings.Settings, now time.Time) ebbv1.SteeringStatus {
 	proof, problem := k.health.verdict()
 	var obstacle string
 	switch access, bar := k.access.Load(), stored.Steering.Barred; {
@@ -34,7 +35,7 @@ func (k *webhookKeeper) steering(stored *state.State, configured *settings.Setti
 	case !stored.MaySteer(configured):
 		obstacle = "there is no webhook in a dry run, or while work is stopped"
 	case bar.IsActive(now):
-		obstacle = fmt.Sprintf("it rests until %s, after this: %s", verdict.Time(bar.Until), strings.TrimSuffix(bar.Cause, "."))
+		obstacle = fmt.Sprintf("it rests until %s, after this: %s", text.Time(bar.Until), strings.TrimSuffix(bar.Cause, "."))
 	case problem != nil:
 		obstacle = problem.Error()
 	case proof == nil || access == nil:
@@ -42,7 +43,7 @@ func (k *webhookKeeper) steering(stored *state.State, configured *settings.Setti
 	case access.err != nil:
 		obstacle = access.err.Error()
 	}
-	return state.PublishedSteering{Works: obstacle == "", Obstacle: obstacle}
+	return ebbv1.SteeringStatus{Works: obstacle == "", Obstacle: obstacle}
 }
 
 // followSteering notes what this pass can count on, and since when a proof has been awaited.

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/store/calls"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry"
@@ -31,7 +31,7 @@ func (c *Controller) condition() telemetry.Condition {
 	return condition
 }
 
-func (l *loop) features(view *planner.View) telemetry.Features {
+func (l *loop) features(view *decide.View) telemetry.Features {
 	var features telemetry.Features
 	// Steering is on by default, so the lack of a webhook is no fault of its.
 	if view.State.MaySteer(view.Settings) && l.config.Webhook != nil {

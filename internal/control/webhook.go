@@ -10,8 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/webhook"
@@ -133,7 +132,7 @@ func (k *webhookKeeper) unregister(ctx context.Context, stored *state.State) err
 }
 
 // removeWebhook takes the registration away before the record of it.
-func removeWebhook(ctx context.Context, store state.Store, log drain.Journal) error {
+func removeWebhook(ctx context.Context, store state.Store, log journal.Sink) error {
 	if err := (webhook.Registration{Client: store.Client, Namespace: store.Namespace}).Remove(ctx); err != nil {
 		return err
 	}
@@ -183,8 +182,8 @@ func (k *webhookKeeper) judge(ctx context.Context, outcome error) {
 	k.journal.Record(journal.Entry{Kind: journal.WebhookNotWorking, Message: strings.Join(losses, ". ") + ": " + outcome.Error() + "."})
 }
 
-// Confirm implements [drain.Webhook].
-func (k *webhookKeeper) Confirm(ctx context.Context, view *planner.View) error {
+// Confirm implements [move.Webhook].
+func (k *webhookKeeper) Confirm(ctx context.Context, view *decide.View) error {
 	revision, err := k.probe(ctx)
 	if err == nil && view.CountsOnWebhook() && strings.TrimSuffix(revision, steeringRevision) != revisionOf(view.Input) {
 		return errors.New("the sizes have just changed")

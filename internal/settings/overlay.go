@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 // Key names a setting by its path in the file.
-type Key string
+type Key = ebbv1.SettingKey
 
 // The settings that an [Overlay] may hold.
 const (

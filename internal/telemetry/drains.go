@@ -9,7 +9,8 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
@@ -29,61 +30,61 @@ const (
 )
 
 // InDrain returns a context whose spans belong to the current step of a claim.
-func (t *Term) InDrain(ctx context.Context, claimed planner.Claimed) context.Context {
-	_, step := t.reopen(ctx, claimed)
+func (l *Leader) InDrain(ctx context.Context, claimed *decide.Node) context.Context {
+	_, step := l.reopen(ctx, claimed)
 	return trace.ContextWithSpanContext(ctx, step.SpanContext())
 }
 
 // reopen goes through the tracer, so that the sampler decides as it did before.
-func (t *Term) reopen(ctx context.Context, c planner.Claimed) (drain, step trace.Span) {
-	about := trace.WithAttributes(semconv.K8SNodeName(c.Node.Name), pools.PoolKey.String(c.Claim.Pool), attribute.String("ebb.by", string(c.Claim.By)))
+func (l *Leader) reopen(ctx context.Context, c *decide.Node) (drain, step trace.Span) {
+	about := trace.WithAttributes(semconv.K8SNodeName(c.Name), pools.PoolKey.String(c.Claim.Pool), attribute.String("ebb.by", string(c.Claim.By)))
 	began := c.Claim.Since
-	if c.Claim.Step == marks.Draining {
+	if c.Claim.Step == ebbv1.Draining {
 		began = c.Claim.ClaimedAt // Since moves on with each pod.
 	}
-	ctx, drain = t.tracer.Start(withIDs(ctx, drainIDs(c.Node, c.Claim, "")), "drain", about, trace.WithNewRoot(), trace.WithTimestamp(c.Claim.ClaimedAt))
-	_, step = t.tracer.Start(withIDs(ctx, drainIDs(c.Node, c.Claim, c.Claim.Step)), string(c.Claim.Step), about, trace.WithTimestamp(began))
+	ctx, drain = l.tracer.Start(withIDs(ctx, drainIDs(c.Node, c.Claim, "")), "drain", about, trace.WithNewRoot(), trace.WithTimestamp(c.Claim.ClaimedAt))
+	_, step = l.tracer.Start(withIDs(ctx, drainIDs(c.Node, c.Claim, c.Claim.Step)), string(c.Claim.Step), about, trace.WithTimestamp(began))
 	return drain, step
 }
 
 // followDrains ends the steps and the drains that have ended since the last view.
-func (t *Term) followDrains(ctx context.Context, view *planner.View) {
-	current := map[string]planner.Claimed{}
-	for _, claimed := range view.Claims() {
-		name := claimed.Node.Name
+func (l *Leader) followDrains(ctx context.Context, view *decide.View) {
+	current := map[string]*decide.Node{}
+	for _, claimed := range view.Claimed {
+		name := claimed.Name
 		if claimed.Claim != nil {
 			current[name] = claimed
-		} else if before, known := t.claims[name]; known {
+		} else if before, known := l.claims[name]; known {
 			current[name] = before // It may yet be mended.
 		}
 	}
-	for name, before := range t.claims {
-		switch node, now := view.Cluster.Node(name), current[name].Claim; {
-		case node == nil || node.UID != before.Node.UID:
-			t.endDrain(ctx, view, before, outcomeOfRemoval(before.Claim))
-		case now == nil || !now.ClaimedAt.Equal(before.Claim.ClaimedAt):
-			t.endDrain(ctx, view, before, undone)
-		case now.Step != before.Claim.Step:
-			_, step := t.reopen(ctx, before)
-			step.End(trace.WithTimestamp(now.Since))
+	for name, before := range l.claims {
+		switch node, still := view.Cluster.Node(name), current[name]; {
+		case node == nil || node.UID != before.UID:
+			l.endDrain(ctx, view, before, outcomeOfRemoval(before.Claim))
+		case still == nil || !still.Claim.ClaimedAt.Equal(before.Claim.ClaimedAt):
+			l.endDrain(ctx, view, before, undone)
+		case still.Claim.Step != before.Claim.Step:
+			_, step := l.reopen(ctx, before)
+			step.End(trace.WithTimestamp(still.Claim.Since))
 		}
 	}
-	t.claims = current
+	l.claims = current
 }
 
 func outcomeOfRemoval(last *marks.Claim) outcome {
-	if last.Step == marks.Draining {
+	if last.Step == ebbv1.Draining {
 		return lost
 	}
 	return removed
 }
 
-func (t *Term) endDrain(ctx context.Context, view *planner.View, c planner.Claimed, result outcome) {
-	drain, step := t.reopen(ctx, c)
+func (l *Leader) endDrain(ctx context.Context, view *decide.View, c *decide.Node, result outcome) {
+	drain, step := l.reopen(ctx, c)
 	drain.SetAttributes(attribute.String("ebb.outcome", string(result)))
 	if result == undone {
 		cause := "Its claim was taken off."
-		if backOff := view.State.BackOffs[c.Node.Name]; backOff.ClaimedAt.Equal(c.Claim.ClaimedAt) {
+		if backOff := view.State.BackOffs[c.Name]; backOff.ClaimedAt.Equal(c.Claim.ClaimedAt) {
 			cause = backOff.Cause
 		}
 		step.SetStatus(codes.Error, cause)
@@ -91,9 +92,9 @@ func (t *Term) endDrain(ctx context.Context, view *planner.View, c planner.Claim
 	}
 	step.End(trace.WithTimestamp(view.Now))
 	drain.End(trace.WithTimestamp(view.Now))
-	t.metrics.countDrain(result, view.Now.Sub(c.Claim.ClaimedAt))
+	l.metrics.countDrain(result, view.Now.Sub(c.Claim.ClaimedAt))
 	if result == removed {
-		t.metrics.countFreed(c, view.Settings.Pool(c.Claim.Pool).HourlyPrice)
+		l.metrics.countFreed(c, view.Settings.Pool(c.Claim.Pool).HourlyPrice)
 	}
 }
 
@@ -102,8 +103,8 @@ func (m *Metrics) countDrain(result outcome, took time.Duration) {
 	m.drainDuration.WithLabelValues(string(result)).Observe(took.Seconds())
 }
 
-func (m *Metrics) countFreed(c planner.Claimed, hourlyPrice float64) {
-	allocatable := c.Node.Status.Allocatable
+func (m *Metrics) countFreed(c *decide.Node, hourlyPrice float64) {
+	allocatable := c.Status.Allocatable
 	m.freedCores.Add(allocatable.Cpu().AsApproximateFloat64())
 	m.freedMemory.Add(allocatable.Memory().AsApproximateFloat64())
 	m.freedPrice.Add(hourlyPrice)

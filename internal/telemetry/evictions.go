@@ -10,7 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	"github.com/ebb-autoscaler/ebb/internal/act/move"
 )
 
 type evictionResult string
@@ -35,9 +35,9 @@ func resultOf(err error) evictionResult {
 }
 
 // Evicting counts each eviction, and gives it a span.
-func (t *Term) Evicting(evict drain.EvictFunc) drain.EvictFunc {
+func (l *Leader) Evicting(evict move.EvictFunc) move.EvictFunc {
 	return func(ctx context.Context, eviction *policyv1.Eviction) error {
-		ctx, span := t.tracer.Start(ctx, "evict", trace.WithSpanKind(trace.SpanKindClient),
+		ctx, span := l.tracer.Start(ctx, "evict", trace.WithSpanKind(trace.SpanKindClient),
 			trace.WithAttributes(semconv.K8SNamespaceName(eviction.Namespace), semconv.K8SPodName(eviction.Name)))
 		defer span.End()
 		err := evict(ctx, eviction)
@@ -46,7 +46,7 @@ func (t *Term) Evicting(evict drain.EvictFunc) drain.EvictFunc {
 		if result == evictionRefused || result == evictionFailed {
 			span.SetStatus(codes.Error, err.Error())
 		}
-		t.metrics.evictions.WithLabelValues(string(result)).Inc()
+		l.metrics.evictions.WithLabelValues(string(result)).Inc()
 		return err
 	}
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 )
 
 // Condition is what any process knows of itself, leader or not.
@@ -33,8 +33,8 @@ type gauges struct {
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 func (g gauges) Collect(out chan<- prometheus.Metric) {
-	s, now, term := scrape(out), g.condition(), g.metrics.term.Load()
-	s.flag("ebb_leader", "Whether this process is the one that acts.", term != nil)
+	s, now, leader := scrape(out), g.condition(), g.metrics.leader.Load()
+	s.flag("ebb_leader", "Whether this process is the one that acts.", leader != nil)
 	s.flag("ebb_dry_run", "Whether the settings in force are a dry run.", now.DryRun)
 	s.flag("ebb_paused", "Whether an operator has paused or disconnected Ebb.", now.Paused)
 	s.flag("ebb_settings_rejected", "Whether the settings as written are not in force.", now.SettingsRejected)
@@ -45,20 +45,20 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if !now.Companion {
 		s.time("ebb_autoscaler_last_call_timestamp_seconds", "When the autoscaler last called the provider.", time.Unix(0, g.metrics.lastCall.Load()))
 	}
-	if term == nil {
+	if leader == nil {
 		return
 	}
-	s.time("ebb_last_pass_timestamp_seconds", "When the loop last finished a look at the cluster, or else began to lead.", *term.lastPass.Load())
-	if seen := term.sight.Load(); seen != nil {
+	s.time("ebb_last_pass_timestamp_seconds", "When the loop last finished a look at the cluster, or else began to lead.", *leader.lastPass.Load())
+	if seen := leader.passCounts.Load(); seen != nil {
 		seen.collect(s)
 	}
-	if counted := term.census.Load(); counted != nil {
+	if counted := leader.planCounts.Load(); counted != nil {
 		counted.collect(s)
 	}
 }
 
-func (seen *sight) collect(s scrape) {
-	for _, step := range []marks.Step{marks.Draining, marks.Waiting, marks.HandingOver, marks.HandedOver, unreadable} {
+func (seen *passCounts) collect(s scrape) {
+	for _, step := range []ebbv1.DrainStep{ebbv1.Draining, ebbv1.Waiting, ebbv1.HandingOver, ebbv1.HandedOver, unreadable} {
 		s.gauge("ebb_claimed_nodes", "Nodes on their way out.", float64(seen.claims[step]), prometheus.Labels{"step": string(step)})
 	}
 	var age time.Duration
@@ -79,7 +79,7 @@ func (seen *sight) collect(s scrape) {
 	}
 }
 
-func (c *census) collect(s scrape) {
+func (c *planCounts) collect(s scrape) {
 	s.time("ebb_last_plan_timestamp_seconds", "When the last plan was made.", c.at)
 	for _, v := range verdicts {
 		s.gauge("ebb_nodes", "Nodes in the last plan.", float64(c.nodes[v]), prometheus.Labels{"verdict": string(v)})

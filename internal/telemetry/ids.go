@@ -9,12 +9,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
 // drainIDs derives the IDs of a drain's own span, or of one of its steps, from
 // the claim. Every process thus agrees on them, with nothing more stored.
-func drainIDs(node *corev1.Node, claim *marks.Claim, step marks.Step) trace.SpanContext {
+func drainIDs(node *corev1.Node, claim *marks.Claim, step ebbv1.DrainStep) trace.SpanContext {
 	drain := sha256.Sum256(fmt.Appendf(nil, "%s %s %d", node.Name, node.UID, claim.ClaimedAt.UnixNano()))
 	span := sha256.Sum256(append(drain[:], step...))
 	return trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID(drain[:]), SpanID: trace.SpanID(span[:])})

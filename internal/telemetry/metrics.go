@@ -24,7 +24,7 @@ var (
 type Metrics struct {
 	registry *prometheus.Registry
 	// term is nil on a standby.
-	term atomic.Pointer[Term]
+	leader atomic.Pointer[Leader]
 	// lastCall is in Unix nanoseconds.
 	lastCall atomic.Int64
 

@@ -91,3 +91,6 @@ func Duration(d time.Duration) string {
 	}
 	return s
 }
+
+// Time writes a moment for a message.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }

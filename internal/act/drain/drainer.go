@@ -1,214 +1,87 @@
-// Package drain takes a node from a plan's step to its deletion, or back into service.
+// Package drain takes a node from its claim to its deletion, or back into service.
 //
-// It keeps no progress in memory. Each call looks at the node's claim, makes
-// the one change that comes next, and records it in the cluster first. Any
-// process can therefore carry on from any point.
+// It keeps no progress in memory. Each call makes the one change that [lifecycle.Next]
+// finds due, and records it in the cluster first. Any process can therefore carry on from any point.
 package drain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
-	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/act/move"
+	"github.com/ebb-autoscaler/ebb/internal/act/timers"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
-	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
-	"github.com/ebb-autoscaler/ebb/pools"
 )
 
-// Cache is where views come from. Waiting for it keeps a view from lagging behind Ebb's own writes.
-type Cache interface {
-	AwaitWrite(ctx context.Context, written cluster.Object) error
-	AwaitEviction(ctx context.Context, pod *corev1.Pod) error
+// Provisioner is what a drain needs of whatever supplies its node's machine.
+type Provisioner interface {
+	// Withdraw deletes a node's machine. [pools.IsRefusal] is true of an error after which it is known to run on.
+	Withdraw(ctx context.Context, v *decide.View, n *decide.Node) error
+	// Refusal returns why a pool has not made way for its leaving nodes, if that is known.
+	Refusal(pool string) error
 }
 
-// Backend is the part of a [pools.Cache] that a drain needs.
-type Backend interface {
-	Refresh(ctx context.Context) error
-	Pool(id pools.ID) (pools.Pool, error)
-	// SetMinimum refreshes once the change is accepted.
-	SetMinimum(ctx context.Context, id pools.ID, size int) error
-	DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error
-}
-
-// Journal records what happens.
-type Journal interface {
-	Record(entry journal.Entry, about ...cluster.Object)
-}
-
-// Webhook finds out, there and then, whether new pods are sized and steered as a view expects.
-type Webhook interface {
-	Confirm(ctx context.Context, view *planner.View) error
-}
-
-// Config is what a Drainer works with.
-type Config struct {
-	Client kubernetes.Interface
-	Evict  EvictFunc
-	Cache  Cache
-	// Backend may be nil if every pool is known only from the autoscaler's status.
-	Backend Backend
-	Journal Journal
-	Store   state.Store
-	// Webhook may be nil if no view counts on it.
-	Webhook Webhook
-	// InDrain may be nil. It returns the context for work on a claim, whose spans are then part of that drain.
-	InDrain func(context.Context, planner.Claimed) context.Context
-}
-
-// Drainer makes every change that a node's way out takes, to nodes, pods and
-// minimums. It is not safe for concurrent use.
+// Drainer is not safe for concurrent use.
 type Drainer struct {
-	Config
-
-	timers timers
-	// waitingFor says, by node, what last kept its drain from going on.
-	waitingFor map[string]string
-	// minimumErrors holds, by pool, the back end's last refusal to change its minimum.
-	minimumErrors map[string]error
-	// unheard holds the pools whose back end is known to have taken none of the requests on record.
-	unheard sets.Set[string]
+	*guarded.Client
+	mover       *move.Mover
+	provisioner Provisioner
+	// memories are by claimed node.
+	memories map[string]*memory
+	// wrote is true once this pass has tried to change a claim. Its view may then lack a move that is in flight.
+	wrote bool
 	// restUntil stands in for a back-off that could not be stored.
 	restUntil time.Time
 }
 
+// memory paces one drain. It holds no progress.
+type memory struct {
+	// waits are started by the name of their [lifecycle.Patience].
+	waits timers.Set[string]
+	// setback says how the last try to go on failed, in case the drain times out.
+	setback string
+	// deletionTried is when the provisioner was last asked.
+	deletionTried time.Time
+}
+
 // New returns a Drainer.
-func New(config Config) *Drainer {
-	if config.InDrain == nil {
-		config.InDrain = func(ctx context.Context, _ planner.Claimed) context.Context { return ctx }
-	}
-	return &Drainer{Config: config, timers: timers{}, waitingFor: map[string]string{}, minimumErrors: map[string]error{}, unheard: sets.New[string]()}
+func New(client *guarded.Client, mover *move.Mover, provisioner Provisioner) *Drainer {
+	return &Drainer{Client: client, mover: mover, provisioner: provisioner, memories: map[string]*memory{}}
 }
 
-// Advance makes the next change that the claimed nodes call for, and reports
-// whether it made one. If it did, the view is out of date.
-func (d *Drainer) Advance(ctx context.Context, view *planner.View) (changed bool, err error) {
-	claims := view.Claims()
-	d.forgetAllBut(claims)
-	// The node that drains always has something to do, so it comes last.
-	isDraining := func(c planner.Claimed) bool { return c.Claim != nil && c.Claim.Step == marks.Draining }
-	draining := slices.DeleteFunc(slices.Clone(claims), func(c planner.Claimed) bool { return !isDraining(c) })
-	emptied := slices.DeleteFunc(claims, isDraining)
-
-	tasks := []func() (bool, error){
-		func() (bool, error) { return d.settleTicket(ctx, view) },
-		func() (bool, error) { return d.giveBack(ctx, view) },
-		func() (bool, error) { return d.restoreStrayPods(ctx, view) },
-		func() (bool, error) { return d.adjustShields(ctx, view) },
+// Claim takes one of an action's nodes out of service, in one write that fails if the node has changed since the plan was made.
+func (d *Drainer) Claim(ctx context.Context, v *decide.View, action decide.Action, name string) error {
+	if v.Now.Before(d.restUntil) {
+		return fmt.Errorf("no drain starts until %s, because the last back-off could not be stored", text.Time(d.restUntil))
 	}
-	for _, claimed := range emptied {
-		tasks = append(tasks, func() (bool, error) { return d.advance(ctx, view, claimed) })
-	}
-	for _, pool := range view.Pools {
-		tasks = append(tasks, func() (bool, error) { return d.adjustMinimum(ctx, view, pool) })
-	}
-	for _, claimed := range draining {
-		tasks = append(tasks, func() (bool, error) { return d.advance(ctx, view, claimed) })
-	}
-	// One task's failure must not keep another from, say, giving a node back.
-	for _, task := range tasks {
-		changed, taskErr := task()
-		if err = errors.Join(err, taskErr); changed && taskErr == nil {
-			return true, err
-		}
-	}
-	return false, err
-}
-
-// work is one claimed node at one moment.
-type work struct {
-	*Drainer
-	planner.Claimed
-	view *planner.View
-}
-
-func (d *Drainer) advance(ctx context.Context, view *planner.View, claimed planner.Claimed) (bool, error) {
-	if claimed.Claim == nil || marks.IsBeingDeleted(claimed.Node) {
-		return false, nil
-	}
-	changed, err := work{d, claimed, view}.next(d.InDrain(ctx, claimed))
-	if err != nil {
-		err = fmt.Errorf("node %s: %w", claimed.Node.Name, err)
-	}
-	return changed, err
-}
-
-func (w work) next(ctx context.Context) (bool, error) {
-	if w.machineIsGone() {
-		return w.awaitDeletion(ctx) // Its Node is about to follow.
-	}
-	if cause := w.causeToUndo(); cause != "" {
-		if w.Claim.IsDeleting(w.view.Now) {
-			return false, nil // Pods must not be let onto a machine that may be dying.
-		}
-		return true, w.undo(ctx, cause)
-	}
-	switch w.Claim.Step {
-	case marks.Draining:
-		return w.drain(ctx)
-	case marks.Waiting:
-		return w.wait(ctx)
-	case marks.HandingOver:
-		return w.handOver(ctx)
-	default:
-		return w.awaitDeletion(ctx)
-	}
-}
-
-// machineIsGone is true when the back end lists a handed-over node's pool, and not the node.
-func (w work) machineIsGone() bool {
-	_, listed := w.view.Pool(w.Claim.Pool)
-	return w.Claim.Step == marks.HandedOver && w.Pool == "" && listed
-}
-
-func (w work) causeToUndo() string {
-	if !w.Node.Spec.Unschedulable {
-		return "Someone uncordoned it."
-	}
-	for _, obstacle := range w.view.Obstacles(w.Claimed) {
-		// A drain spends budgets, quotas and Ready pods itself, so it decides for itself whether to wait for them.
-		if obstacle.Code != verdict.DisruptionBudget && obstacle.Code != verdict.Downtime {
-			return obstacle.Message
-		}
-	}
-	if pods := w.podsToMove(); len(pods) > 0 && w.Claim.Step != marks.Draining {
-		return fmt.Sprintf("Pod %s landed on it after it was emptied.", cluster.NameOf(pods[0]))
-	}
-	return ""
-}
-
-// Start takes a step's node out of service, in one write that fails if the node
-// has changed since the plan was made.
-func (d *Drainer) Start(ctx context.Context, view *planner.View, step planner.Step) error {
-	if view.Now.Before(d.restUntil) {
-		return fmt.Errorf("no drain starts until %s, because the last back-off could not be stored", verdict.Time(d.restUntil))
-	}
-	node := view.Cluster.Node(step.Node)
-	claim := marks.Claim{Namespace: view.Namespace, By: step.By, Pool: step.Pool, Destinations: destinationsOf(step), Planned: view.Planned(step)}
-	if err := d.patchNode(ctx, node, func(n *corev1.Node) { claim.Take(n, view.Now) }); err != nil && (wasRefused(err) || !d.isClaimed(ctx, node.Name, view.Namespace)) {
-		return fmt.Errorf("claiming node %s: %w", node.Name, err)
+	node, moves := v.Node(name), action.MovesFrom(name)
+	claim := marks.Claim{Namespace: v.Namespace, By: action.By, Pool: node.PoolName(), Destinations: decide.Destinations(moves), Planned: v.PlannedNodes(moves)}
+	_, err := d.PatchNode(ctx, node.Node, func(n *corev1.Node) { claim.Take(n, v.Now) })
+	if err != nil && (guarded.WasRefused(err) || !d.isClaimed(ctx, name, v.Namespace)) {
+		return fmt.Errorf("claiming node %s: %w", name, err)
 	}
 	d.Journal.Record(journal.Entry{
-		Kind: journal.Claimed, Node: node.Name, Pool: step.Pool,
-		Message: fmt.Sprintf("Cordoned by %s, with %s to evict.", step.By, text.Count(len(step.Moves)+len(step.Expendable), "pod")),
-	}, node)
+		Kind: journal.Claimed, Node: name, Pool: claim.Pool,
+		Message: fmt.Sprintf("Cordoned by %s, with %s to evict.", action.By, text.Count(len(moves), "pod")),
+	}, node.Node)
 	return nil
 }
 
 // isClaimed asks the API server about a claim whose answer was lost, and waits until a new view would show it.
 func (d *Drainer) isClaimed(ctx context.Context, name, namespace string) bool {
-	node, err := d.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := d.Kubernetes.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return false
 	}
@@ -216,34 +89,106 @@ func (d *Drainer) isClaimed(ctx context.Context, name, namespace string) bool {
 	return claim != nil && d.Cache.AwaitWrite(ctx, node) == nil
 }
 
-func destinationsOf(step planner.Step) []string {
-	var names []string
-	for _, move := range step.Moves {
-		names = append(names, move.To)
+// Advance makes the change that is due for a claimed node, and reports whether it made one.
+func (d *Drainer) Advance(ctx context.Context, v *decide.View, n *decide.Node) (changed bool, err error) {
+	decision, err := lifecycle.Next(v, n)
+	if err == nil {
+		w := d.workOn(v, n)
+		if changed, err = w.apply(ctx, w.dueNow(decision)); changed {
+			w.setback = ""
+		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	if err != nil {
+		err = fmt.Errorf("node %s: %w", n.Name, err)
+	}
+	return changed, err
 }
 
-func (w work) podsToMove() []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(w.view.Cluster.PodsOn(w.Node.Name)), func(pod *corev1.Pod) bool { return !cluster.MustMove(pod) })
+// BeginPass takes a new view, and forgets the nodes that are no longer claimed.
+func (d *Drainer) BeginPass(v *decide.View) {
+	d.wrote = false
+	maps.DeleteFunc(d.memories, func(name string, _ *memory) bool { return v.Node(name) == nil || !marks.IsClaimed(v.Node(name).Node) })
 }
 
-func (w work) enter(ctx context.Context, step marks.Step) error {
-	return w.patchNode(ctx, w.Node, func(n *corev1.Node) { w.Claim.Enter(n, step, w.view.Now) })
+// work is one claimed node at one moment.
+type work struct {
+	*Drainer
+	*memory
+	view *decide.View
+	node *decide.Node
+	// object is the node as it was last read or written.
+	object *corev1.Node
 }
 
-// elapsed is the time since the step began or a pod last moved.
-func (w work) elapsed() time.Duration { return w.view.Now.Sub(w.Claim.Since) }
-
-func (w work) drainTimeout() time.Duration {
-	return w.view.Settings.NodeOptimization.DrainTimeout.Duration
+func (d *Drainer) workOn(v *decide.View, n *decide.Node) *work {
+	if d.memories[n.Name] == nil {
+		d.memories[n.Name] = &memory{waits: timers.Set[string]{}}
+	}
+	return &work{d, d.memories[n.Name], v, n, n.Node}
 }
 
-func (w work) record(kind journal.Kind, message string) {
-	w.Journal.Record(journal.Entry{Kind: kind, Node: w.Node.Name, Pool: w.Claim.Pool, Message: message}, w.Node)
+// dueNow returns the decision's change, or that of a wait that has lasted too long, or nil.
+func (w *work) dueNow(decision lifecycle.Decision) lifecycle.Change {
+	due, waits := decision.Due, timers.Set[string]{}
+	for _, await := range decision.Awaits {
+		if patience := await.Patience; patience != nil {
+			if w.waits.Running(patience.Name, w.view.Now) > patience.Limit && due == nil {
+				due = patience.Then
+			}
+			waits[patience.Name] = w.waits[patience.Name]
+		}
+	}
+	w.waits = waits
+	return due
 }
 
-func (w work) recordPod(kind journal.Kind, pod *corev1.Pod, message string) {
-	w.Journal.Record(journal.Entry{Kind: kind, Node: w.Node.Name, Pool: w.Claim.Pool, Pod: cluster.NameOf(pod).String(), Message: message}, pod)
+func (w *work) apply(ctx context.Context, due lifecycle.Change) (bool, error) {
+	switch change := due.(type) {
+	case lifecycle.Undo:
+		return true, w.undo(ctx, change)
+	case lifecycle.MovePod:
+		return w.movePod(ctx, change)
+	case lifecycle.Enter:
+		return w.enter(ctx, change.Step)
+	case lifecycle.DeleteMachine:
+		return w.deleteMachine(ctx)
+	}
+	return false, nil
+}
+
+func (w *work) movePod(ctx context.Context, change lifecycle.MovePod) (bool, error) {
+	if change.IsFirst && w.wrote {
+		return false, nil
+	}
+	taken, err := w.mover.Take(ctx, w.view, change.MoveStep, func(ctx context.Context) error { return w.save(ctx, change.Claim) })
+	switch setback, isSetback := errors.AsType[*move.Setback](err); {
+	case isSetback && setback.Kind == move.ReleaseForbidden:
+		return true, w.undo(ctx, lifecycle.Undo{Cause: setback.Cause})
+	case isSetback:
+		w.setback = setback.Cause
+		return false, nil
+	case err != nil:
+		w.setback = fmt.Sprintf("The last try failed: %v.", err)
+	}
+	return taken, err
+}
+
+// save writes a claim, unless the node has it already.
+func (w *work) save(ctx context.Context, claim marks.Claim) error {
+	saved := w.object.DeepCopy()
+	if claim.Save(saved); maps.Equal(saved.Annotations, w.object.Annotations) {
+		return nil
+	}
+	return w.patch(ctx, claim.Save)
+}
+
+func (w *work) patch(ctx context.Context, edit func(*corev1.Node)) error {
+	w.wrote = true
+	written, err := w.PatchNode(ctx, w.object, edit)
+	w.object = cmp.Or(written, w.object)
+	return err
+}
+
+func (w *work) record(kind journal.Kind, message string) {
+	w.Journal.Record(journal.Entry{Kind: kind, Node: w.node.Name, Pool: w.node.Claim.Pool, Message: message}, w.object)
 }

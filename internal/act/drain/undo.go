@@ -6,61 +6,99 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-// undo puts the node back in service and backs off from it. A released pod and
-// a lowered minimum follow by their own rules once the claim is gone.
-func (w work) undo(ctx context.Context, cause string) error {
-	return w.undoAnd(ctx, cause, func(*state.Pool) {})
+// maxExpiredHandOvers in a row show that the autoscaler will not take this pool's nodes.
+const maxExpiredHandOvers = 2
+
+// Undo puts a claimed node back in service, for a cause that is in whole sentences.
+func (d *Drainer) Undo(ctx context.Context, v *decide.View, n *decide.Node, cause string) error {
+	return d.workOn(v, n).undo(ctx, lifecycle.Undo{Cause: cause})
 }
 
-// undoAnd also stores a lesson for the node's pool.
-func (w work) undoAnd(ctx context.Context, cause string, learn func(*state.Pool)) error {
-	cause = strings.TrimSpace(cause)
-	delay := w.view.Settings.NodeOptimization.BackOff.Duration
+// undo also backs off from the node. A released pod and a lowered minimum follow by their own rules once the claim is gone.
+func (w *work) undo(ctx context.Context, undo lifecycle.Undo) error {
+	claim, now := w.node.Claim, w.view.Now
+	cause, delay := w.inFull(undo), w.view.Settings.NodeOptimization.BackOff.Duration
+	var pause *ebbv1.Pause
 	stateErr := w.UpdateState(ctx, func(s *state.State) {
-		if w.Claim.Step == marks.Draining {
-			s.Steering.Withdraw()
+		for _, move := range claim.Moves {
+			if move.Owner != nil {
+				s.Steering.Withdraw(*move.Owner)
+			}
 		}
-		if s.BackOffs[w.Node.Name].ClaimedAt.Equal(w.Claim.ClaimedAt) {
+		if pause = nil; s.BackOffs[w.node.Name].ClaimedAt.Equal(claim.ClaimedAt) {
 			return // An earlier try at this undo got this far.
 		}
-		s.BackOffFrom(w.Node.Name, state.BackOff{Cause: cause, ClaimedAt: w.Claim.ClaimedAt, Disrupted: w.stillDisrupted()}, delay, w.view.Now)
-		s.EditPool(w.Claim.Pool, learn)
+		s.BackOffFrom(w.node.Name, state.BackOff{Cause: cause, ClaimedAt: claim.ClaimedAt, Disrupted: w.stillDisrupted()}, delay, now)
+		s.EditPool(claim.Pool, func(pool *state.Pool) { pause = learn(pool, undo.Lesson, cause, now) })
 	})
+	if pause != nil && stateErr == nil {
+		defer w.Journal.Record(journal.Entry{Kind: journal.Paused, Pool: claim.Pool, Message: "Paused, because " + pause.Cause + "."})
+	}
 	// The node goes back even if that failed.
-	if err := w.patchNode(ctx, w.Node, w.Claim.Undo); err != nil {
+	if err := w.patch(ctx, claim.Undo); err != nil {
 		return errors.Join(stateErr, fmt.Errorf("putting it back in service: %w", err))
 	}
 	if stateErr != nil {
-		w.restUntil = w.view.Now.Add(delay)
+		w.restUntil = now.Add(delay)
 	}
 	w.record(journal.Undone, "Back in service. "+cause)
 	return stateErr
 }
 
-func (w work) stillDisrupted() []marks.Disrupted {
-	return slices.DeleteFunc(slices.Clone(w.Claim.Disrupted), func(workload marks.Disrupted) bool {
+// inFull adds to a timeout what only the one who tried can know.
+func (w *work) inFull(undo lifecycle.Undo) string {
+	cause := strings.TrimSpace(undo.Cause)
+	switch refusal := w.provisioner.Refusal(w.node.Claim.Pool); {
+	case undo.Lesson == lifecycle.MinimumStuck && refusal != nil:
+		return fmt.Sprintf("%s The back end said: %v.", cause, refusal)
+	case undo.TimedOut && w.setback != "":
+		return cause + " " + w.setback
+	}
+	return cause
+}
+
+// learn stores a lesson for a pool, and returns the pause that this begins, or nil.
+func learn(pool *state.Pool, lesson lifecycle.Lesson, cause string, now time.Time) *ebbv1.Pause {
+	switch lesson {
+	case lifecycle.MinimumStuck:
+		pool.LoweringBarred = state.Bar(cause, now)
+	case lifecycle.NotRemoved:
+		if pool.ExpiredHandOvers++; pool.ExpiredHandOvers >= maxExpiredHandOvers && pool.Paused == nil {
+			pool.Paused = &ebbv1.Pause{Since: now, Cause: fmt.Sprintf("%d nodes in a row were handed over and not removed", pool.ExpiredHandOvers)}
+			return pool.Paused
+		}
+	case lifecycle.NoLesson:
+	}
+	return nil
+}
+
+func (w *work) stillDisrupted() []marks.Disrupted {
+	return slices.DeleteFunc(slices.Clone(w.node.Claim.Disrupted), func(workload marks.Disrupted) bool {
 		return len(w.view.Shortages([]marks.Disrupted{workload})) == 0
 	})
 }
 
-// giveBack returns one of the claimed nodes that unschedulable pods need.
-func (d *Drainer) giveBack(ctx context.Context, view *planner.View) (bool, error) {
-	needed, err := view.GiveBacks()
+// GiveBack returns one of the claimed nodes that unschedulable pods need.
+func (d *Drainer) GiveBack(ctx context.Context, v *decide.View) (bool, error) {
+	needed, err := placement.GiveBacks(v)
 	if err != nil {
 		return false, err
 	}
-	for _, claimed := range view.Claims() {
-		if pods := needed[claimed.Node.Name]; len(pods) > 0 {
-			cause := fmt.Sprintf("%s %s could run nowhere else.", text.Plural(len(pods), "Pod", "Pods"), text.Some(pods, 3))
-			return true, work{d, claimed, view}.undo(ctx, cause)
+	for _, n := range v.Claimed {
+		if pods := needed[n.Name]; len(pods) > 0 {
+			return true, d.Undo(ctx, v, n, fmt.Sprintf("%s %s could run nowhere else.", text.Plural(len(pods), "Pod", "Pods"), text.Some(pods, 3)))
 		}
 	}
 	return false, nil

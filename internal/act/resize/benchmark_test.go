@@ -7,9 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
 	"github.com/ebb-autoscaler/ebb/internal/act/resize"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -19,7 +18,7 @@ import (
 // BenchmarkAPassOver10000SizedPods measures what sizing adds to each pass of the loop.
 func BenchmarkAPassOver10000SizedPods(b *testing.B) {
 	builder := &ct.Builder{}
-	in := planner.Input{Settings: settings.Default(), State: &state.State{}, Now: ct.Now}
+	in := decide.Input{Settings: settings.Default(), State: &state.State{}, Now: ct.Now}
 	in.Settings.Sizing.AutomaticallyOptimize = true
 	for i := range 500 {
 		name := fmt.Sprint("app-", i)
@@ -30,7 +29,7 @@ func BenchmarkAPassOver10000SizedPods(b *testing.B) {
 		in.Sizes.Targets.Set(key, sizing.Target{CPU: sizing.Goal{Request: 97}})
 	}
 	in.Cluster = builder.Cluster()
-	view, resizer := planner.Look(in), resize.New(drain.New(drain.Config{}))
+	view, resizer := decide.NewView(in), resize.New(nil, nil)
 
 	for b.Loop() {
 		changed, err := resizer.Advance(b.Context(), view)

@@ -27,7 +27,7 @@ func (p pass) resizeInPlace(ctx context.Context, next resize) error {
 	p.room.spend(pod.Spec.NodeName, growth(pod, next.inPlace))
 	switch err := p.patchSize(ctx, pod, next.inPlace); {
 	case isImpossible(err):
-		_, err = p.noteRefusal(ctx, next.misfit, pod, fmt.Sprintf("the API server has refused (%v)", err))
+		_, err = p.noteRefusal(ctx, next.outdated, pod, fmt.Sprintf("the API server has refused (%v)", err))
 		return err
 	case err != nil:
 		return err
@@ -36,7 +36,7 @@ func (p pass) resizeInPlace(ctx context.Context, next resize) error {
 	if next.isUrgent() {
 		message = "Resized in place after an OOM kill: "
 	}
-	p.record(next.misfit, journal.Resized, message+next.describe(next.inPlace)+".")
+	p.record(next.outdated, journal.Resized, message+next.describe(next.inPlace)+".")
 	return nil
 }
 
@@ -49,7 +49,7 @@ func isImpossible(err error) bool {
 
 // withdraw puts the spec back to what the pod runs with. Left as it is, the
 // resize would block later ones, and could keep room that the pod never gets.
-func (p pass) withdraw(ctx context.Context, m misfit) (err error) {
+func (p pass) withdraw(ctx context.Context, m outdated) (err error) {
 	pod := m.pod
 	if last := m.record.Refusal; last == nil || last.Cause != m.stuck || p.view.Now.Sub(last.At) >= urgentRefusalMemory {
 		if pod, err = p.noteRefusal(ctx, m, pod, m.stuck); err != nil {
@@ -65,7 +65,7 @@ func (p pass) withdraw(ctx context.Context, m misfit) (err error) {
 }
 
 // noteRefusal fails with NotFound if that answer meant the pod, and not the resize subresource.
-func (p pass) noteRefusal(ctx context.Context, m misfit, pod *corev1.Pod, cause string) (*corev1.Pod, error) {
+func (p pass) noteRefusal(ctx context.Context, m outdated, pod *corev1.Pod, cause string) (*corev1.Pod, error) {
 	m.record.Refusal = &marks.Refusal{At: p.view.Now, Cause: cause}
 	pod, err := p.saveRecord(ctx, pod, m.record)
 	if err == nil {
@@ -75,7 +75,7 @@ func (p pass) noteRefusal(ctx context.Context, m misfit, pod *corev1.Pod, cause 
 }
 
 func (p pass) saveRecord(ctx context.Context, pod *corev1.Pod, record *marks.Sized) (*corev1.Pod, error) {
-	return p.drainer.PatchPod(ctx, pod, func(edited *corev1.Pod) error {
+	return p.client.PatchPod(ctx, pod, func(edited *corev1.Pod) error {
 		record.Save(edited)
 		return nil
 	})
@@ -92,10 +92,10 @@ func (p pass) patchSize(ctx context.Context, pod, sized *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	written, err := p.drainer.Client.CoreV1().Pods(pod.Namespace).
+	written, err := p.client.Kubernetes.CoreV1().Pods(pod.Namespace).
 		Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: "ebb"}, "resize")
 	if err != nil {
 		return err
 	}
-	return p.drainer.Cache.AwaitWrite(ctx, written)
+	return p.client.Cache.AwaitWrite(ctx, written)
 }

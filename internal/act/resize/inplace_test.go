@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -20,7 +21,7 @@ import (
 )
 
 func TestAPodIsResizedOnceAndDoesNotFlap(t *testing.T) {
-	s := newScene(t, "n1")
+	s := newFixture(t, "n1")
 	s.want(500, 400)
 	s.after(0)
 	assert.Equal(t, "Resized in place: main cpu 1 to 500m, memory 1000Mi to 400Mi.", s.only(journal.Resized))
@@ -43,22 +44,22 @@ func TestAPodIsResizedOnceAndDoesNotFlap(t *testing.T) {
 }
 
 func TestWhatIsNotResized(t *testing.T) {
-	for name, arrange := range map[string]func(*scene){
-		"sizing is off":     func(s *scene) { s.settings.Sizing.AutomaticallyOptimize = false },
-		"dry run":           func(s *scene) { s.settings.DryRun = true },
-		"paused":            func(s *scene) { s.update(func(s *state.State) { s.Paused = &state.Pause{} }) },
-		"disconnected":      func(s *scene) { s.update(func(s *state.State) { s.Disconnected = &state.Disconnection{} }) },
-		"an unready pod":    func(s *scene) { ct.Unready(s.Pods[0]) },
-		"Ebb's own pod":     func(s *scene) { s.Pods[0].Labels["app.kubernetes.io/name"] = "ebb" },
-		"a newer Ebb's pod": func(s *scene) { s.Pods[0].Annotations[marks.SizedAnnotation] = `{"version": 2}` },
-		"a failing webhook": func(s *scene) {
+	for name, arrange := range map[string]func(*fixture){
+		"sizing is off":     func(s *fixture) { s.settings.Sizing.AutomaticallyOptimize = false },
+		"dry run":           func(s *fixture) { s.settings.DryRun = true },
+		"paused":            func(s *fixture) { s.update(func(s *state.State) { s.Paused = &ebbv1.Pause{} }) },
+		"disconnected":      func(s *fixture) { s.update(func(s *state.State) { s.Disconnected = &ebbv1.Disconnection{} }) },
+		"an unready pod":    func(s *fixture) { ct.Unready(s.Pods[0]) },
+		"Ebb's own pod":     func(s *fixture) { s.Pods[0].Labels["app.kubernetes.io/name"] = "ebb" },
+		"a newer Ebb's pod": func(s *fixture) { s.Pods[0].Annotations[marks.SizedAnnotation] = `{"version": 2}` },
+		"a failing webhook": func(s *fixture) {
 			s.sizes.Webhook = nil
 			s.update(func(s *state.State) { s.WebhookRegistered = true })
 		},
-		"a claimed node": func(s *scene) { s.drainNode(0) },
+		"a claimed node": func(s *fixture) { s.drainNode(0) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "n1")
+			s := newFixture(t, "n1")
 			s.want(500, 400)
 			arrange(s)
 			before := s.Pods[0]
@@ -68,13 +69,13 @@ func TestWhatIsNotResized(t *testing.T) {
 	}
 }
 
-func (s *scene) drainNode(i int) {
-	claim := marks.Claim{Namespace: "ebb", By: marks.NodeOptimization}
+func (s *fixture) drainNode(i int) {
+	claim := marks.Claim{Namespace: "ebb", By: ebbv1.NodeOptimization}
 	claim.Take(s.Nodes[i], s.now)
 }
 
 func TestADryRunSpeaksOnceForAWorkload(t *testing.T) {
-	s := newScene(t, "n1", "n2")
+	s := newFixture(t, "n1", "n2")
 	s.settings.DryRun = true
 	s.want(500, 0)
 	s.after(0)
@@ -83,7 +84,7 @@ func TestADryRunSpeaksOnceForAWorkload(t *testing.T) {
 }
 
 func TestResizesKeepToTheRateAndAnOOMKillDoesNotWait(t *testing.T) {
-	s := newScene(t, slices.Repeat([]string{"n1", "n2"}, 4)...)
+	s := newFixture(t, slices.Repeat([]string{"n1", "n2"}, 4)...)
 	s.settings.Sizing.MaxResizesPerMinute = 4
 	s.want(500, 0)
 	for range 60 {
@@ -100,7 +101,7 @@ func TestResizesKeepToTheRateAndAnOOMKillDoesNotWait(t *testing.T) {
 }
 
 func TestARaiseNeedsRoomThatTheStatusShows(t *testing.T) {
-	s := newScene(t, "n1", "n1")
+	s := newFixture(t, "n1", "n1")
 	s.settings.Sizing.AllowRestarts = false
 	neighbour := s.Pod("neighbour", "1400m", "n1")
 	settle(neighbour)
@@ -118,7 +119,7 @@ func TestARaiseNeedsRoomThatTheStatusShows(t *testing.T) {
 }
 
 func TestTwoRaisesInOnePassDoNotShareTheSameRoom(t *testing.T) {
-	s := newScene(t, "n1", "n1")
+	s := newFixture(t, "n1", "n1")
 	s.settings.Sizing.AllowRestarts = false
 	s.kill(s.Pods[0])
 	s.kill(s.Pods[1])
@@ -129,7 +130,7 @@ func TestTwoRaisesInOnePassDoNotShareTheSameRoom(t *testing.T) {
 
 func TestALimitIsRaisedAloneOnAFullNode(t *testing.T) {
 	for limits, want := range map[string]string{"/1000Mi": "1250Mi", "1/1000Mi": "1000Mi"} {
-		s := newScene(t, "n1")
+		s := newFixture(t, "n1")
 		s.web.With(ct.Sized("1/1000Mi", limits))
 		ct.Sized("1/15Gi", "")(&s.Pod("neighbour", "1", "n1").Spec)
 		s.kill(s.Pods[0])
@@ -141,7 +142,7 @@ func TestALimitIsRaisedAloneOnAFullNode(t *testing.T) {
 }
 
 func TestARaiseCarriesNoCutWhileTheWebhookFails(t *testing.T) {
-	s := newScene(t, "n1", "n2")
+	s := newFixture(t, "n1", "n2")
 	s.sizes.Webhook = nil
 	s.update(func(s *state.State) { s.WebhookRegistered = true })
 	s.kill(s.Pods[0])
@@ -152,7 +153,7 @@ func TestARaiseCarriesNoCutWhileTheWebhookFails(t *testing.T) {
 }
 
 func TestARaiseWaitsForADrain(t *testing.T) {
-	s := newScene(t, "n1")
+	s := newFixture(t, "n1")
 	s.drainNode(1)
 	s.want(1500, 0)
 	s.after(0)
@@ -163,7 +164,7 @@ func TestARaiseWaitsForADrain(t *testing.T) {
 }
 
 func TestAResourceThatWouldRestartItsContainerIsLeftOut(t *testing.T) {
-	s := newScene(t, "n1")
+	s := newFixture(t, "n1")
 	s.restartsFor(corev1.ResourceMemory)
 	s.want(500, 400)
 	s.after(0)
@@ -176,14 +177,14 @@ func TestAResourceThatWouldRestartItsContainerIsLeftOut(t *testing.T) {
 }
 
 func TestACappedCutThatNeedsARestartIsNoReasonToResizeInPlace(t *testing.T) {
-	s := newScene(t, "n1")
+	s := newFixture(t, "n1")
 	s.restartsFor(corev1.ResourceMemory)
 	s.aim(sizing.Target{CPU: sizing.Goal{Request: 995}, Memory: sizing.Goal{Request: mebibyte, KeepPercent: 50}})
 	s.after(0)
 	assert.Empty(t, s.resized)
 }
 
-func (s *scene) kubeletSays(kind corev1.PodConditionType, reason string) *corev1.PodCondition {
+func (s *fixture) kubeletSays(kind corev1.PodConditionType, reason string) *corev1.PodCondition {
 	status := &s.Pods[0].Status
 	status.Conditions = append(status.Conditions, corev1.PodCondition{Type: kind, Reason: reason, LastTransitionTime: metav1.NewTime(s.now)})
 	return &status.Conditions[len(status.Conditions)-1]
@@ -200,7 +201,7 @@ func TestAResizeThatTheKubeletWillNotMakeIsTakenBack(t *testing.T) {
 		{corev1.PodResizeInProgress, corev1.PodReasonError, 5 * time.Minute},
 	} {
 		t.Run(answer.reason, func(t *testing.T) {
-			s := newScene(t, "n1")
+			s := newFixture(t, "n1")
 			s.want(2000, 0)
 			s.after(0)
 			s.kubeletSays(answer.kind, answer.reason)
@@ -223,7 +224,7 @@ func TestAResizeThatTheKubeletWillNotMakeIsTakenBack(t *testing.T) {
 }
 
 func TestOnlyEbbsOwnLatestResizeIsTakenBack(t *testing.T) {
-	s := newScene(t, "n1")
+	s := newFixture(t, "n1")
 	s.want(2000, 0)
 	s.after(0)
 	answer := s.kubeletSays(corev1.PodResizePending, corev1.PodReasonInfeasible)
@@ -250,7 +251,7 @@ func TestOnlyAnImpossibleResizeLeadsToARestart(t *testing.T) {
 		"a passing failure":     {apierrors.NewInternalError(errors.New("etcd")), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "n1", "n2")
+			s := newFixture(t, "n1", "n2")
 			s.resizeErr = answer.err
 			s.want(500, 0)
 			s.after(0)
@@ -263,7 +264,7 @@ func TestOnlyAnImpossibleResizeLeadsToARestart(t *testing.T) {
 }
 
 func TestAMissingRightToResizeNeverLeadsToARestart(t *testing.T) {
-	s := newScene(t, "n1", "n2")
+	s := newFixture(t, "n1", "n2")
 	s.resizeErr = apierrors.NewForbidden(corev1.Resource("pods"), "web-0", errors.New("RBAC"))
 	s.want(500, 0)
 	for _, wait := range []time.Duration{0, time.Second, 2 * time.Minute, time.Second, time.Hour, time.Second, 24 * time.Hour, time.Second} {

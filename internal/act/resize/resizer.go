@@ -14,9 +14,11 @@ import (
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
-	"github.com/ebb-autoscaler/ebb/internal/act/drain"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/act"
+	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
@@ -35,11 +37,11 @@ const (
 //
 // What it keeps in memory only paces it: losing that repeats a line of the log or a try.
 type Resizer struct {
-	// drainer lends its guarded writes and its live checks.
-	drainer *drain.Drainer
-	limiter *rate.Limiter
-	retryAt map[types.UID]time.Time
-	told    map[remark]bool
+	client   *guarded.Client
+	executor *act.Executor
+	limiter  *rate.Limiter
+	retryAt  map[types.UID]time.Time
+	told     map[remark]bool
 }
 
 // remark is something that is logged once for as long as a workload has the wrong size.
@@ -49,34 +51,34 @@ type remark struct {
 	cause    string
 }
 
-// New returns a Resizer that works through a Drainer's client, cache and journal.
-func New(drainer *drain.Drainer) *Resizer {
-	return &Resizer{drainer: drainer, limiter: rate.NewLimiter(0, 1), retryAt: map[types.UID]time.Time{}, told: map[remark]bool{}}
+// New returns a Resizer whose restarts an Executor carries out.
+func New(client *guarded.Client, executor *act.Executor) *Resizer {
+	return &Resizer{client: client, executor: executor, limiter: rate.NewLimiter(0, 1), retryAt: map[types.UID]time.Time{}, told: map[remark]bool{}}
 }
 
 // pass is one look at the cluster.
 type pass struct {
 	*Resizer
-	view *planner.View
+	view *decide.View
 	room room
 }
 
 // Advance makes the changes that are due, and reports whether it tried any. If
 // it did, the view is out of date.
-func (r *Resizer) Advance(ctx context.Context, view *planner.View) (changed bool, err error) {
+func (r *Resizer) Advance(ctx context.Context, view *decide.View) (changed bool, err error) {
 	if !view.Settings.Sizing.AutomaticallyOptimize || view.State.IsStopped() {
 		return false, nil
 	}
 	p := pass{Resizer: r, view: view, room: newRoom(view.Cluster)}
-	misfits := findMisfits(view)
-	p.tidy(misfits)
+	all := findOutdated(view)
+	p.tidy(all)
 
 	var (
 		writes    int
 		toRestart []resize
 		errs      []error
 	)
-	for _, m := range misfits {
+	for _, m := range all {
 		if writes == maxWritesPerPass {
 			break
 		}
@@ -103,26 +105,26 @@ func (r *Resizer) Advance(ctx context.Context, view *planner.View) (changed bool
 }
 
 // tidy applies the settings, and forgets what no longer matters.
-func (p pass) tidy(misfits []misfit) {
+func (p pass) tidy(all []outdated) {
 	perSecond := float64(p.view.Settings.Sizing.MaxResizesPerMinute) / time.Minute.Seconds()
 	p.limiter.SetLimitAt(p.view.Now, rate.Limit(perSecond))
 	p.limiter.SetBurstAt(p.view.Now, max(1, int(perSecond*burstPeriod.Seconds())))
 
 	maps.DeleteFunc(p.retryAt, func(_ types.UID, at time.Time) bool { return !p.view.Now.Before(at) })
 	wrong := map[sizing.Workload]bool{}
-	for _, m := range misfits {
+	for _, m := range all {
 		wrong[m.fitted.Workload] = true
 	}
 	maps.DeleteFunc(p.told, func(r remark, _ bool) bool { return !wrong[r.workload] })
 }
 
-func (p pass) mustWait(m misfit) bool {
+func (p pass) mustWait(m outdated) bool {
 	if _, failedLately := p.retryAt[m.pod.UID]; failedLately {
 		return true
 	}
 	// A restart is judged by how many of the owner's pods have the wrong size.
 	owner, _ := cluster.ControllerOf(m.pod)
-	return p.view.IsRestarting() && p.view.State.Restart.Owner == owner && !m.isUrgent()
+	return p.view.IsRestarting() && ptr.Equal(p.view.State.Restart.Owner, &owner) && !m.isUrgent()
 }
 
 func (p pass) mayResize(next resize) bool {
@@ -137,7 +139,7 @@ func (p pass) mayResize(next resize) bool {
 }
 
 // failure rests a pod after an error. One that has only changed or gone is simply looked at again.
-func (p pass) failure(m misfit, err error) error {
+func (p pass) failure(m outdated, err error) error {
 	if err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -156,13 +158,13 @@ func (p pass) announce(next resize) {
 	if next.inPlace == nil {
 		message = fmt.Sprintf("Sizing would have to restart it, because %s: %s.", next.obstacle, next.describe(nil))
 	}
-	p.drainer.Journal.Record(entryAbout(next.misfit, journal.DryRun, message))
+	p.client.Journal.Record(entryAbout(next.outdated, journal.DryRun, message))
 }
 
-func (p pass) record(m misfit, kind journal.Kind, message string) {
-	p.drainer.Journal.Record(entryAbout(m, kind, message), m.pod)
+func (p pass) record(m outdated, kind journal.Kind, message string) {
+	p.client.Journal.Record(entryAbout(m, kind, message), m.pod)
 }
 
-func entryAbout(m misfit, kind journal.Kind, message string) journal.Entry {
+func entryAbout(m outdated, kind journal.Kind, message string) journal.Entry {
 	return journal.Entry{Kind: kind, Node: m.pod.Spec.NodeName, Pod: cluster.NameOf(m.pod).String(), Message: message}
 }

@@ -15,16 +15,16 @@ import (
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
-// restartScene has pods whose memory should be cut, which takes a restart.
-func restartScene(t *testing.T, nodes ...string) *scene {
-	s := newScene(t, nodes...)
+// restartFixture has pods whose memory should be cut, which takes a restart.
+func restartFixture(t *testing.T, nodes ...string) *fixture {
+	s := newFixture(t, nodes...)
 	s.restartsFor(corev1.ResourceMemory)
 	s.want(0, 400)
 	return s
 }
 
 func TestRestartsGoOneAtATimeAndSurviveAKill(t *testing.T) {
-	s := restartScene(t, "n1", "n2")
+	s := restartFixture(t, "n1", "n2")
 	s.after(0)
 	assert.Equal(t, "Evicted for a new size, because container main restarts when its memory changes: main memory 1000Mi to 400Mi. "+
 		"Its replacement fits on node n2.", s.only(journal.Evicted))
@@ -46,7 +46,7 @@ func TestRestartsGoOneAtATimeAndSurviveAKill(t *testing.T) {
 }
 
 func TestAnOldKubeletsPodIsRestartedWithoutATry(t *testing.T) {
-	s := newScene(t, "n1", "n2")
+	s := newFixture(t, "n1", "n2")
 	s.Pods[0].Status.ContainerStatuses[0].Resources = nil
 	s.want(500, 0)
 	s.after(0)
@@ -55,31 +55,31 @@ func TestAnOldKubeletsPodIsRestartedWithoutATry(t *testing.T) {
 }
 
 func TestWhatKeepsAPodFromARestart(t *testing.T) {
-	each := func(s *scene, edit func(*corev1.Pod)) {
+	each := func(s *fixture, edit func(*corev1.Pod)) {
 		for _, pod := range s.web.Pods {
 			edit(pod)
 		}
 	}
-	for cause, arrange := range map[string]func(*scene){
-		"sizing.allowRestarts is off":                 func(s *scene) { s.settings.Sizing.AllowRestarts = false },
-		"it is the only replica":                      func(s *scene) { s.Pods, s.web.ReplicaSet.Spec.Replicas = s.Pods[:1], new(int32(1)) },
-		"the webhook is not known to size":            func(s *scene) { s.sizes.Webhook = nil },
-		"not known to size its replacement: no route": func(s *scene) { s.probeErr = errors.New("no route") },
-		"allows no disruption":                        func(s *scene) { s.Budget(s.web, 2) },
-		"its other pods are not Ready":                func(s *scene) { ct.Unready(s.Pods[1]); s.Pods[1].CreationTimestamp.Time = s.now },
-		"replicas are Ready": func(s *scene) {
+	for cause, arrange := range map[string]func(*fixture){
+		"sizing.allowRestarts is off":                 func(s *fixture) { s.settings.Sizing.AllowRestarts = false },
+		"it is the only replica":                      func(s *fixture) { s.Pods, s.web.ReplicaSet.Spec.Replicas = s.Pods[:1], new(int32(1)) },
+		"the webhook is not known to size":            func(s *fixture) { s.sizes.Webhook = nil },
+		"not known to size its replacement: no route": func(s *fixture) { s.probeErr = errors.New("no route") },
+		"allows no disruption":                        func(s *fixture) { s.Budget(s.web, 2) },
+		"its other pods are not Ready":                func(s *fixture) { ct.Unready(s.Pods[1]); s.Pods[1].CreationTimestamp.Time = s.now },
+		"replicas are Ready": func(s *fixture) {
 			ct.Unready(s.Pods[1])
 			s.Pods[1].CreationTimestamp.Time, s.settings.NodeOptimization.AllowDowntime = s.now, true
 		},
-		"karpenter.sh/do-not-disrupt": func(s *scene) {
+		"karpenter.sh/do-not-disrupt": func(s *fixture) {
 			each(s, func(pod *corev1.Pod) { pod.Annotations["karpenter.sh/do-not-disrupt"] = "true" })
 		},
-		"node n1 is cordoned": func(s *scene) { s.Nodes[0].Spec.Unschedulable, s.Nodes[1].Spec.Unschedulable = true, true },
+		"node n1 is cordoned": func(s *fixture) { s.Nodes[0].Spec.Unschedulable, s.Nodes[1].Spec.Unschedulable = true, true },
 		// The pod's own room is not free until it has ended.
-		"fits on no node": func(s *scene) { s.Pod("filler-1", "2500m", "n1"); s.Pod("filler-2", "2500m", "n2") },
+		"fits on no node": func(s *fixture) { s.Pod("filler-1", "2500m", "n1"); s.Pod("filler-2", "2500m", "n2") },
 	} {
 		t.Run(cause, func(t *testing.T) {
-			s := restartScene(t, "n1", "n2")
+			s := restartFixture(t, "n1", "n2")
 			arrange(s)
 			s.after(0)
 			s.after(time.Hour)
@@ -92,12 +92,12 @@ func TestWhatKeepsAPodFromARestart(t *testing.T) {
 }
 
 func TestNoRestartDuringADrainOrADryRun(t *testing.T) {
-	for name, arrange := range map[string]func(*scene){
-		"a drain":      func(s *scene) { s.Node("n3"); s.drainNode(2) },
-		"a dry run":    func(s *scene) { s.settings.DryRun = true },
-		"a stale view": func(s *scene) { s.Nodes[1].ResourceVersion = "0" },
+	for name, arrange := range map[string]func(*fixture){
+		"a drain":      func(s *fixture) { s.Node("n3"); s.drainNode(2) },
+		"a dry run":    func(s *fixture) { s.settings.DryRun = true },
+		"a stale view": func(s *fixture) { s.Nodes[1].ResourceVersion = "0" },
 	} {
-		s := restartScene(t, "n1", "n2")
+		s := restartFixture(t, "n1", "n2")
 		arrange(s)
 		s.after(0)
 		assert.Empty(t, s.evicted, name)
@@ -106,12 +106,12 @@ func TestNoRestartDuringADrainOrADryRun(t *testing.T) {
 }
 
 func TestAReplacementThatGoesWrongEndsTheRestarts(t *testing.T) {
-	for cause, replace := range map[string]func(*scene){
-		"came back without its new size": func(s *scene) { s.replace("web-a", false) },
-		"was not Ready within 10m":       func(s *scene) { ct.Unready(s.replace("web-a", true)) },
+	for cause, replace := range map[string]func(*fixture){
+		"came back without its new size": func(s *fixture) { s.replace("web-a", false) },
+		"was not Ready within 10m":       func(s *fixture) { ct.Unready(s.replace("web-a", true)) },
 	} {
 		t.Run(cause, func(t *testing.T) {
-			s := restartScene(t, "n1", "n2")
+			s := restartFixture(t, "n1", "n2")
 			s.after(0)
 			replace(s)
 			s.after(11 * time.Minute)
@@ -129,7 +129,7 @@ func TestAReplacementThatGoesWrongEndsTheRestarts(t *testing.T) {
 }
 
 func TestASizedPodIsRestartedSoonOnlyAfterAnOOMKill(t *testing.T) {
-	s := restartScene(t, "n1", "n2")
+	s := restartFixture(t, "n1", "n2")
 	s.Pods = nil
 	killed := s.replace("web-a", true)
 	s.replace("web-b", true)
@@ -148,7 +148,7 @@ func TestASizedPodIsRestartedSoonOnlyAfterAnOOMKill(t *testing.T) {
 }
 
 func TestAnEvictionInDoubtBlocksOthersUntilItCannotHappen(t *testing.T) {
-	s := restartScene(t, "n1", "n2")
+	s := restartFixture(t, "n1", "n2")
 	s.evictErr = errors.New("connection reset")
 	s.after(0)
 	s.evictErr = nil
@@ -162,7 +162,7 @@ func TestAnEvictionInDoubtBlocksOthersUntilItCannotHappen(t *testing.T) {
 }
 
 func TestARefusedEvictionBlocksNothing(t *testing.T) {
-	s := restartScene(t, "n1", "n2")
+	s := restartFixture(t, "n1", "n2")
 	s.evictErr = apierrors.NewTooManyRequests("the budget is spent", 0)
 	s.after(0)
 	assert.False(t, s.view().IsRestarting())

@@ -18,9 +18,9 @@ const (
 	urgentRefusalMemory = 10 * time.Minute
 )
 
-// resize is what can be done about a misfit.
+// resize is what can be done about an outdated pod.
 type resize struct {
-	misfit
+	outdated
 	// inPlace is the pod with all that can change while it runs. It is nil if that is not worth a resize.
 	inPlace *corev1.Pod
 	// obstacle says why the rest needs a restart.
@@ -30,11 +30,11 @@ type resize struct {
 func (r resize) grows() bool { return growth(r.pod, r.inPlace) != simulator.Resources{} }
 
 // split parts what can change in place from what cannot, for each container and resource.
-func (p pass) split(m misfit) resize {
+func (p pass) split(m outdated) resize {
 	if obstacle := p.obstacleToAll(m); obstacle != "" {
-		return resize{misfit: m, obstacle: obstacle}
+		return resize{outdated: m, obstacle: obstacle}
 	}
-	next := resize{misfit: m, inPlace: m.pod.DeepCopy()}
+	next := resize{outdated: m, inPlace: m.pod.DeepCopy()}
 	rest := m.pod.DeepCopy()
 	// Raises are judged without the cuts, since those of another container may have to wait.
 	raised := m.pod.DeepCopy()
@@ -74,13 +74,13 @@ func (p pass) split(m misfit) resize {
 
 // isWorthAResize judges the part that can change in place. If the rest alone
 // would do, that part is within the drift threshold.
-func (p pass) isWorthAResize(m misfit, inPlace, rest *corev1.Pod) bool {
+func (p pass) isWorthAResize(m outdated, inPlace, rest *corev1.Pod) bool {
 	m.remember()
 	m.record.Save(rest)
 	return differs(m.pod, inPlace) && fit(p.view, rest).Due()
 }
 
-func (p pass) obstacleToAll(m misfit) string {
+func (p pass) obstacleToAll(m outdated) string {
 	memory := refusalMemory
 	if m.isUrgent() {
 		memory = urgentRefusalMemory

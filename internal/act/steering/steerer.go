@@ -1,6 +1,6 @@
 // Package steering sends a replacement to its planned node.
 //
-// A drain stores a [state.Ticket]. The webhook takes it for the next pod of that
+// A move stores a [state.Ticket]. The webhook takes it for the next pod of that
 // owner, and gives the pod a scheduling gate. A [Steerer] then nominates the node
 // and takes the gate off. The scheduler tries a nominated node first, and the
 // others if the pod does not fit there.
@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,10 +46,11 @@ type Steerer struct {
 	namespace string
 	logger    logr.Logger
 
-	// taking is held while this process takes a ticket, and for good once it is stopping.
-	taking sync.Mutex
-	// awaited is set from the taking of a ticket until its pod has been seen.
-	awaited atomic.Pointer[awaitedPod]
+	// running is read-locked while this process takes a ticket, and locked for good once it is stopping.
+	running sync.RWMutex
+	// taking has the owners whose tickets it is taking.
+	taking  sync.Map
+	awaited awaitedPods
 	// cachedState is nil until [Steerer.Heed] is called.
 	cachedState atomic.Pointer[func() *state.State]
 	swept       chan struct{}
@@ -61,14 +63,14 @@ type Steerer struct {
 // New returns the Steerer of the Ebb in a namespace. The client should have a
 // rate limit of its own, so that no other work can keep a pod waiting.
 func New(client kubernetes.Interface, namespace string, logger logr.Logger) *Steerer {
-	return &Steerer{client: client, namespace: namespace, logger: logger, swept: make(chan struct{})}
+	return &Steerer{client: client, namespace: namespace, logger: logger, swept: make(chan struct{}), awaited: awaitedPods{until: map[string]time.Time{}}}
 }
 
 // Swept is closed after the first try to take off a gate that an earlier process left.
 func (s *Steerer) Swept() <-chan struct{} { return s.swept }
 
 // Heed has the Steerer look out for a pod that another replica has gated, whenever
-// the given function shows the ticket taken. That function may return nil.
+// the given function shows a ticket taken. That function may return nil.
 func (s *Steerer) Heed(cachedState func() *state.State) { s.cachedState.Store(&cachedState) }
 
 func (s *Steerer) isTicketTaken() bool {
@@ -77,7 +79,7 @@ func (s *Steerer) isTicketTaken() bool {
 		return false
 	}
 	cached := (*read)()
-	return cached != nil && cached.Steering.Ticket.IsTaken()
+	return cached != nil && slices.ContainsFunc(cached.Steering.Tickets, func(t state.Ticket) bool { return t.IsTaken() })
 }
 
 // Run takes gates off until ctx ends, and once more then. Call it once.
@@ -100,10 +102,10 @@ func (s *Steerer) follow(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case pod := <-gated:
-			s.noteSeen(pod)
+			s.awaited.noteSeen(pod)
 			failed = s.report(ctx, s.steer(ctx, pod)) || failed
 		case <-ticker.C:
-			if failed || s.isAwaiting() || s.isTicketTaken() {
+			if failed || s.awaited.mayYetCome() || s.isTicketTaken() {
 				failed = s.report(ctx, s.sweep(ctx, s.steer))
 			}
 		case <-ctx.Done():
@@ -113,12 +115,12 @@ func (s *Steerer) follow(ctx context.Context) {
 
 // stop gates no more pods, and waits for one that has been admitted and not yet stored.
 func (s *Steerer) stop(ctx context.Context) {
-	s.taking.Lock()
+	s.running.Lock()
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	for {
 		err := s.sweep(ctx, s.ungate)
-		if err == nil && !s.isAwaiting() {
+		if err == nil && !s.awaited.mayYetCome() {
 			return
 		}
 		select {
@@ -140,7 +142,7 @@ func (s *Steerer) sweep(ctx context.Context, handle func(context.Context, *corev
 	}
 	for i := range pods.Items {
 		pod := &pods.Items[i]
-		if s.noteSeen(pod); marks.IsGatedBy(pod, s.namespace) {
+		if s.awaited.noteSeen(pod); marks.IsGatedBy(pod, s.namespace) {
 			err = errors.Join(err, handle(ctx, pod))
 		}
 	}
@@ -175,8 +177,8 @@ func (s *Steerer) nominate(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, e
 	if err != nil {
 		return nil, err
 	}
-	ticket := stored.Steering.Ticket
-	if !ticket.IsFresh(time.Now()) || ticket.Stamp != marks.SteeredOf(pod).Stamp {
+	ticket := stored.Steering.Stamped(marks.SteeredOf(pod).Stamp)
+	if !ticket.IsFresh(time.Now()) {
 		return pod, nil
 	}
 	return Nominate(ctx, s.client, pod, ticket.To)

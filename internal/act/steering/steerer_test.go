@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -34,19 +35,19 @@ func newPod() *corev1.Pod {
 }
 
 // offer stores a ticket for newPod, edited, and returns it as a cache had it before the edit.
-func offer(t *testing.T, edit func(*state.State)) (*Steerer, *state.Ticket) {
+func offer(t *testing.T, edit func(*state.State)) (*Steerer, *state.Steering) {
 	owner, _ := cluster.ControllerOf(newPod())
 	known := state.Ticket{Owner: owner, Name: "db-1", To: "n2", Expires: time.Now().Add(time.Hour)}
 	client := fake.NewSimpleClientset()
 	_, err := state.Store{Client: client, Namespace: "ebb"}.Update(t.Context(), func(s *state.State) {
-		s.Steering.Ticket = new(known)
+		s.Steering.Offer(known)
 		edit(s)
 	})
 	require.NoError(t, err)
-	return New(client, "ebb", logr.Discard()), &known
+	return New(client, "ebb", logr.Discard()), &state.Steering{Tickets: []state.Ticket{known}}
 }
 
-func isGatedOnAdmission(t *testing.T, s *Steerer, pod *corev1.Pod, known *state.Ticket) bool {
+func isGatedOnAdmission(t *testing.T, s *Steerer, pod *corev1.Pod, known *state.Steering) bool {
 	require.NoError(t, s.Admit(t.Context(), pod, known))
 	return marks.IsGatedBy(pod, "ebb")
 }
@@ -78,9 +79,9 @@ func TestOnlyTheAwaitedPodTakesTheTicket(t *testing.T) {
 
 func TestTheStoredTicketDecides(t *testing.T) {
 	for name, edit := range map[string]func(*state.State){
-		"withdrawn": func(s *state.State) { s.Steering.Withdraw() },
-		"expired":   func(s *state.State) { s.Steering.Ticket.Expires = time.Now().Add(-time.Second) },
-		"paused":    func(s *state.State) { s.Paused = &state.Pause{} },
+		"withdrawn": func(s *state.State) { s.Steering.Withdraw(s.Steering.Tickets[0].Owner) },
+		"expired":   func(s *state.State) { s.Steering.Tickets[0].Expires = time.Now().Add(-time.Second) },
+		"paused":    func(s *state.State) { s.Paused = &ebbv1.Pause{} },
 	} {
 		s, known := offer(t, edit)
 		assert.False(t, isGatedOnAdmission(t, s, newPod(), known), name)
@@ -120,7 +121,7 @@ func TestTheGateComesOffWithOrWithoutANomination(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := offer(t, func(s *state.State) {
-				s.Steering.Ticket.Stamp, s.Steering.Ticket.TakenAt = "ours", time.Now().Add(-test.age)
+				s.Steering.Tickets[0].Stamp, s.Steering.Tickets[0].TakenAt = "ours", time.Now().Add(-test.age)
 			})
 			pod := newPod()
 			pod.Spec.SchedulingGates = test.others
@@ -203,4 +204,21 @@ func TestAnotherEbbsGateStays(t *testing.T) {
 	require.NoError(t, s.sweep(t.Context(), s.steer))
 
 	assert.Len(t, client.Actions(), 1, "the list")
+}
+
+func TestEachOwnerHasATicketOfItsOwn(t *testing.T) {
+	other := newPod()
+	other.OwnerReferences[0].Name = "cache"
+	owner, _ := cluster.ControllerOf(other)
+	second := state.Ticket{Owner: owner, To: "n3", Expires: time.Now().Add(time.Hour)}
+	s, known := offer(t, func(s *state.State) { require.True(t, s.Steering.Offer(second)) })
+	known.Offer(second)
+
+	first := newPod()
+	require.True(t, isGatedOnAdmission(t, s, first, known))
+	require.True(t, isGatedOnAdmission(t, s, other, known))
+
+	assert.Equal(t, []string{"n2", "n3"}, []string{marks.SteeredOf(first).To, marks.SteeredOf(other).To})
+	s.awaited.noteSeen(other)
+	assert.True(t, s.awaited.mayYetCome(), "the first has not been stored yet")
 }

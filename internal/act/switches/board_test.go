@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
@@ -34,7 +35,7 @@ func TestOverridesAreStoredLoggedAndCleared(t *testing.T) {
 	for _, change := range []Change{wait, Pool("a.b", false), NodeDeletion(true), Pause("", time.Now()), Resume()} {
 		require.NoError(t, flip(change))
 	}
-	all := []state.Override{
+	all := []ebbv1.Override{
 		{Key: "deleteFixedPoolNodes", Value: "true", File: "false"},
 		{Key: "nodeOptimization.waitBeforeRemoving", Value: "10m", File: "5m"},
 		{Key: "pools.a.b.enabled", Value: "false", File: "true"},

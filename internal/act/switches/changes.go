@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -30,7 +31,7 @@ func Pause(reason string, now time.Time) Change {
 	if reason != "" {
 		entry.Message += " Reason: " + reason
 	}
-	return Change{Entry: entry, edit: func(s *state.State) { s.Paused = &state.Pause{Since: now.UTC(), Cause: reason} }}
+	return Change{Entry: entry, edit: func(s *state.State) { s.Paused = &ebbv1.Pause{Since: now.UTC(), Cause: reason} }}
 }
 
 // Resume lifts every pause and back-off.
@@ -93,7 +94,7 @@ func Clear(keys ...settings.Key) Change {
 		check: func(s *state.State) error {
 			overrides := s.Overrides(settings.Default())
 			for _, key := range keys {
-				if !slices.ContainsFunc(overrides, func(o state.Override) bool { return o.Key == key }) {
+				if !slices.ContainsFunc(overrides, func(o ebbv1.Override) bool { return o.Key == key }) {
 					return TargetError(fmt.Sprintf("nothing overrides %.200q", key))
 				}
 			}

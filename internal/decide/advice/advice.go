@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 var (
@@ -58,34 +58,35 @@ func For(c *cluster.Cluster, pod *corev1.Pod) Definition {
 }
 
 // Edit completes advice, which is a sentence without its full stop, with the way to follow it.
-func (d Definition) Edit(advice string) string {
+func (d Definition) Edit(advice string) ebbv1.Fix {
 	if operator, managed := operators.Of(d.cluster, d.pod); managed {
-		return advice + ". " + operator.Template
+		return ebbv1.Fix{Advice: advice + ". " + operator.Template}
 	}
 	switch d.owner.GroupKind() {
 	case schema.GroupKind{}:
-		return advice + ", in whatever creates the pod. A running pod cannot be changed so."
+		return ebbv1.Fix{Advice: advice + ", in whatever creates the pod. A running pod cannot be changed so."}
 	case cluster.JobKind:
-		return advice + ", in whatever creates the Job. A running Job cannot be changed so."
+		return ebbv1.Fix{Advice: advice + ", in whatever creates the Job. A running Job cannot be changed so."}
 	case cronJobKind:
 		advice += ", for its later runs"
 	}
-	return advice + d.staleness() + ": " + d.kubectl("edit")
+	return ebbv1.Fix{Advice: advice + d.staleness(), Command: d.kubectl("edit")}
 }
 
-// Annotate is like [Definition.Edit], for setting an annotation. The manifest is nil unless a patch will do.
-func (d Definition) Annotate(advice, key, value string) (fix string, manifest *verdict.Manifest) {
+// Annotate is like [Definition.Edit], for setting an annotation. The fix has a manifest if a patch will do.
+func (d Definition) Annotate(advice, key, value string) ebbv1.Fix {
 	if d.owner == (cluster.Ref{}) {
-		return advice + ": " + text.Kubectl("-n", d.pod.Namespace, "annotate", "pod", d.pod.Name, "--overwrite", key+"="+value), nil
+		return ebbv1.Fix{Advice: advice, Command: text.Kubectl("-n", d.pod.Namespace, "annotate", "pod", d.pod.Name, "--overwrite", key+"="+value)}
 	}
-	if manifest = d.patch(podMetadata{Annotations: entries{key: &value}}); manifest == nil {
-		return d.Edit(advice + text.Inert(", with the annotation "+key+"="+value+" on its pods")), nil
+	manifest := d.patch(podMetadata{Annotations: entries{key: &value}})
+	if manifest == nil {
+		return d.Edit(advice + text.Inert(", with the annotation "+key+"="+value+" on its pods"))
 	}
-	return advice + d.staleness() + ": " + PatchCommand(manifest), manifest
+	return Patch(advice+d.staleness(), manifest)
 }
 
 // Unmark is like [Definition.Edit], for taking a label or an annotation off.
-func (d Definition) Unmark(advice string, isLabel bool, key string) string {
+func (d Definition) Unmark(advice string, isLabel bool, key string) ebbv1.Fix {
 	verb, of, change := "annotate", (*metav1.ObjectMeta).GetAnnotations, podMetadata{Annotations: entries{key: nil}}
 	if isLabel {
 		verb, of, change = "label", (*metav1.ObjectMeta).GetLabels, podMetadata{Labels: entries{key: nil}}
@@ -98,13 +99,13 @@ func (d Definition) Unmark(advice string, isLabel bool, key string) string {
 	manifest := d.patch(change)
 	switch {
 	case !inherited:
-		return advice + ": " + text.Kubectl("-n", d.pod.Namespace, verb, "pod", d.pod.Name, key+"-")
+		return ebbv1.Fix{Advice: advice, Command: text.Kubectl("-n", d.pod.Namespace, verb, "pod", d.pod.Name, key+"-")}
 	case isLabel && controller != nil && cluster.SelectsBy(controller.Selector(), key):
-		return advice + ". Its workload selects by that label, and a selector cannot change, so create the workload again without it."
+		return ebbv1.Fix{Advice: advice + ". Its workload selects by that label, and a selector cannot change, so create the workload again without it."}
 	case manifest == nil:
 		return d.Edit(advice)
 	}
-	return advice + d.staleness() + ": " + PatchCommand(manifest)
+	return ebbv1.Fix{Advice: advice + d.staleness(), Command: patchCommand(manifest)}
 }
 
 // staleness is for the controllers that leave their running pods as they are.

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	appsv1 "k8s.io/api/apps/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/advice"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/testing/texttest"
@@ -63,10 +64,10 @@ func TestAChangeIsMadeWhereThePodIsDefined(t *testing.T) {
 			tc.arrange(b, app)
 			definition := advice.For(b.Cluster(), app.Pods[0])
 
-			annotate, _ := definition.Annotate("Do", "k", "v")
+			annotate := definition.Annotate("Do", "k", "v")
 
-			assert.Equal(t, tc.edit, definition.Edit("Do"))
-			assert.Equal(t, tc.annotate, annotate)
+			assert.Equal(t, tc.edit, definition.Edit("Do").String())
+			assert.Equal(t, tc.annotate, annotate.String())
 			texttest.AssertFix(t, annotate)
 		})
 	}
@@ -79,19 +80,19 @@ func TestWhatAnOperatorOwnsIsLeftToIt(t *testing.T) {
 	app.ReplicaSet.Spec.Template.Annotations = map[string]string{"k": "v"}
 	definition := advice.For(b.Cluster(), app.Pods[0])
 
-	annotate, manifest := definition.Annotate("Do", "k", "v")
+	annotate := definition.Annotate("Do", "k", "v")
 
-	assert.Nil(t, manifest)
-	for _, fix := range []string{annotate, definition.Edit("Do"), definition.Unmark("Do", false, "k")} {
-		assert.Contains(t, fix, "Shop default/main")
-		assert.NotContains(t, fix, "kubectl")
+	assert.Nil(t, annotate.Manifest)
+	for _, fix := range []ebbv1.Fix{annotate, definition.Edit("Do"), definition.Unmark("Do", false, "k")} {
+		assert.Contains(t, fix.Advice, "Shop default/main")
+		assert.NotContains(t, fix.String(), "kubectl")
 	}
 }
 
 func TestAMarkerIsTakenOffWhereItWasPut(t *testing.T) {
 	b := &ct.Builder{}
 	app := b.App("web", "1", "n1")
-	unmark := func(key string) string { return advice.For(b.Cluster(), app.Pods[0]).Unmark("Do", true, key) }
+	unmark := func(key string) string { return advice.For(b.Cluster(), app.Pods[0]).Unmark("Do", true, key).String() }
 	assert.Equal(t, "Do: kubectl -n default label pod web-0 k-", unmark("k"))
 
 	app.ReplicaSet.Spec.Template.Labels["k"] = "v"

@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // entries are labels or annotations in a merge patch, where nil takes one away.
@@ -30,7 +30,7 @@ type templatePatch struct {
 }
 
 // patch returns the change to the pod's template, or nil if there is none that a user could make.
-func (d Definition) patch(change podMetadata) *verdict.Manifest {
+func (d Definition) patch(change podMetadata) *ebbv1.Manifest {
 	apiVersion, known := templated[d.owner.GroupKind()]
 	if _, managed := operators.Of(d.cluster, d.pod); managed || !known {
 		return nil
@@ -43,24 +43,28 @@ func (d Definition) patch(change podMetadata) *verdict.Manifest {
 var budgetType = metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "PodDisruptionBudget"}
 
 // NewBudget returns a budget that lets one of the pods with these labels go at a time.
-func NewBudget(namespace, name string, labels map[string]string) *verdict.Manifest {
+func NewBudget(namespace, name string, labels map[string]string) *ebbv1.Manifest {
 	return newManifest(budgetType, namespace, name, encode(policyv1.PodDisruptionBudgetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels}, MaxUnavailable: new(intstr.FromInt32(1)),
 	}))
 }
 
 // OneAtATime returns the patch after which a budget lets one pod go at a time.
-func OneAtATime(budget *policyv1.PodDisruptionBudget) *verdict.Manifest {
+func OneAtATime(budget *policyv1.PodDisruptionBudget) *ebbv1.Manifest {
 	return newManifest(budgetType, budget.Namespace, budget.Name, json.RawMessage(`{"minAvailable":null,"maxUnavailable":1}`))
 }
 
 // LetUnreadyGo returns the patch after which a budget protects only Ready pods.
-func LetUnreadyGo(budget *policyv1.PodDisruptionBudget) *verdict.Manifest {
+func LetUnreadyGo(budget *policyv1.PodDisruptionBudget) *ebbv1.Manifest {
 	return newManifest(budgetType, budget.Namespace, budget.Name, json.RawMessage(`{"unhealthyPodEvictionPolicy":"AlwaysAllow"}`))
 }
 
-// PatchCommand returns the kubectl command that applies a patch.
-func PatchCommand(patch *verdict.Manifest) string {
+// Patch returns a fix that a merge patch makes.
+func Patch(advice string, patch *ebbv1.Manifest) ebbv1.Fix {
+	return ebbv1.Fix{Advice: advice, Command: patchCommand(patch), Manifest: patch}
+}
+
+func patchCommand(patch *ebbv1.Manifest) string {
 	target := cluster.Ref{Group: schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).Group, Kind: patch.Kind, Name: patch.Name}.KubectlName()
 	if patch.TypeMeta == budgetType {
 		target = "pdb/" + patch.Name
@@ -68,8 +72,8 @@ func PatchCommand(patch *verdict.Manifest) string {
 	return text.Kubectl("-n", patch.Namespace, "patch", target, "--type=merge", "-p", `{"spec":`+string(patch.Spec)+"}")
 }
 
-func newManifest(kind metav1.TypeMeta, namespace, name string, spec json.RawMessage) *verdict.Manifest {
-	return &verdict.Manifest{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
+func newManifest(kind metav1.TypeMeta, namespace, name string, spec json.RawMessage) *ebbv1.Manifest {
+	return &ebbv1.Manifest{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
 }
 
 func encode[T templatePatch | policyv1.PodDisruptionBudgetSpec](spec T) json.RawMessage {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -29,7 +30,7 @@ type covered struct {
 	bare     int
 }
 
-func budgetFindings(in survey) []Finding {
+func budgetFindings(in survey) []ebbv1.Finding {
 	selected := map[*policyv1.PodDisruptionBudget][]*corev1.Pod{}
 	for _, pod := range in.Cluster.Pods {
 		if cluster.IsActive(pod) {
@@ -38,7 +39,7 @@ func budgetFindings(in survey) []Finding {
 			}
 		}
 	}
-	var findings []Finding
+	var findings []ebbv1.Finding
 	for _, budget := range in.Cluster.Budgets {
 		if pods := selected[budget]; slices.ContainsFunc(pods, cluster.MustMove) {
 			findings = append(findings, budgetNeverAllows(in, budget, cover(in.Cluster, pods))...)
@@ -64,42 +65,42 @@ func cover(c *cluster.Cluster, pods []*corev1.Pod) covered {
 	return result
 }
 
-func budgetNeverAllows(in survey, budget *policyv1.PodDisruptionBudget, c covered) []Finding {
+func budgetNeverAllows(in survey, budget *policyv1.PodDisruptionBudget, c covered) []ebbv1.Finding {
 	cause := whyNeverAllows(&budget.Spec, c)
 	if cause == "" {
 		return nil
 	}
-	finding := Finding{
-		Code:     BudgetNeverAllows,
-		Severity: Blocking,
-		Object:   "PodDisruptionBudget " + cluster.NameOf(budget).String(),
+	finding := ebbv1.Finding{
+		Code:     ebbv1.BudgetNeverAllows,
+		Severity: ebbv1.SeverityBlocking,
+		Object:   ebbv1.ObjectOf("PodDisruptionBudget", budget),
 		Message:  cause + ", so it allows no eviction even when all its pods are healthy.",
 		Fix:      budgetFix(in.Cluster, budget, c),
 	}
 	if wanted := budget.Spec.MinAvailable; wanted != nil && c.replicas+c.bare == 1 && scaled(wanted, 1) == 1 && in.holds.Surge(c.pods[0]).Possible {
-		finding.Severity = Warning
+		finding.Severity = ebbv1.SeverityWarning
 		finding.Message += " Ebb gets past it by starting the replacement first, but the autoscaler and upgrades cannot."
 	}
-	return []Finding{finding}
+	return []ebbv1.Finding{finding}
 }
 
-func budgetFix(c *cluster.Cluster, budget *policyv1.PodDisruptionBudget, selected covered) string {
+func budgetFix(c *cluster.Cluster, budget *policyv1.PodDisruptionBudget, selected covered) ebbv1.Fix {
 	isService := func(pod *corev1.Pod) bool { return operators.Task(pod) == "" }
 	if !slices.ContainsFunc(selected.pods, isService) {
-		return "It protects " + operators.Task(selected.pods[0]) + ", so wait for that to finish."
+		return ebbv1.Fix{Advice: "It protects " + operators.Task(selected.pods[0]) + ", so wait for that to finish."}
 	}
 	if operator, ok := operators.Of(c, budget); ok {
-		return operator.Budget
+		return ebbv1.Fix{Advice: operator.Budget}
 	}
 	// Not every operator marks its budgets.
 	if operator := operatorOf(c, selected.pods...); operator != nil {
-		return operator.Budget
+		return ebbv1.Fix{Advice: operator.Budget}
 	}
 	patch := allowOneUnavailable
 	if selected.replicas == 0 {
 		patch = fmt.Sprintf(keepAvailable, len(selected.pods)-1)
 	}
-	return "Allow one disruption: " + text.Kubectl("patch", "pdb/"+budget.Name, "-n", budget.Namespace, "--type=merge", "-p", patch)
+	return ebbv1.Fix{Advice: "Allow one disruption", Command: text.Kubectl("patch", "pdb/"+budget.Name, "-n", budget.Namespace, "--type=merge", "-p", patch)}
 }
 
 // whyNeverAllows follows the disruption controller's sums for a workload at
@@ -130,7 +131,7 @@ func scaled(value *intstr.IntOrString, total int) int {
 	return count
 }
 
-func overlappingBudgets(in survey, w *workload) []Finding {
+func overlappingBudgets(in survey, w *workload) []ebbv1.Finding {
 	for _, pod := range w.pods {
 		budgets := in.Cluster.BudgetsFor(pod)
 		if len(budgets) < 2 {
@@ -140,7 +141,7 @@ func overlappingBudgets(in survey, w *workload) []Finding {
 		for i, budget := range budgets {
 			names[i] = budget.Name
 		}
-		return w.finding(OverlappingBudgets, Blocking,
+		return w.finding(ebbv1.OverlappingBudgets, ebbv1.SeverityBlocking,
 			"Budgets "+text.List(names)+" select the same pods, and the Eviction API refuses a pod that has more than one.",
 			overlapFix(in.Cluster, w, budgets))
 	}
@@ -148,7 +149,7 @@ func overlappingBudgets(in survey, w *workload) []Finding {
 }
 
 // overlapFix offers for editing only a budget that is known to be the user's own.
-func overlapFix(c *cluster.Cluster, w *workload, budgets []*policyv1.PodDisruptionBudget) string {
+func overlapFix(c *cluster.Cluster, w *workload, budgets []*policyv1.PodDisruptionBudget) ebbv1.Fix {
 	var own []string
 	var managed *policyv1.PodDisruptionBudget
 	var owner string
@@ -160,14 +161,14 @@ func overlapFix(c *cluster.Cluster, w *workload, budgets []*policyv1.PodDisrupti
 		}
 	}
 	if len(own) == 0 {
-		return "Operators write all of these budgets, so the overlap has to end in their settings. Start with " + owner + "."
+		return ebbv1.Fix{Advice: "Operators write all of these budgets, so the overlap has to end in their settings. Start with " + owner + "."}
 	}
 	edit := text.Kubectl("edit", "pdb/"+own[len(own)-1], "-n", w.Namespace)
 	switch {
 	case managed != nil:
-		return text.Inert(fmt.Sprintf("Keep %s, which belongs to %s, and take these pods out of %s: ", managed.Name, owner, text.List(own))) + edit
+		return ebbv1.Fix{Advice: text.Inert(fmt.Sprintf("Keep %s, which belongs to %s, and take these pods out of %s", managed.Name, owner, text.List(own))), Command: edit}
 	case w.operator != nil:
-		return "One of these budgets may belong to " + w.operator.Owner + ". Keep that one, and take these pods out of those that you wrote."
+		return ebbv1.Fix{Advice: "One of these budgets may belong to " + w.operator.Owner + ". Keep that one, and take these pods out of those that you wrote."}
 	}
-	return "Narrow the budgets until one is left, or delete the others: " + edit
+	return ebbv1.Fix{Advice: "Narrow the budgets until one is left, or delete the others", Command: edit}
 }

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -34,26 +33,8 @@ type Pool struct {
 	HourlyPrice float64
 }
 
-// Report is the answer of `ebb constraints`.
-type Report struct {
-	metav1.TypeMeta `json:",inline"`
-
-	// Findings has the gravest first.
-	Findings []Finding `json:"findings"`
-	Headroom Headroom  `json:"headroom"`
-	// Warnings say what the input lacks.
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// Finding is one set-up of one object. Its text is safe to print.
-type Finding struct {
-	Code     Code     `json:"code"`
-	Severity Severity `json:"severity"`
-	// Object reads like "Deployment default/web" or "Pool general".
-	Object  string `json:"object"`
-	Message string `json:"message"`
-	Fix     string `json:"fix"`
-}
+// Severities has the gravest first.
+var Severities = []ebbv1.Severity{ebbv1.SeverityBlocking, ebbv1.SeverityWarning, ebbv1.SeverityInfo}
 
 // survey is the input with the planner's own view of what can move.
 type survey struct {
@@ -61,8 +42,8 @@ type survey struct {
 	holds *holds.Checker
 }
 
-// Find checks a cluster. The same input gives the same report.
-func Find(input Input) Report {
+// Find checks a cluster. The same input gives the same report, whose text is safe to print.
+func Find(input Input) ebbv1.Constraints {
 	in := survey{Input: input, holds: holds.New(input.Cluster, input.Settings, input.Now)}
 	workloads := workloadsOf(in.Cluster)
 	findings := slices.Concat(
@@ -75,18 +56,20 @@ func Find(input Input) Report {
 	)
 	for i := range findings {
 		f := &findings[i]
-		f.Object, f.Message, f.Fix = text.Safe(f.Object), text.Safe(f.Message), text.Safe(f.Fix)
+		for _, words := range []*string{&f.Object.Kind, &f.Object.Namespace, &f.Object.Name, &f.Message, &f.Fix.Advice} {
+			*words = text.Safe(*words)
+		}
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int {
+	slices.SortStableFunc(findings, func(a, b ebbv1.Finding) int {
 		return cmp.Or(
-			cmp.Compare(a.Severity.rank(), b.Severity.rank()),
+			cmp.Compare(slices.Index(Severities, a.Severity), slices.Index(Severities, b.Severity)),
 			cmp.Compare(a.Code, b.Code),
-			cmp.Compare(a.Object, b.Object),
+			cmp.Compare(a.Object.String(), b.Object.String()),
 		)
 	})
-	return Report{
-		TypeMeta: metav1.TypeMeta{APIVersion: settings.APIVersion, Kind: "Constraints"},
-		Findings: append([]Finding{}, findings...), // JSON gets [] and never null.
+	return ebbv1.Constraints{
+		TypeMeta: ebbv1.TypeMeta("Constraints"),
+		Findings: append([]ebbv1.Finding{}, findings...), // JSON gets [] and never null.
 		Headroom: headroomOf(in),
 	}
 }

@@ -220,7 +220,7 @@ func TestFind(t *testing.T) {
 			}
 			require.Equal(t, s.want, got)
 			if s.says != "" {
-				assert.Contains(t, report.Findings[0].Message+"\n"+report.Findings[0].Fix, s.says)
+				assert.Contains(t, report.Findings[0].Message+"\n"+report.Findings[0].Fix.String(), s.says)
 			}
 			assert.Equal(t, report, Find(s.input(t, dump.Redact)), "a snapshot must give the same report")
 		})
@@ -241,7 +241,7 @@ func TestHeadroom(t *testing.T) {
 }
 
 func TestEveryCodeIsDocumentedAndTested(t *testing.T) {
-	source, err := os.ReadFile("codes.go")
+	source, err := os.ReadFile("../../../api/v1/constraints.go")
 	require.NoError(t, err)
 	page, err := os.ReadFile("../../../docs/constraints.md")
 	require.NoError(t, err)

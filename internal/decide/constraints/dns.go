@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
@@ -22,10 +23,10 @@ const (
 
 // dnsFindings reads the DNS autoscaler's ConfigMap or, without one, the
 // argument from which the DNS autoscaler would create it.
-func dnsFindings(c *cluster.Cluster, workloads []*workload) []Finding {
-	severity := Info
+func dnsFindings(c *cluster.Cluster, workloads []*workload) []ebbv1.Finding {
+	severity := ebbv1.SeverityInfo
 	if len(c.Nodes) <= smallCluster {
-		severity = Warning
+		severity = ebbv1.SeverityWarning
 	}
 	for _, name := range cluster.DNSAutoscalerConfigMaps {
 		if configMap := c.ConfigMap(metav1.NamespaceSystem, name); configMap != nil {
@@ -34,33 +35,33 @@ func dnsFindings(c *cluster.Cluster, workloads []*workload) []Finding {
 	}
 	for _, w := range workloads {
 		if w.Namespace == metav1.NamespaceSystem && preventsSinglePointByDefault(w.newest) {
-			return w.finding(DNSKeepsSecondNode, severity, dnsMessage, dnsArgumentFix(w))
+			return w.finding(ebbv1.DNSKeepsSecondNode, severity, dnsMessage, dnsArgumentFix(w))
 		}
 	}
 	return nil
 }
 
-func dnsArgumentFix(w *workload) string {
+func dnsArgumentFix(w *workload) ebbv1.Fix {
 	const change = dnsChange + " in the ConfigMap that its --configmap argument names"
 	if w.operator != nil {
-		return change + ". The arguments themselves belong to " + w.operator.Owner + "."
+		return ebbv1.Fix{Advice: change + ". The arguments themselves belong to " + w.operator.Owner + "."}
 	}
 	return w.edit(change + ", and in --default-params")
 }
 
-func dnsConfigMapFindings(c *cluster.Cluster, configMap *corev1.ConfigMap, severity Severity) []Finding {
+func dnsConfigMapFindings(c *cluster.Cluster, configMap *corev1.ConfigMap, severity ebbv1.Severity) []ebbv1.Finding {
 	var params dump.DNSAutoscalerParams
 	if err := json.Unmarshal([]byte(configMap.Data[linearKey]), &params.Linear); err != nil || !params.Linear.PreventSinglePointFailure {
 		return nil
 	}
-	fix := dnsChange + ": " + text.Kubectl("edit", "configmap/"+configMap.Name, "-n", configMap.Namespace)
+	fix := ebbv1.Fix{Advice: dnsChange, Command: text.Kubectl("edit", "configmap/"+configMap.Name, "-n", configMap.Namespace)}
 	if operator, ok := operators.Of(c, configMap); ok {
-		fix = dnsChange + " in the settings of " + operator.Owner + ", which would undo an edit of the ConfigMap."
+		fix = ebbv1.Fix{Advice: dnsChange + " in the settings of " + operator.Owner + ", which would undo an edit of the ConfigMap."}
 	}
-	return []Finding{{
-		Code:     DNSKeepsSecondNode,
+	return []ebbv1.Finding{{
+		Code:     ebbv1.DNSKeepsSecondNode,
 		Severity: severity,
-		Object:   "ConfigMap " + cluster.NameOf(configMap).String(),
+		Object:   ebbv1.ObjectOf("ConfigMap", configMap),
 		Message:  dnsMessage,
 		Fix:      fix,
 	}}

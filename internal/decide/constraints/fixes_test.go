@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 	"github.com/ebb-autoscaler/ebb/internal/testing/texttest"
 )
@@ -28,52 +29,52 @@ func TestFixesRespectOwners(t *testing.T) {
 
 	for name, test := range map[string]struct {
 		objects string
-		code    Code
+		code    ebbv1.FindingCode
 		// says is a part of the fix, and command a part of its command, or empty if it may have none.
 		says, command string
 	}{
-		"an operator's budget":            {web{}.String() + budget("b, "+rook, "maxUnavailable: 0"), BudgetNeverAllows, "protects data", ""},
-		"a budget for an operator's pods": {operated(web{}) + budget("b", "maxUnavailable: 0"), BudgetNeverAllows, "CephCluster default/main", ""},
-		"a budget for a runner":           {runner + budget("b", one), BudgetNeverAllows, "finish", ""},
-		"one budget is an operator's":     {operated(web{}) + budget("a", one) + budget("b, "+rook, one), OverlappingBudgets, "Keep b", "edit pdb/a"},
-		"both are":                        {web{}.String() + budget("a, "+rook, one) + budget("b, "+rook, one), OverlappingBudgets, "CephCluster", ""},
-		"either may be":                   {operated(web{}) + budget("a", one) + budget("b", one), OverlappingBudgets, "CephCluster", ""},
-		"an operator's replica":           {operated(web{replicas: 1}), SingleReplica, "mon.count", ""},
-		"an operator's requests":          {operated(web{container: "{name: main}"}), NoRequests, "spec of CephCluster default/main", ""},
-		"an operator's anti-affinity":     {operated(web{spec: apart}), RequiredAntiAffinity, "copies of data", ""},
-		"an operator's placeholders":      {operated(web{pending: 1, spec: "priority: -1"}), PlaceholderPoolAtMaximum, "CephCluster", ""},
+		"an operator's budget":            {web{}.String() + budget("b, "+rook, "maxUnavailable: 0"), ebbv1.BudgetNeverAllows, "protects data", ""},
+		"a budget for an operator's pods": {operated(web{}) + budget("b", "maxUnavailable: 0"), ebbv1.BudgetNeverAllows, "CephCluster default/main", ""},
+		"a budget for a runner":           {runner + budget("b", one), ebbv1.BudgetNeverAllows, "finish", ""},
+		"one budget is an operator's":     {operated(web{}) + budget("a", one) + budget("b, "+rook, one), ebbv1.OverlappingBudgets, "Keep b", "edit pdb/a"},
+		"both are":                        {web{}.String() + budget("a, "+rook, one) + budget("b, "+rook, one), ebbv1.OverlappingBudgets, "CephCluster", ""},
+		"either may be":                   {operated(web{}) + budget("a", one) + budget("b", one), ebbv1.OverlappingBudgets, "CephCluster", ""},
+		"an operator's replica":           {operated(web{replicas: 1}), ebbv1.SingleReplica, "mon.count", ""},
+		"an operator's requests":          {operated(web{container: "{name: main}"}), ebbv1.NoRequests, "spec of CephCluster default/main", ""},
+		"an operator's anti-affinity":     {operated(web{spec: apart}), ebbv1.RequiredAntiAffinity, "copies of data", ""},
+		"an operator's placeholders":      {operated(web{pending: 1, spec: "priority: -1"}), ebbv1.PlaceholderPoolAtMaximum, "CephCluster", ""},
 		"an operator's finished pod": {
 			finishedPods(pileSize, now.Add(-pileAge)) + object("v1", "Pod", "name: step, "+rook, "spec: {containers: [{name: main}]}, status: {phase: Succeeded}"),
-			TerminatedPods, "CephCluster", "",
+			ebbv1.TerminatedPods, "CephCluster", "",
 		},
-		"a reconciled ConfigMap": {strings.Replace(dnsConfigMap(true), "namespace:", reconciled+", namespace:", 1), DNSKeepsSecondNode, "add-on manager", ""},
+		"a reconciled ConfigMap": {strings.Replace(dnsConfigMap(true), "namespace:", reconciled+", namespace:", 1), ebbv1.DNSKeepsSecondNode, "add-on manager", ""},
 		"a reconciled DNS autoscaler": {
 			pod("name: dns, namespace: kube-system, "+reconciled, `{name: main, command: ['--default-params={"linear":{"preventSinglePointFailure":true}}']}`),
-			DNSKeepsSecondNode, "add-on manager", "",
+			ebbv1.DNSKeepsSecondNode, "add-on manager", "",
 		},
-		"a StatefulSet":              {stateful("", "nodeName: n1"), SingleReplica, "safe-to-evict", "edit statefulset/db"},
-		"a StatefulSet that may go":  {stateful("annotations: {"+safeToEvict+": 'true'}, ", "nodeName: n1"), SingleReplica, "nothing to do", ""},
-		"a StatefulSet placeholder":  {stateful("", "priority: -1"), PlaceholderPoolAtMaximum, "less headroom", ""},
-		"a runner's requests":        {runner, NoRequests, "wait for it to finish", ""},
-		"a Job's template is sealed": {pod("name: p, "+ownedBy("batch/v1", "Job", "j"), "{name: main}"), NoRequests, "next run", ""},
+		"a StatefulSet":              {stateful("", "nodeName: n1"), ebbv1.SingleReplica, "safe-to-evict", "edit statefulset/db"},
+		"a StatefulSet that may go":  {stateful("annotations: {"+safeToEvict+": 'true'}, ", "nodeName: n1"), ebbv1.SingleReplica, "nothing to do", ""},
+		"a StatefulSet placeholder":  {stateful("", "priority: -1"), ebbv1.PlaceholderPoolAtMaximum, "less headroom", ""},
+		"a runner's requests":        {runner, ebbv1.NoRequests, "wait for it to finish", ""},
+		"a Job's template is sealed": {pod("name: p, "+ownedBy("batch/v1", "Job", "j"), "{name: main}"), ebbv1.NoRequests, "next run", ""},
 		"a DeploymentConfig": {
 			object("v1", "ReplicationController", "name: web-1, "+ownedBy("apps.openshift.io/v1", "DeploymentConfig", "web"), "") +
 				pod("name: p, "+ownedBy("v1", "ReplicationController", "web-1"), "{name: main}"),
-			NoRequests, "requests", "edit deploymentconfig.apps.openshift.io/web",
+			ebbv1.NoRequests, "requests", "edit deploymentconfig.apps.openshift.io/web",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scenario{objects: test.objects, pools: full}
 			report := Find(s.input(t, unchanged))
-			i := slices.IndexFunc(report.Findings, func(f Finding) bool { return f.Code == test.code })
+			i := slices.IndexFunc(report.Findings, func(f ebbv1.Finding) bool { return f.Code == test.code })
 			require.NotEqual(t, -1, i, report.Findings)
 			fix := report.Findings[i].Fix
 			texttest.AssertFix(t, fix)
-			assert.Contains(t, fix, test.says)
+			assert.Contains(t, fix.String(), test.says)
 			if test.command == "" {
 				assert.NotRegexp(t, "kubectl (edit|patch|delete|scale)", fix)
 			} else {
-				assert.Contains(t, fix, ": kubectl "+test.command)
+				assert.Contains(t, fix.String(), ": kubectl "+test.command)
 			}
 			assert.Equal(t, report, Find(s.input(t, dump.Redact)), "a snapshot must give the same report")
 		})

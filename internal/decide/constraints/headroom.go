@@ -4,49 +4,33 @@ import (
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
-// Headroom is the room that placeholders hold.
-type Headroom struct {
-	// Pods counts the placeholders on a node, which all the amounts are about.
-	Pods int `json:"pods"`
-	// Pending counts those that have no node, and so hold nothing.
-	Pending int               `json:"pending"`
-	CPU     resource.Quantity `json:"cpu"`
-	Memory  resource.Quantity `json:"memory"`
-	// Nodes adds up each pod's share of its node, by the resource that it takes most of.
-	Nodes float64 `json:"nodes"`
-	// HourlyCost is the price of those shares, in the pools that have one.
-	HourlyCost float64 `json:"hourlyCost"`
-	// UnpricedPods counts the placeholders that HourlyCost leaves out.
-	UnpricedPods int `json:"unpricedPods"`
-}
-
-func headroomOf(in survey) Headroom {
+func headroomOf(in survey) ebbv1.HeldRoom {
 	prices := map[string]float64{}
 	for _, pool := range in.Pools {
 		for _, node := range pool.Nodes {
 			prices[node] = pool.HourlyPrice
 		}
 	}
-	var h Headroom
+	var h ebbv1.HeldRoom
 	for _, pod := range in.Cluster.Pods {
 		switch node := in.Cluster.Node(pod.Spec.NodeName); {
 		case !cluster.MustMove(pod) || !isPlaceholder(in, pod):
 		case node == nil:
 			h.Pending++
 		default:
-			h.add(requestsOf(pod), node, prices[node.Name])
+			addPlaceholder(&h, requestsOf(pod), node, prices[node.Name])
 		}
 	}
 	h.Nodes, h.HourlyCost = round(h.Nodes), round(h.HourlyCost)
 	return h
 }
 
-func (h *Headroom) add(held corev1.ResourceList, node *corev1.Node, hourlyPrice float64) {
+func addPlaceholder(h *ebbv1.HeldRoom, held corev1.ResourceList, node *corev1.Node, hourlyPrice float64) {
 	share := 0.0
 	for name, amount := range held {
 		if all := node.Status.Allocatable[name]; all.Sign() > 0 {

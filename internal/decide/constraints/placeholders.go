@@ -11,6 +11,7 @@ import (
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
@@ -35,8 +36,8 @@ func looksLikePlaceholder(pod *corev1.Pod) bool {
 		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return pauseImage.MatchString(c.Image) })
 }
 
-func placeholderFindings(in survey, workloads []*workload) []Finding {
-	var findings []Finding
+func placeholderFindings(in survey, workloads []*workload) []ebbv1.Finding {
+	var findings []ebbv1.Finding
 	for _, w := range workloads {
 		switch {
 		case isPlaceholder(in, w.newest):
@@ -48,17 +49,17 @@ func placeholderFindings(in survey, workloads []*workload) []Finding {
 	return findings
 }
 
-func expendablePlaceholder(in survey, w *workload) []Finding {
+func expendablePlaceholder(in survey, w *workload) []ebbv1.Finding {
 	cutoff := in.Settings.ExpendablePriorityCutoff
 	message := fmt.Sprintf("Its priority, %d, is under the autoscaler's cutoff of %d, so its pods never trigger a scale-up.", in.Cluster.Priority(w.newest), cutoff)
 	if cutoff >= 0 {
-		return w.finding(PlaceholderExpendable, Warning, message, "Make the autoscaler's --expendable-pods-priority-cutoff and Ebb's expendablePriorityCutoff negative.")
+		return w.finding(ebbv1.PlaceholderExpendable, ebbv1.SeverityWarning, message, ebbv1.Fix{Advice: "Make the autoscaler's --expendable-pods-priority-cutoff and Ebb's expendablePriorityCutoff negative."})
 	}
 	create := text.Kubectl("create", "priorityclass", "headroom", "--value=-1", "--preemption-policy=Never")
-	return w.finding(PlaceholderExpendable, Warning, message, w.edit("Run `"+create+"`, then set priorityClassName: headroom"))
+	return w.finding(ebbv1.PlaceholderExpendable, ebbv1.SeverityWarning, message, w.edit("Run `"+create+"`, then set priorityClassName: headroom"))
 }
 
-func pendingPlaceholder(in survey, w *workload) []Finding {
+func pendingPlaceholder(in survey, w *workload) []ebbv1.Finding {
 	pending := slices.DeleteFunc(slices.Clone(w.pods), func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
 	if len(pending) == 0 {
 		return nil
@@ -77,7 +78,7 @@ func pendingPlaceholder(in survey, w *workload) []Finding {
 		if w.isStateful() {
 			change = "Use smaller requests"
 		}
-		return w.finding(PlaceholderTooLarge, Warning,
+		return w.finding(ebbv1.PlaceholderTooLarge, ebbv1.SeverityWarning,
 			fmt.Sprintf("Each pod asks for %s CPU and %s of memory, and its requests exceed what any node open to it has beside its DaemonSets.", need.Cpu(), need.Memory()),
 			w.edit(change))
 	}
@@ -95,20 +96,20 @@ func pendingPlaceholder(in survey, w *workload) []Finding {
 		return nil
 	}
 	slices.Sort(full)
-	return w.finding(PlaceholderPoolAtMaximum, Warning,
+	return w.finding(ebbv1.PlaceholderPoolAtMaximum, ebbv1.SeverityWarning,
 		fmt.Sprintf("It has %s Pending, and every pool that could take them is at its maximum: %s.", text.Count(len(pending), "pod"), text.List(full)),
 		poolAtMaximumFix(w, len(w.pods)-len(pending)))
 }
 
-func poolAtMaximumFix(w *workload, running int) string {
+func poolAtMaximumFix(w *workload, running int) ebbv1.Fix {
 	const fix = "Raise a pool's maximum, or ask for less headroom"
 	switch {
 	case w.operator != nil:
-		return fix + " in the settings of " + w.operator.Owner + "."
+		return ebbv1.Fix{Advice: fix + " in the settings of " + w.operator.Owner + "."}
 	case !w.isScalable() || w.isStateful():
-		return fix + "."
+		return ebbv1.Fix{Advice: fix + "."}
 	}
-	return fix + ": " + w.kubectl("scale", fmt.Sprintf("--replicas=%d", running))
+	return ebbv1.Fix{Advice: fix, Command: w.kubectl("scale", fmt.Sprintf("--replicas=%d", running))}
 }
 
 // nodesOpenTo returns the nodes whose labels and taints admit a pod.

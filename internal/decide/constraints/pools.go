@@ -3,23 +3,24 @@ package constraints
 import (
 	"fmt"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-func poolFindings(pools []Pool) []Finding {
-	var findings []Finding
+func poolFindings(pools []Pool) []ebbv1.Finding {
+	var findings []ebbv1.Finding
 	for _, pool := range pools {
 		size := len(pool.Nodes)
-		finding := Finding{Severity: Warning, Object: "Pool " + pool.Name}
+		finding := ebbv1.Finding{Severity: ebbv1.SeverityWarning, Object: ebbv1.PoolObject(pool.Name)}
 		switch {
 		case size < pool.MinSize:
-			finding.Code = PoolBelowMinimum
+			finding.Code = ebbv1.PoolBelowMinimum
 			finding.Message = fmt.Sprintf("It has %s and a minimum of %d. The autoscaler adds nodes only for pending pods.", text.Count(size, "node"), pool.MinSize)
-			finding.Fix = fmt.Sprintf("Lower the minimum to %d, or run the autoscaler with --enforce-node-group-min-size.", size)
+			finding.Fix = ebbv1.Fix{Advice: fmt.Sprintf("Lower the minimum to %d, or run the autoscaler with --enforce-node-group-min-size.", size)}
 		case pool.MaxSize > 0 && size > pool.MaxSize:
-			finding.Code = PoolAboveMaximum
+			finding.Code = ebbv1.PoolAboveMaximum
 			finding.Message = fmt.Sprintf("It has %s and a maximum of %d, so a node that is removed cannot be bought back.", text.Count(size, "node"), pool.MaxSize)
-			finding.Fix = fmt.Sprintf("Raise the maximum to %d or more, unless the pool is meant to shrink or is being upgraded.", size)
+			finding.Fix = ebbv1.Fix{Advice: fmt.Sprintf("Raise the maximum to %d or more, unless the pool is meant to shrink or is being upgraded.", size)}
 		default:
 			continue
 		}

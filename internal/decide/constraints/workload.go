@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -76,8 +77,8 @@ func ownerOf(c *cluster.Cluster, pod *corev1.Pod) cluster.Ref {
 	return owner
 }
 
-func (w *workload) finding(code Code, severity Severity, message, fix string) []Finding {
-	return []Finding{{Code: code, Severity: severity, Object: w.String(), Message: message, Fix: fix}}
+func (w *workload) finding(code ebbv1.FindingCode, severity ebbv1.Severity, message string, fix ebbv1.Fix) []ebbv1.Finding {
+	return []ebbv1.Finding{{Code: code, Severity: severity, Object: w.AsObject(), Message: message, Fix: fix}}
 }
 
 // isScalable reports whether the workload is of a built-in kind with a replica count.
@@ -110,16 +111,16 @@ func (w *workload) kubectl(verb string, flags ...string) string {
 
 // edit completes a fix that changes the pods' spec, which a Pod or a Job does
 // not allow in place and an operator would undo.
-func (w *workload) edit(change string) string {
+func (w *workload) edit(change string) ebbv1.Fix {
 	switch task, kind := operators.Task(w.newest), w.GroupKind(); {
 	case task != "":
-		return change + " in whatever starts such pods. This one is " + task + ", so wait for it to finish."
+		return ebbv1.Fix{Advice: change + " in whatever starts such pods. This one is " + task + ", so wait for it to finish."}
 	case w.operator != nil:
-		return change + ", but only through its operator. " + w.operator.Template
+		return ebbv1.Fix{Advice: change + ", but only through its operator. " + w.operator.Template}
 	case kind == cluster.JobKind:
-		return change + " in its manifest, for the next run."
+		return ebbv1.Fix{Advice: change + " in its manifest, for the next run."}
 	case kind == podKind:
-		return change + " in its manifest, and create it again."
+		return ebbv1.Fix{Advice: change + " in its manifest, and create it again."}
 	}
-	return change + ": " + w.kubectl("edit")
+	return ebbv1.Fix{Advice: change, Command: w.kubectl("edit")}
 }

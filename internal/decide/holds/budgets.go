@@ -7,15 +7,15 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/advice"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // budgets holds a pod that the Eviction API would refuse to evict.
-func (c *Checker) budgets(s subject) []verdict.Reason {
+func (c *Checker) budgets(s subject) []Hold {
 	budgets := c.cluster.BudgetsFor(s.Pod)
 	switch {
 	case len(budgets) == 0 || s.Status.Phase == corev1.PodPending:
@@ -27,7 +27,7 @@ func (c *Checker) budgets(s subject) []verdict.Reason {
 	case extraReplicaSatisfies(budgets[0]) && c.surge(s).Possible:
 		return nil
 	}
-	return []verdict.Reason{c.exhaustedBudget(s, budgets[0])}
+	return []Hold{c.exhaustedBudget(s, budgets[0])}
 }
 
 // BudgetAllows reports whether the pod's budget, if it has one, lets it be evicted as things stand.
@@ -62,49 +62,49 @@ func (c *Checker) operatorOf(s subject, budget *policyv1.PodDisruptionBudget) (o
 	return operators.Of(c.cluster, s.Pod)
 }
 
-func (c *Checker) multipleBudgets(s subject, budgets []*policyv1.PodDisruptionBudget) []verdict.Reason {
+func (c *Checker) multipleBudgets(s subject, budgets []*policyv1.PodDisruptionBudget) []Hold {
 	var names, editable []string
-	var fix string
+	var fix ebbv1.Fix
 	for _, budget := range budgets {
 		names = append(names, budget.Name)
 		if operator, managed := operators.Of(c.cluster, budget); managed {
-			fix = operator.Budget
+			fix = ebbv1.Fix{Advice: operator.Budget}
 		} else {
 			editable = append(editable, budget.Name)
 		}
 	}
 	if len(editable) > 0 {
-		fix = "Narrow the selectors so that only one budget is left for the pod: " + text.Kubectl(append([]string{"-n", s.Namespace, "edit", "pdb"}, editable...)...)
+		fix = ebbv1.Fix{
+			Advice:  "Narrow the selectors so that only one budget is left for the pod",
+			Command: text.Kubectl(append([]string{"-n", s.Namespace, "edit", "pdb"}, editable...)...),
+		}
 	}
-	return hold(verdict.MultipleBudgets, narrowBudgets,
+	return newHold(ebbv1.MultipleBudgets, narrowBudgets,
 		fmt.Sprintf("Pod %s is selected by the budgets %s, and the Eviction API refuses a pod that has more than one.", s.name(), text.List(names)), fix)
 }
 
-func (c *Checker) exhaustedBudget(s subject, budget *policyv1.PodDisruptionBudget) verdict.Reason {
+func (c *Checker) exhaustedBudget(s subject, budget *policyv1.PodDisruptionBudget) Hold {
 	status := budget.Status
-	reason := verdict.Reason{
-		Code:   verdict.DisruptionBudget,
-		Object: verdict.Object("PodDisruptionBudget", budget),
+	h := Hold{
+		Code:   ebbv1.DisruptionBudget,
+		Object: ebbv1.ObjectOf("PodDisruptionBudget", budget),
 		Message: fmt.Sprintf("Budget %s/%s allows no disruption (%d healthy, %d required), so pod %s cannot be evicted.",
 			budget.Namespace, budget.Name, status.CurrentHealthy, status.DesiredHealthy, s.name()),
 	}
-	patch := func(remedy *verdict.Remedy, words string, manifest *verdict.Manifest) {
-		reason.Remedy, reason.Manifest, reason.Fix = remedy, manifest, words+": "+advice.PatchCommand(manifest)
-	}
 	switch operator, managed := c.operatorOf(s, budget); {
 	case managed:
-		reason.Remedy, reason.Fix = askOperator, operator.Budget
+		h.Remedy, h.Fix = askOperator, ebbv1.Fix{Advice: operator.Budget}
 	case s.endsByItself():
-		adviseWaiting(&reason)
+		adviseWaiting(&h)
 	case !cluster.IsPodReady(s.Pod):
-		patch(letUnreadyGo, "Mend the pod, or let unready pods go", advice.LetUnreadyGo(budget))
+		h.Remedy, h.Fix = letUnreadyGo, advice.Patch("Mend the pod, or let unready pods go", advice.LetUnreadyGo(budget))
 	case status.CurrentHealthy < status.ExpectedPods || status.ObservedGeneration < budget.Generation:
-		reason.Remedy = awaitBudget
-		reason.Fix = "Wait for the budget's other pods to be Ready, or find out why they are not: " + text.Kubectl("-n", s.Namespace, "describe", "pdb", budget.Name)
+		h.Remedy = awaitBudget
+		h.Fix = ebbv1.Fix{Advice: "Wait for the budget's other pods to be Ready, or find out why they are not", Command: text.Kubectl("-n", s.Namespace, "describe", "pdb", budget.Name)}
 	case status.ExpectedPods <= 1:
-		patch(exposeOnlyPod, "If anyone's drain may take the workload down, let its pod go", advice.OneAtATime(budget))
+		h.Remedy, h.Fix = exposeOnlyPod, advice.Patch("If anyone's drain may take the workload down, let its pod go", advice.OneAtATime(budget))
 	default:
-		patch(loosenBudget, "If the workload can do without one pod, let one go at a time", advice.OneAtATime(budget))
+		h.Remedy, h.Fix = loosenBudget, advice.Patch("If the workload can do without one pod, let one go at a time", advice.OneAtATime(budget))
 	}
-	return reason
+	return h
 }

@@ -5,12 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // downtime holds a workload's last Ready pod, unless its replacement can be started first.
-func (c *Checker) downtime(s subject) []verdict.Reason {
+func (c *Checker) downtime(s subject) []Hold {
 	if surge := c.surge(s); surge.Obstacle != "" && !c.allowsDowntime(s) {
 		return c.downtimeHold(s, surge)
 	}
@@ -26,19 +26,19 @@ func (c *Checker) allowsDowntime(s subject) bool {
 }
 
 // Downtime returns the hold on a pod for an obstacle that only a simulation shows.
-func (c *Checker) Downtime(pod *corev1.Pod, obstacle string) verdict.Reason {
+func (c *Checker) Downtime(pod *corev1.Pod, obstacle string) Hold {
 	s := c.subject(pod)
 	return s.about(c.downtimeHold(s, Surge{Obstacle: obstacle})[0])
 }
 
-func (c *Checker) downtimeHold(s subject, surge Surge) []verdict.Reason {
+func (c *Checker) downtimeHold(s subject, surge Surge) []Hold {
 	role := "the last Ready pod"
 	if !cluster.IsPodReady(s.Pod) {
 		role = "not Ready just now, but the only pod"
 	}
 	message := fmt.Sprintf("Pod %s is %s of %s, and its replacement cannot start first: %s.", s.name(), role, s.workload, surge.Obstacle)
 	if surge.remedy != nil {
-		return hold(verdict.Downtime, surge.remedy, message, surge.fix)
+		return newHold(ebbv1.Downtime, surge.remedy, message, surge.fix)
 	}
-	return c.liftedByMark(s, verdict.Downtime, allowDowntime, message, "If it may be down while it moves, mark it")
+	return c.liftedByMark(s, ebbv1.Downtime, allowDowntime, message, "If it may be down while it moves, mark it")
 }

@@ -3,18 +3,54 @@
 package holds
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/advice"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
+
+// Hold is one thing that keeps a pod on its node, or a node in the cluster.
+type Hold struct {
+	Code ebbv1.Code
+	// Object is what to look at, and Workload its controller if it is a pod.
+	Object, Workload ebbv1.Object
+	Message          string
+	Fix              ebbv1.Fix
+	// Until is when the hold ends by itself, if that is known.
+	Until  time.Time
+	Remedy *Remedy
+}
+
+// Reason returns the hold as users read it.
+func (h Hold) Reason() ebbv1.Reason {
+	h.Fix.Risk = h.Remedy.Risk
+	return ebbv1.Reason{Code: h.Code, Object: h.Object, Workload: h.Workload, Message: h.Message, Fix: h.Fix, Until: h.Until}
+}
+
+// Reasons returns holds as users read them.
+func Reasons(holds []Hold) (reasons []ebbv1.Reason) {
+	for _, h := range holds {
+		reasons = append(reasons, h.Reason())
+	}
+	return reasons
+}
+
+// Cause is one thing that an operator could change. It may be behind holds on many nodes.
+type Cause struct {
+	Remedy *Remedy
+	Object ebbv1.Object
+}
+
+// Cause returns what would have to change for the hold to be lifted.
+func (h Hold) Cause() Cause { return Cause{h.Remedy, cmp.Or(h.Workload, h.Object)} }
 
 // Checker applies the holds to one cluster at one moment. It is not safe for concurrent use.
 type Checker struct {
@@ -36,16 +72,16 @@ func New(c *cluster.Cluster, s *settings.Settings, now time.Time) *Checker {
 }
 
 // Node returns all that holds a node: its own marks, its volumes and its pods.
-func (c *Checker) Node(node *corev1.Node) []verdict.Reason {
-	reasons := append(nodeMarkers(node), c.volumesStoredOn(node)...)
+func (c *Checker) Node(node *corev1.Node) []Hold {
+	found := append(nodeMarkers(node), c.volumesStoredOn(node)...)
 	for _, pod := range c.cluster.PodsOn(node.Name) {
-		reasons = append(reasons, c.Pod(pod)...)
+		found = append(found, c.Pod(pod)...)
 	}
-	return reasons
+	return found
 }
 
 // A rule returns the holds of one kind on a pod. It may leave Object empty for the pod itself.
-type rule func(*Checker, subject) []verdict.Reason
+type rule func(*Checker, subject) []Hold
 
 var (
 	movingPodRules = []rule{
@@ -68,7 +104,7 @@ var (
 )
 
 // Pod returns all that keeps a pod from leaving its node.
-func (c *Checker) Pod(pod *corev1.Pod) []verdict.Reason {
+func (c *Checker) Pod(pod *corev1.Pod) []Hold {
 	rules := movingPodRules
 	switch {
 	case !cluster.IsActive(pod) || cluster.IsMirror(pod):
@@ -77,13 +113,13 @@ func (c *Checker) Pod(pod *corev1.Pod) []verdict.Reason {
 		rules = daemonPodRules
 	}
 	s := c.subject(pod)
-	var reasons []verdict.Reason
+	var found []Hold
 	for _, apply := range rules {
-		for _, reason := range apply(c, s) {
-			reasons = append(reasons, s.about(reason))
+		for _, h := range apply(c, s) {
+			found = append(found, s.about(h))
 		}
 	}
-	return reasons
+	return found
 }
 
 // subject is a pod under judgement.
@@ -105,23 +141,23 @@ func (c *Checker) subject(pod *corev1.Pod) subject {
 
 func (s subject) name() string { return s.Namespace + "/" + s.Name }
 
-// about completes a reason that names no object, which is then about the pod itself.
-func (s subject) about(reason verdict.Reason) verdict.Reason {
-	if reason.Object != "" {
-		return reason
+// about completes a hold that names no object, which is then about the pod itself.
+func (s subject) about(h Hold) Hold {
+	if h.Object != (ebbv1.Object{}) {
+		return h
 	}
-	reason.Object = verdict.Object("Pod", s.Pod)
+	h.Object = ebbv1.ObjectOf("Pod", s.Pod)
 	if s.owned {
-		reason.Workload = s.workload.String()
+		h.Workload = s.workload.AsObject()
 	}
 	if s.endsByItself() {
-		adviseWaiting(&reason)
+		adviseWaiting(&h)
 	}
-	return reason
+	return h
 }
 
 func (c *Checker) definition(s subject) advice.Definition { return advice.For(c.cluster, s.Pod) }
 
-func hold(code verdict.Code, remedy *verdict.Remedy, message, fix string) []verdict.Reason {
-	return []verdict.Reason{{Code: code, Remedy: remedy, Message: message, Fix: fix}}
+func newHold(code ebbv1.Code, remedy *Remedy, message string, fix ebbv1.Fix) []Hold {
+	return []Hold{{Code: code, Remedy: remedy, Message: message, Fix: fix}}
 }

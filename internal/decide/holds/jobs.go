@@ -7,15 +7,15 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 const awaitFinish = "Wait for it to finish."
 
 // runningJob holds a pod whose work, or place in a queue, an eviction would lose.
-func (c *Checker) runningJob(s subject) []verdict.Reason {
+func (c *Checker) runningJob(s subject) []Hold {
 	if s.isMarkedSafe() {
 		return nil
 	}
@@ -23,16 +23,16 @@ func (c *Checker) runningJob(s subject) []verdict.Reason {
 	switch queue := operators.Queue(c.cluster, s.Pod); {
 	case queue != "":
 		message := fmt.Sprintf("%s admitted pod %s, and its replacement might have to queue again.", queue, s.name())
-		return c.liftedByMark(s, verdict.RunningJob, allowRequeue, message, "Wait for it to finish or, if it may queue again, mark it")
+		return c.liftedByMark(s, ebbv1.RunningJob, allowRequeue, message, "Wait for it to finish or, if it may queue again, mark it")
 	case owner.GroupKind() == cluster.JobKind:
 		if ignoresDisruptions(c.cluster.Workload(owner)) {
 			return nil
 		}
-		return hold(verdict.RunningJob, awaitJob,
+		return newHold(ebbv1.RunningJob, awaitJob,
 			fmt.Sprintf("Pod %s runs %s, whose work would start again or fail.", s.name(), owner),
-			awaitFinish+" "+c.definition(s).Edit("If such work can start again, add a podFailurePolicy that ignores DisruptionTarget"))
+			c.definition(s).Edit("If such work can start again, add a podFailurePolicy that ignores DisruptionTarget").After(awaitFinish))
 	case s.task != "" && !c.settings.IsSafeOwner(owner.GroupKind()):
-		return hold(verdict.RunningJob, awaitJob, fmt.Sprintf("Pod %s is %s, whose work would be lost.", s.name(), s.task), awaitFinish)
+		return newHold(ebbv1.RunningJob, awaitJob, fmt.Sprintf("Pod %s is %s, whose work would be lost.", s.name(), s.task), ebbv1.Fix{Advice: awaitFinish})
 	}
 	return nil
 }
@@ -43,9 +43,9 @@ func (s subject) endsByItself() bool {
 }
 
 // adviseWaiting replaces the fix for a hold that is the pod's own. Nothing that defines such a pod can be changed while it runs.
-func adviseWaiting(reason *verdict.Reason) {
-	if reason.Remedy != awaitJob {
-		reason.Remedy, reason.Fix, reason.Manifest = awaitJob, awaitFinish, nil
+func adviseWaiting(h *Hold) {
+	if h.Remedy != awaitJob {
+		h.Remedy, h.Fix = awaitJob, ebbv1.Fix{Advice: awaitFinish}
 	}
 }
 

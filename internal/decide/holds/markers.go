@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 const (
@@ -57,76 +57,74 @@ func removalMarkers(object *metav1.ObjectMeta) []marker {
 	return found
 }
 
-func nodeMarkers(node *corev1.Node) []verdict.Reason {
-	found := removalMarkers(&node.ObjectMeta)
+func nodeMarkers(node *corev1.Node) []Hold {
+	markers := removalMarkers(&node.ObjectMeta)
 	if node.Annotations[doNotDisrupt] == "true" {
-		found = append(found, marker{key: doNotDisrupt, value: "true"})
+		markers = append(markers, marker{key: doNotDisrupt, value: "true"})
 	}
 	if node.Annotations[marks.ScaleDownDisabled] == "true" && !marks.EbbDisabledScaleDown(node) {
-		found = append(found, marker{key: marks.ScaleDownDisabled, value: "true"})
+		markers = append(markers, marker{key: marks.ScaleDownDisabled, value: "true"})
 	}
-	var reasons []verdict.Reason
-	for _, m := range found {
-		reasons = append(reasons, verdict.Reason{
-			Code:    verdict.NodeMarker,
+	var found []Hold
+	for _, m := range markers {
+		found = append(found, Hold{
+			Code:    ebbv1.NodeMarker,
 			Remedy:  unmarkNode,
-			Object:  verdict.Object("Node", node),
+			Object:  ebbv1.ObjectOf("Node", node),
 			Message: fmt.Sprintf("Node %s has %s.", node.Name, m),
-			Fix:     "If the node may go, remove the marker: " + text.Kubectl(m.verb(), "node", node.Name, m.key+"-"),
+			Fix:     ebbv1.Fix{Advice: "If the node may go, remove the marker", Command: text.Kubectl(m.verb(), "node", node.Name, m.key+"-")},
 		})
 	}
-	return reasons
+	return found
 }
 
 func (s subject) isMarkedSafe() bool { return s.Annotations[safeToEvict] == "true" }
 
 // liftedByMark returns a hold whose fix is to mark the pod's workload as safe to evict.
-func (c *Checker) liftedByMark(s subject, code verdict.Code, remedy *verdict.Remedy, message, advice string) []verdict.Reason {
+func (c *Checker) liftedByMark(s subject, code ebbv1.Code, remedy *Remedy, message, advice string) []Hold {
 	if len(c.localStorage(s)) > 0 {
 		advice += ", which also gives up the data that it keeps on its node"
 	}
-	reason := verdict.Reason{Code: code, Remedy: remedy, Message: message}
-	reason.Fix, reason.Manifest = c.definition(s).Annotate(advice, safeToEvict, "true")
-	return []verdict.Reason{reason}
+	return newHold(code, remedy, message, c.definition(s).Annotate(advice, safeToEvict, "true"))
 }
 
-func (c *Checker) autoscalerMarker(s subject) []verdict.Reason {
+func (c *Checker) autoscalerMarker(s subject) []Hold {
 	switch value := s.Annotations[safeToEvict]; value {
 	case "false":
-		return []verdict.Reason{c.heldBy(s, marker{key: safeToEvict, value: value}, "")}
+		return []Hold{c.heldBy(s, marker{key: safeToEvict, value: value}, "")}
 	case "on-completion":
-		return []verdict.Reason{c.heldBy(s, marker{key: safeToEvict, value: value}, " and is still running")}
+		return []Hold{c.heldBy(s, marker{key: safeToEvict, value: value}, " and is still running")}
 	}
 	return nil
 }
 
 // protectionMarkers are those that count on a DaemonSet pod too.
-func (c *Checker) protectionMarkers(s subject) []verdict.Reason {
-	var reasons []verdict.Reason
+func (c *Checker) protectionMarkers(s subject) []Hold {
+	var found []Hold
 	for _, m := range removalMarkers(&s.ObjectMeta) {
-		reasons = append(reasons, c.heldBy(s, m, ""))
+		found = append(found, c.heldBy(s, m, ""))
 	}
 	m := marker{key: doNotDisrupt, value: s.Annotations[doNotDisrupt]}
 	period, err := time.ParseDuration(m.value)
 	switch {
 	case m.value == "true":
-		reasons = append(reasons, c.heldBy(s, m, ""))
+		found = append(found, c.heldBy(s, m, ""))
 	case err != nil || period <= 0:
 		// Karpenter ignores any other value.
 	case s.Status.StartTime == nil:
-		reasons = append(reasons, c.heldBy(s, m, " and has not started yet"))
+		found = append(found, c.heldBy(s, m, " and has not started yet"))
 	case c.now.Before(s.Status.StartTime.Add(period)):
 		until := s.Status.StartTime.Add(period).UTC()
-		reason := c.heldBy(s, m, ", which protects it until "+verdict.Time(until))
-		reason.Until = until
-		reasons = append(reasons, reason)
+		h := c.heldBy(s, m, ", which protects it until "+text.Time(until))
+		h.Until = until
+		found = append(found, h)
 	}
-	return reasons
+	return found
 }
 
-func (c *Checker) heldBy(s subject, m marker, detail string) verdict.Reason {
-	return verdict.Reason{
-		Code:    verdict.PodMarker,
+func (c *Checker) heldBy(s subject, m marker, detail string) Hold {
+	return Hold{
+		Code:    ebbv1.PodMarker,
 		Remedy:  unmarkPod,
 		Message: fmt.Sprintf("Pod %s has %s%s.", s.name(), m, detail),
 		Fix:     c.definition(s).Unmark("If the pod may move, remove the marker", m.isLabel, m.key),
@@ -134,21 +132,21 @@ func (c *Checker) heldBy(s subject, m marker, detail string) verdict.Reason {
 }
 
 // excludedNamespace is not for DaemonSet pods, or one agent in such a namespace would hold every node.
-func (c *Checker) excludedNamespace(s subject) []verdict.Reason {
-	var reasons []verdict.Reason
-	add := func(cause, fix string) {
-		reasons = append(reasons, verdict.Reason{
-			Code: verdict.PodMarker, Remedy: unmarkNamespace, Object: "Namespace " + s.Namespace,
-			Message: fmt.Sprintf("Pod %s is in a namespace that %s.", s.name(), cause), Fix: "If its pods may move, " + fix,
+func (c *Checker) excludedNamespace(s subject) []Hold {
+	var found []Hold
+	add := func(cause string, fix ebbv1.Fix) {
+		found = append(found, Hold{
+			Code: ebbv1.PodMarker, Remedy: unmarkNamespace, Object: ebbv1.Object{Kind: "Namespace", Name: s.Namespace},
+			Message: fmt.Sprintf("Pod %s is in a namespace that %s.", s.name(), cause), Fix: fix.After("If its pods may move,"),
 		})
 	}
 	if slices.Contains(c.settings.ExcludeNamespaces, s.Namespace) {
-		add("the settings exclude", "take it out of excludeNamespaces in the settings.")
+		add("the settings exclude", ebbv1.Fix{Advice: "take it out of excludeNamespaces in the settings."})
 	}
 	if namespace := c.cluster.Namespace(s.Namespace); namespace != nil {
 		for _, m := range removalMarkers(&namespace.ObjectMeta) {
-			add("has "+m.String(), "remove the marker: "+text.Kubectl(m.verb(), "namespace", text.Operand(s.Namespace), m.key+"-"))
+			add("has "+m.String(), ebbv1.Fix{Advice: "remove the marker", Command: text.Kubectl(m.verb(), "namespace", text.Operand(s.Namespace), m.key+"-")})
 		}
 	}
-	return reasons
+	return found
 }

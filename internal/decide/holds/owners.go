@@ -8,21 +8,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/advice"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // controller holds a pod that nothing is known to replace.
-func (c *Checker) controller(s subject) []verdict.Reason {
+func (c *Checker) controller(s subject) []Hold {
 	owner, owned := cluster.ControllerOf(s.Pod)
 	switch kind := owner.GroupKind(); {
 	case s.isMarkedSafe():
 		return nil
 	case !owned:
-		return c.liftedByMark(s, verdict.NoController, addController,
+		return c.liftedByMark(s, ebbv1.NoController, addController,
 			fmt.Sprintf("Pod %s has no controller, so nothing would replace it.", s.name()),
 			"Run it from a Deployment or a Job, delete it, or accept its loss")
 	case kind == cluster.ReplicaSetKind, kind == cluster.StatefulSetKind, kind == cluster.JobKind,
@@ -33,14 +33,14 @@ func (c *Checker) controller(s subject) []verdict.Reason {
 	if policy := s.Spec.RestartPolicy; policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure {
 		condition = "If the pod runs to completion, wait for it to finish. If it is replaced and loses nothing"
 	}
-	return hold(verdict.CustomController, trustController,
+	return newHold(ebbv1.CustomController, trustController,
 		fmt.Sprintf("Pod %s belongs to %s, and Ebb cannot tell whether that replaces an evicted pod.", s.name(), owner),
-		text.Inert(fmt.Sprintf("%s, add %q to safeOwnerKinds in the settings.", condition, owner.GroupKind())))
+		ebbv1.Fix{Advice: text.Inert(fmt.Sprintf("%s, add %q to safeOwnerKinds in the settings.", condition, owner.GroupKind()))})
 }
 
 // rollout holds the pods of a workload that is between two versions. It has
 // less to spare then, and a replacement might be of the other version.
-func (c *Checker) rollout(s subject) []verdict.Reason {
+func (c *Checker) rollout(s subject) []Hold {
 	progress := updateProgress(c.cluster.Workload(s.workload))
 	if versions := c.countVersions(s.workload); progress == "" && versions > 1 {
 		progress = fmt.Sprintf("%d versions have pods", versions)
@@ -48,36 +48,36 @@ func (c *Checker) rollout(s subject) []verdict.Reason {
 	if progress == "" {
 		return nil
 	}
-	return []verdict.Reason{{
-		Code:    verdict.Rollout,
+	return []Hold{{
+		Code:    ebbv1.Rollout,
 		Remedy:  finishRollout,
-		Object:  s.workload.String(),
+		Object:  s.workload.AsObject(),
 		Message: fmt.Sprintf("%s is rolling out (%s) and runs pod %s here.", s.workload, progress, s.name()),
 		Fix:     c.rolloutFix(s),
 	}}
 }
 
 // rolloutFix names `kubectl rollout status` only where that works, and the rollout goes on by itself.
-func (c *Checker) rolloutFix(s subject) string {
+func (c *Checker) rolloutFix(s subject) ebbv1.Fix {
 	kubectl := func(verbs ...string) string {
 		return text.Kubectl(slices.Concat([]string{"-n", s.Namespace}, verbs, []string{s.workload.KubectlName()})...)
 	}
 	if operator, managed := operators.Of(c.cluster, s.Pod); managed {
-		return text.Inert("Wait for "+operator.Owner+" to finish the rollout") + ": " + kubectl("describe")
+		return ebbv1.Fix{Advice: text.Inert("Wait for " + operator.Owner + " to finish the rollout"), Command: kubectl("describe")}
 	}
 	workload := c.cluster.Workload(s.workload)
 	switch kind := s.workload.GroupKind(); {
 	case kind == advice.ArgoRollout:
-		return "Let the rollout finish, or promote or abort it with Argo's tools: " + kubectl("describe")
+		return ebbv1.Fix{Advice: "Let the rollout finish, or promote or abort it with Argo's tools", Command: kubectl("describe")}
 	case kind != cluster.DeploymentKind && kind != cluster.StatefulSetKind:
-		return "Let the rollout finish: " + kubectl("describe")
+		return ebbv1.Fix{Advice: "Let the rollout finish", Command: kubectl("describe")}
 	case workload == nil:
 	case workload.UpdatesOnDelete():
-		return "It updates a pod only when that is deleted, so replace the outdated ones one at a time: " + kubectl("describe")
+		return ebbv1.Fix{Advice: "It updates a pod only when that is deleted, so replace the outdated ones one at a time", Command: kubectl("describe")}
 	case isStaged(workload):
-		return "It is paused, or stops at a partition. When the rest may be updated, lift that: " + kubectl("edit")
+		return ebbv1.Fix{Advice: "It is paused, or stops at a partition. When the rest may be updated, lift that", Command: kubectl("edit")}
 	}
-	return "Let the rollout finish, or undo it if it is stuck: " + kubectl("rollout", "status")
+	return ebbv1.Fix{Advice: "Let the rollout finish, or undo it if it is stuck", Command: kubectl("rollout", "status")}
 }
 
 func isStaged(workload *cluster.Workload) bool {

@@ -11,9 +11,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // health sorts a controller's active pods. Age tells starting pods from failing ones.
@@ -95,30 +95,33 @@ func (c *Checker) Recovering(pod *corev1.Pod) string {
 	}
 	h := c.healthOf(owner)
 	if len(h.starting) > 0 {
-		return fmt.Sprintf("Pod %s of the same workload did not become Ready.", cluster.NameOf(h.starting[0]))
+		return fmt.Sprintf("pod %s of the same workload is not Ready", cluster.NameOf(h.starting[0]))
 	}
 	for _, other := range h.ready {
 		if other.UID != pod.UID && !c.IsAvailable(other) {
-			return fmt.Sprintf("Pod %s of the same workload had not been Ready for long enough.", cluster.NameOf(other))
+			return fmt.Sprintf("pod %s of the same workload has not been Ready for long enough", cluster.NameOf(other))
 		}
 	}
 	active := len(h.ready) + len(h.failing)
 	if workload := c.cluster.Workload(owner); workload != nil && owner.GroupKind() != cluster.JobKind && active < workload.Replicas {
-		return fmt.Sprintf("%s had only %d of its %s.", owner, active, text.Count(workload.Replicas, "pod"))
+		return fmt.Sprintf("%s has only %d of its %s", owner, active, text.Count(workload.Replicas, "pod"))
 	}
 	return ""
 }
 
 // degraded holds a Ready pod when there is evidence that its replacement would not start.
-func (c *Checker) degraded(s subject) []verdict.Reason {
+func (c *Checker) degraded(s subject) []Hold {
 	owner, owned := cluster.ControllerOf(s.Pod)
 	if !owned || !cluster.IsPodReady(s.Pod) || c.cluster.Priority(s.Pod) < 0 || owner.GroupKind() == cluster.JobKind {
 		return nil
 	}
-	describe := func(object string) string {
-		return "Find out why: " + text.Kubectl("-n", s.Namespace, "describe", text.Operand(object))
+	describe := func(object string) ebbv1.Fix {
+		return ebbv1.Fix{Advice: "Find out why", Command: text.Kubectl("-n", s.Namespace, "describe", text.Operand(object))}
 	}
-	var problem, fix string
+	var (
+		problem string
+		fix     ebbv1.Fix
+	)
 	switch refusal, failing := creationFailure(c.cluster.Workload(owner)), c.telltale(s.Pod, owner); {
 	case refusal != "":
 		problem, fix = "cannot create pods ("+refusal+")", describe(owner.KubectlName())
@@ -127,10 +130,10 @@ func (c *Checker) degraded(s subject) []verdict.Reason {
 	default:
 		return nil
 	}
-	return []verdict.Reason{{
-		Code:    verdict.Rollout,
+	return []Hold{{
+		Code:    ebbv1.Rollout,
 		Remedy:  mendPods,
-		Object:  s.workload.String(),
+		Object:  s.workload.AsObject(),
 		Message: fmt.Sprintf("%s %s, so pod %s might not be replaced.", s.workload, problem, s.name()),
 		Fix:     fix,
 	}}

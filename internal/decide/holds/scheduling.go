@@ -8,13 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // otherScheduler holds a pod whose placement Ebb cannot foresee.
-func (c *Checker) otherScheduler(s subject) []verdict.Reason {
+func (c *Checker) otherScheduler(s subject) []Hold {
 	name := s.Spec.SchedulerName
 	if owner := c.cluster.OwnerOf(s.Pod); owner != nil && c.isDefaultScheduler(name) {
 		name = owner.Template.Spec.SchedulerName
@@ -22,9 +22,9 @@ func (c *Checker) otherScheduler(s subject) []verdict.Reason {
 	if c.isDefaultScheduler(name) {
 		return nil
 	}
-	return hold(verdict.OtherScheduler, addAlias,
+	return newHold(ebbv1.OtherScheduler, addAlias,
 		fmt.Sprintf("Pod %s is placed by the scheduler %q, whose rules Ebb does not know.", s.name(), name),
-		text.Inert(fmt.Sprintf("If that is kube-scheduler with its default filters, add %q to schedulerAliases in the settings.", name)))
+		ebbv1.Fix{Advice: text.Inert(fmt.Sprintf("If that is kube-scheduler with its default filters, add %q to schedulerAliases in the settings.", name))})
 }
 
 func (c *Checker) isDefaultScheduler(name string) bool {
@@ -32,13 +32,13 @@ func (c *Checker) isDefaultScheduler(name string) bool {
 }
 
 // toleratesCordon holds a pod whose replacement could land on the drained node again.
-func (c *Checker) toleratesCordon(s subject) []verdict.Reason {
+func (c *Checker) toleratesCordon(s subject) []Hold {
 	tolerations := s.Spec.Tolerations
 	if owner := c.cluster.OwnerOf(s.Pod); owner != nil {
 		tolerations = slices.Concat(tolerations, owner.Template.Spec.Tolerations)
 		// For any other pod the fit check finds this, and an expendable one gets none.
 		if owner.Template.Spec.NodeName != "" && c.cluster.Priority(s.Pod) < c.settings.ExpendablePriorityCutoff {
-			return hold(verdict.ToleratesCordon, narrowTolerations,
+			return newHold(ebbv1.ToleratesCordon, narrowTolerations,
 				fmt.Sprintf("The template of pod %s names its node, so its replacement would ignore a cordon.", s.name()),
 				c.definition(s).Edit("Take nodeName out of the template"))
 		}
@@ -49,7 +49,7 @@ func (c *Checker) toleratesCordon(s subject) []verdict.Reason {
 	if !s.owned || !tolerates(marks.CordonTaint) || !tolerates(marks.ClaimTaint) {
 		return nil
 	}
-	return hold(verdict.ToleratesCordon, narrowTolerations,
+	return newHold(ebbv1.ToleratesCordon, narrowTolerations,
 		fmt.Sprintf("Pod %s tolerates a cordon and Ebb's taint, so its replacement could land on this node again.", s.name()),
 		c.definition(s).Edit("Give each toleration the key of a taint that the pod needs"))
 }

@@ -9,16 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/operators"
 	"github.com/ebb-autoscaler/ebb/internal/settings/scratch"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // localStorage holds a pod that keeps data on its node.
-func (c *Checker) localStorage(s subject) []verdict.Reason {
+func (c *Checker) localStorage(s subject) []Hold {
 	if s.isMarkedSafe() || !c.settings.AutoscalerProfile.SkipNodesWithLocalStorage {
 		return nil
 	}
@@ -35,16 +35,16 @@ func (c *Checker) localStorage(s subject) []verdict.Reason {
 	if len(places) == 0 {
 		return nil
 	}
-	reason := verdict.Reason{
-		Code: verdict.LocalStorage, Remedy: giveUpData,
+	h := Hold{
+		Code: ebbv1.LocalStorage, Remedy: giveUpData,
 		Message: fmt.Sprintf("Pod %s keeps data on its node, in %s %s.", s.name(), text.Plural(len(places), "volume", "volumes"), text.List(places)),
 	}
 	if operator, managed := operators.Of(c.cluster, s.Pod); managed {
-		reason.Fix = operator.Storage
+		h.Fix = ebbv1.Fix{Advice: operator.Storage}
 	} else {
-		reason.Fix, reason.Manifest = c.definition(s).Annotate("Keep that data on a persistent volume or, if it can be lost, say so", safeToEvictVolumes, strings.Join(all, ","))
+		h.Fix = c.definition(s).Annotate("Keep that data on a persistent volume or, if it can be lost, say so", safeToEvictVolumes, strings.Join(all, ","))
 	}
-	return []verdict.Reason{reason}
+	return []Hold{h}
 }
 
 // dataIn says where a volume keeps data that would stay behind on the node, or returns "".
@@ -65,8 +65,8 @@ func (c *Checker) dataIn(pod *corev1.Pod, volume *corev1.Volume) string {
 }
 
 // sharedVolumes holds a pod whose replacement could not attach its volume while another pod keeps that here.
-func (c *Checker) sharedVolumes(s subject) []verdict.Reason {
-	var reasons []verdict.Reason
+func (c *Checker) sharedVolumes(s subject) []Hold {
+	var found []Hold
 	for _, name := range cluster.LastingClaimNames(s.Pod) {
 		claim, neighbours := c.cluster.Claim(s.Namespace, name), c.cluster.PodsOn(s.Spec.NodeName)
 		i := slices.IndexFunc(neighbours, func(other *corev1.Pod) bool {
@@ -75,13 +75,13 @@ func (c *Checker) sharedVolumes(s subject) []verdict.Reason {
 		if claim == nil || i < 0 || c.attachesToMany(claim) {
 			continue
 		}
-		reasons = append(reasons, verdict.Reason{
-			Code: verdict.SharedVolume, Remedy: unshareVolume, Object: verdict.Object("PersistentVolumeClaim", claim),
+		found = append(found, Hold{
+			Code: ebbv1.SharedVolume, Remedy: unshareVolume, Object: ebbv1.ObjectOf("PersistentVolumeClaim", claim),
 			Message: fmt.Sprintf("Pod %s shares volume %s with pod %s, and only one node can have it, so neither can start elsewhere while the other runs.", s.name(), name, neighbours[i].Name),
-			Fix:     "Give each pod a volume of its own, or move the data to a new claim that is ReadWriteMany.",
+			Fix:     ebbv1.Fix{Advice: "Give each pod a volume of its own, or move the data to a new claim that is ReadWriteMany."},
 		})
 	}
-	return reasons
+	return found
 }
 
 // attachesToMany goes by the volume if it can, as the attach controller does.
@@ -94,8 +94,8 @@ func (c *Checker) attachesToMany(claim *corev1.PersistentVolumeClaim) bool {
 }
 
 // volumesStoredOn holds a node for the bound volumes that would go with it, used or not.
-func (c *Checker) volumesStoredOn(node *corev1.Node) []verdict.Reason {
-	var reasons []verdict.Reason
+func (c *Checker) volumesStoredOn(node *corev1.Node) []Hold {
+	var found []Hold
 	for _, volume := range c.localVolumes[node.Name] {
 		ref := volume.Spec.ClaimRef
 		claim := c.cluster.Claim(ref.Namespace, ref.Name)
@@ -103,18 +103,18 @@ func (c *Checker) volumesStoredOn(node *corev1.Node) []verdict.Reason {
 		if c.isEphemeral(ref, node) || claim == nil && marks.IsClaimed(node) {
 			continue
 		}
-		fix := "Move the data or, if it is not needed, delete the claim. See what uses it: " + text.Kubectl("-n", ref.Namespace, "describe", "pvc", text.Operand(ref.Name))
+		fix := ebbv1.Fix{Advice: "Move the data or, if it is not needed, delete the claim. See what uses it", Command: text.Kubectl("-n", ref.Namespace, "describe", "pvc", text.Operand(ref.Name))}
 		if claim != nil {
 			if operator, managed := operators.Of(c.cluster, claim); managed {
-				fix = operator.Storage
+				fix = ebbv1.Fix{Advice: operator.Storage}
 			}
 		}
-		reasons = append(reasons, verdict.Reason{
-			Code: verdict.LocalVolume, Remedy: moveVolume, Object: verdict.Object("PersistentVolume", volume), Fix: fix,
+		found = append(found, Hold{
+			Code: ebbv1.LocalVolume, Remedy: moveVolume, Object: ebbv1.ObjectOf("PersistentVolume", volume), Fix: fix,
 			Message: fmt.Sprintf("Volume %s, bound to claim %s/%s, is stored on this node and would be lost with it.", volume.Name, ref.Namespace, ref.Name),
 		})
 	}
-	return reasons
+	return found
 }
 
 // isEphemeral reports whether a claim was made for one pod, and goes with it.

@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // Surge says how the last Ready pod of a workload can be moved.
@@ -21,8 +21,8 @@ type Surge struct {
 	Obstacle string
 
 	// remedy and fix are set if there is a better way round the obstacle than to accept downtime.
-	remedy *verdict.Remedy
-	fix    string
+	remedy *Remedy
+	fix    ebbv1.Fix
 }
 
 // Surge says whether a pod's replacement should be started first, apart from the question of room.
@@ -52,7 +52,7 @@ func (c *Checker) surge(s subject) Surge {
 	if wanted > 1 {
 		return Surge{
 			Obstacle: "its other pods are not Ready", remedy: mendPods,
-			fix: "Wait for them, or find out why: " + text.Kubectl("-n", s.Namespace, "describe", s.workload.KubectlName()),
+			fix: ebbv1.Fix{Advice: "Wait for them, or find out why", Command: text.Kubectl("-n", s.Namespace, "describe", s.workload.KubectlName())},
 		}
 	}
 	if obstacle := c.obstacleInWorkload(s); obstacle != "" {
@@ -89,13 +89,13 @@ func (c *Checker) obstacleInWorkload(s subject) string {
 }
 
 // obstacleAround finds what else keeps a pod from being released, and how to change that.
-func (c *Checker) obstacleAround(s subject) (obstacle, fix string) {
-	const selectOtherwise = "Have it select by the workload's own labels, which also outlast a rollout."
+func (c *Checker) obstacleAround(s subject) (obstacle string, fix ebbv1.Fix) {
+	selectOtherwise := ebbv1.Fix{Advice: "Have it select by the workload's own labels, which also outlast a rollout."}
 	if !c.settings.NodeOptimization.ReplacementFirst {
-		return "replacementFirst is off", "Set nodeOptimization.replacementFirst or nodeOptimization.allowDowntime to true in the settings."
+		return "replacementFirst is off", ebbv1.Fix{Advice: "Set nodeOptimization.replacementFirst or nodeOptimization.allowDowntime to true in the settings."}
 	}
 	if unread := c.cluster.UnreadOf(cluster.TrafficKinds); len(unread) > 0 {
-		return "Ebb cannot see whether " + text.List(unread) + " select by " + templateHash, "Let Ebb list and watch " + text.List(unread) + ", as its chart does."
+		return "Ebb cannot see whether " + text.List(unread) + " select by " + templateHash, ebbv1.Fix{Advice: "Let Ebb list and watch " + text.List(unread) + ", as its chart does."}
 	}
 	if c.budgetSelectsByHash(s.Pod) {
 		return "its budget selects by " + templateHash, selectOtherwise
@@ -105,9 +105,9 @@ func (c *Checker) obstacleAround(s subject) (obstacle, fix string) {
 	}
 	if quota := c.quotaAgainstSecond(s.Pod); quota != "" {
 		return fmt.Sprintf("quota %s has no room for a second pod", quota),
-			"Raise the quota by one such pod, which a rollout needs too: " + text.Kubectl("-n", s.Namespace, "edit", "resourcequota", text.Operand(quota))
+			ebbv1.Fix{Advice: "Raise the quota by one such pod, which a rollout needs too", Command: text.Kubectl("-n", s.Namespace, "edit", "resourcequota", text.Operand(quota))}
 	}
-	return "", ""
+	return "", ebbv1.Fix{}
 }
 
 func isShareable(claim *corev1.PersistentVolumeClaim) bool {

@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/advice"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // IsEbb reports whether a pod runs Ebb. It goes by what a dump shows too: a
@@ -25,7 +25,7 @@ func IsEbb(pod *corev1.Pod) bool {
 		slices.ContainsFunc(pod.Spec.Containers, named) || slices.ContainsFunc(pod.Spec.InitContainers, named)
 }
 
-func (c *Checker) systemPod(s subject) []verdict.Reason {
+func (c *Checker) systemPod(s subject) []Hold {
 	switch {
 	case s.isMarkedSafe():
 		return nil
@@ -38,13 +38,16 @@ func (c *Checker) systemPod(s subject) []verdict.Reason {
 	}
 	message, selector := fmt.Sprintf("Pod %s is a system pod with no disruption budget.", s.name()), c.selectorOf(s)
 	if len(selector) == 0 || c.overlapsABudget(s.Namespace, selector) {
-		return c.liftedByMark(s, verdict.SystemPod, addBudget, message, "If it may move, mark it")
+		return c.liftedByMark(s, ebbv1.SystemPod, addBudget, message, "If it may move, mark it")
 	}
 	name := c.freeBudgetName(s.workload)
-	return []verdict.Reason{{
-		Code: verdict.SystemPod, Remedy: addBudget, Message: message, Manifest: advice.NewBudget(s.Namespace, name, selector),
-		Fix: "Say how many may be down at once: " +
-			text.Kubectl("-n", s.Namespace, "create", "poddisruptionbudget", text.Operand(name), "--selector="+selector.String(), "--max-unavailable=1"),
+	return []Hold{{
+		Code: ebbv1.SystemPod, Remedy: addBudget, Message: message,
+		Fix: ebbv1.Fix{
+			Advice:   "Say how many may be down at once",
+			Command:  text.Kubectl("-n", s.Namespace, "create", "poddisruptionbudget", text.Operand(name), "--selector="+selector.String(), "--max-unavailable=1"),
+			Manifest: advice.NewBudget(s.Namespace, name, selector),
+		},
 	}}
 }
 
@@ -66,18 +69,18 @@ func (c *Checker) freeBudgetName(workload cluster.Ref) string {
 }
 
 // onlyEbb holds Ebb's own pod, unless another can answer the autoscaler while it moves.
-func (c *Checker) onlyEbb(s subject) []verdict.Reason {
+func (c *Checker) onlyEbb(s subject) []Hold {
 	owner, _ := cluster.ControllerOf(s.Pod)
 	for _, other := range c.cluster.PodsOf(owner) {
 		if other.Spec.NodeName != s.Spec.NodeName && cluster.IsActive(other) && cluster.IsPodReady(other) {
 			return nil
 		}
 	}
-	fix := "Run Ebb from a Deployment with two replicas."
+	fix := ebbv1.Fix{Advice: "Run Ebb from a Deployment with two replicas."}
 	if s.owned {
-		fix = "Run a second replica on another node, with the chart's value replicas or: " + text.Kubectl("-n", s.Namespace, "scale", s.workload.KubectlName(), "--replicas=2")
+		fix = ebbv1.Fix{Advice: "Run a second replica on another node, with the chart's value replicas or", Command: text.Kubectl("-n", s.Namespace, "scale", s.workload.KubectlName(), "--replicas=2")}
 	}
-	return hold(verdict.SystemPod, addStandby, fmt.Sprintf("Pod %s runs Ebb, and no other replica is Ready on another node.", s.name()), fix)
+	return newHold(ebbv1.SystemPod, addStandby, fmt.Sprintf("Pod %s runs Ebb, and no other replica is Ready on another node.", s.name()), fix)
 }
 
 // selectorOf returns a selector for all of a workload's pods, now and after a rollout.

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 const templateHash = appsv1.DefaultDeploymentUniqueLabelKey
@@ -48,7 +48,7 @@ func findHashSelectors(c *cluster.Cluster) []hashSelector {
 	var found []hashSelector
 	for _, service := range c.Services {
 		if _, byHash := service.Spec.Selector[templateHash]; byHash {
-			found = append(found, hashSelector{labels.SelectorFromSet(service.Spec.Selector), verdict.Object("Service", service), service.Namespace})
+			found = append(found, hashSelector{labels.SelectorFromSet(service.Spec.Selector), ebbv1.ObjectOf("Service", service).String(), service.Namespace})
 		}
 	}
 	for _, policy := range c.NetworkPolicies {
@@ -61,7 +61,7 @@ func findHashSelectors(c *cluster.Cluster) []hashSelector {
 				namespace = metav1.NamespaceAll
 			}
 			if selector, err := metav1.LabelSelectorAsSelector(peer.PodSelector); err == nil {
-				found = append(found, hashSelector{selector, verdict.Object("NetworkPolicy", policy), namespace})
+				found = append(found, hashSelector{selector, ebbv1.ObjectOf("NetworkPolicy", policy).String(), namespace})
 			}
 		}
 	}

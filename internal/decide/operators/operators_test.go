@@ -14,8 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/testing/texttest"
 )
 
 // meta reads labels like "a=b,c=d" and an owner like "apps/v1 Deployment web", which is not marked as the controller.
@@ -139,8 +140,7 @@ func TestEveryWayNamesItsOwnerAndHasNoCommand(t *testing.T) {
 			assert.Contains(t, way, operator.Owner)
 			assert.Regexp(t, `^[A-Z].*\.$`, way)
 			assert.NotRegexp(t, "kubectl|maxUnavailable|[`{]", way)
-			_, command := text.CutCommand(way)
-			assert.Empty(t, command)
+			texttest.AssertFix(t, ebbv1.Fix{Advice: way})
 		}
 	}
 }

@@ -13,41 +13,45 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/testing/texttest"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 func TestGiveBacks(t *testing.T) {
 	for name, tc := range map[string]struct {
-		arrange func(*scene)
+		arrange func(*fixture)
 		want    map[string][]string
 	}{
-		"nothing is pending": {func(*scene) {}, nil},
+		"nothing is pending": {func(*fixture) {}, nil},
 		"one node serves two pods": {
-			func(s *scene) { s.App("web", "2", "", "") },
+			func(s *fixture) { s.App("web", "2", "", "") },
 			map[string][]string{"newer": {"default/web-0", "default/web-1"}},
 		},
 		"the node that takes the most": {
-			func(s *scene) { s.App("web", "2", "", ""); s.DaemonPod("1", "newer") },
+			func(s *fixture) { s.App("web", "2", "", ""); s.DaemonPod("1", "newer") },
 			map[string][]string{"older": {"default/web-0", "default/web-1"}},
 		},
 		"as many as it takes": {
-			func(s *scene) { s.App("web", "3", "", "") },
+			func(s *fixture) { s.App("web", "3", "", "") },
 			map[string][]string{"newer": {"default/web-0"}, "older": {"default/web-1"}},
 		},
-		"no claimed node could take it": {func(s *scene) { s.App("web", "5", "") }, nil},
-		"it is expendable":              {func(s *scene) { s.App("web", "2", "").With(ct.Priority(-11)) }, nil},
-		"it is a placeholder":           {func(s *scene) { s.App("web", "2", "").With(ct.Priority(-10)) }, map[string][]string{"newer": {"default/web-0"}}},
-		"the scheduler has not tried":   {func(s *scene) { s.App("web", "2", "").Pods[0].Status.Conditions = nil }, nil},
+		"no claimed node could take it": {func(s *fixture) { s.App("web", "5", "") }, nil},
+		"it is expendable":              {func(s *fixture) { s.App("web", "2", "").With(ct.Priority(-11)) }, nil},
+		"it is a placeholder":           {func(s *fixture) { s.App("web", "2", "").With(ct.Priority(-10)) }, map[string][]string{"newer": {"default/web-0"}}},
+		"the scheduler has not tried":   {func(s *fixture) { s.App("web", "2", "").Pods[0].Status.Conditions = nil }, nil},
 		"a node has just come back": {
-			func(s *scene) { s.App("web", "2", ""); marks.SetTaint(s.Node("back"), marks.CordonTaint, true) },
+			func(s *fixture) { s.App("web", "2", ""); marks.SetTaint(s.Node("back"), marks.CordonTaint, true) },
 			nil,
 		},
 		"the autoscaler is deleting one": {
-			func(s *scene) {
+			func(s *fixture) {
 				s.App("web", "2", "")
 				marks.SetTaint(s.Nodes[2], corev1.Taint{Key: marks.ToBeDeleted}, true)
 			},
@@ -55,13 +59,13 @@ func TestGiveBacks(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			s.Pod("fill", "4", s.Node("full").Name)
-			claim(s.Node("older"), marks.HandedOver, ct.Now.Add(-time.Hour))
-			claim(s.Node("newer"), marks.Waiting, ct.Now)
+			claim(s.Node("older"), ebbv1.HandedOver, ct.Now.Add(-time.Hour))
+			claim(s.Node("newer"), ebbv1.Waiting, ct.Now)
 			tc.arrange(s)
 
-			returned, err := s.view().GiveBacks()
+			returned, err := placement.GiveBacks(s.view())
 
 			require.NoError(t, err)
 			if assert.Len(t, returned, len(tc.want)) && len(tc.want) > 0 {
@@ -72,47 +76,47 @@ func TestGiveBacks(t *testing.T) {
 }
 
 func TestTheRestOfADrainIsCheckedAsAWhole(t *testing.T) {
-	s, n1, web := spareScene(t)
-	claim(n1, marks.Draining, ct.Now)
+	s, n1, web := spareFixture(t)
+	claim(n1, ebbv1.Draining, ct.Now)
 	s.Pod("other", "2500m", "n2")
 
 	view := s.view()
-	_, misfits, err := view.Rest(view.Claims()[0])
+	_, stuck, err := placement.RestOfDrain(view, view.Claimed[0])
 	require.NoError(t, err)
-	require.Len(t, misfits, 1, "the first pod fits, and evicting it would be in vain")
-	assert.Equal(t, "Pod default/web-1", misfits[0].Object)
+	require.Len(t, stuck, 1, "the first pod fits, and evicting it would be in vain")
+	assert.Equal(t, "Pod default/web-1", stuck[0].Object.String())
 
 	web.Pods[0].DeletionTimestamp = &metav1.Time{Time: ct.Now}
 	view = s.view()
-	rest, misfits, err := view.Rest(view.Claims()[0])
+	rest, stuck, err := placement.RestOfDrain(view, view.Claimed[0])
 	require.NoError(t, err)
-	assert.Empty(t, misfits, "a pod that has been evicted needs no more room")
-	assert.Len(t, rest.Moves, 1)
+	assert.Empty(t, stuck, "a pod that has been evicted needs no more room")
+	assert.Len(t, rest, 1)
 }
 
 func TestObstaclesToAClaim(t *testing.T) {
 	for name, tc := range map[string]struct {
-		step    marks.Step
-		arrange func(*scene)
-		want    []verdict.Code
+		step    ebbv1.DrainStep
+		arrange func(*fixture)
+		want    []ebbv1.Code
 	}{
-		"none":                      {marks.Draining, func(*scene) {}, nil},
-		"dry run":                   {marks.HandedOver, func(s *scene) { s.settings.DryRun = true }, []verdict.Code{verdict.Paused}},
-		"optimization off":          {marks.Waiting, func(s *scene) { s.settings.NodeOptimization.Enabled = false }, []verdict.Code{verdict.Paused}},
-		"the other switch":          {marks.Draining, func(s *scene) { s.settings.Evictor.Enabled = false }, nil},
-		"a window, while it drains": {marks.Draining, func(s *scene) { s.settings = parse(t, `nodeOptimization: {allowDuring: [{days: [Sun]}]}`) }, []verdict.Code{verdict.Paused}},
-		"a window, once empty":      {marks.Waiting, func(s *scene) { s.settings = parse(t, `nodeOptimization: {allowDuring: [{days: [Sun]}]}`) }, nil},
-		"a scale-up":                {marks.Draining, func(s *scene) { s.Node("new").CreationTimestamp.Time = ct.Now }, nil},
-		"the other node fails":      {marks.HandedOver, func(s *scene) { s.Nodes[1].Status.Conditions = nil }, []verdict.Code{verdict.LastNode}},
-		"a new hold":                {marks.Draining, func(s *scene) { s.Pod("bare", "1", "n1") }, []verdict.Code{verdict.NoController}},
+		"none":                      {ebbv1.Draining, func(*fixture) {}, nil},
+		"dry run":                   {ebbv1.HandedOver, func(s *fixture) { s.settings.DryRun = true }, []ebbv1.Code{ebbv1.Paused}},
+		"optimization off":          {ebbv1.Waiting, func(s *fixture) { s.settings.NodeOptimization.Enabled = false }, []ebbv1.Code{ebbv1.Paused}},
+		"the other switch":          {ebbv1.Draining, func(s *fixture) { s.settings.Evictor.Enabled = false }, nil},
+		"a window, while it drains": {ebbv1.Draining, func(s *fixture) { s.settings = parse(t, `nodeOptimization: {allowDuring: [{days: [Sun]}]}`) }, []ebbv1.Code{ebbv1.Paused}},
+		"a window, once empty":      {ebbv1.Waiting, func(s *fixture) { s.settings = parse(t, `nodeOptimization: {allowDuring: [{days: [Sun]}]}`) }, nil},
+		"a scale-up":                {ebbv1.Draining, func(s *fixture) { s.Node("new").CreationTimestamp.Time = ct.Now }, nil},
+		"the other node fails":      {ebbv1.HandedOver, func(s *fixture) { s.Nodes[1].Status.Conditions = nil }, []ebbv1.Code{ebbv1.LastNode}},
+		"a new hold":                {ebbv1.Draining, func(s *fixture) { s.Pod("bare", "1", "n1") }, []ebbv1.Code{ebbv1.NoController}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, n1, _ := spareScene(t)
+			s, n1, _ := spareFixture(t)
 			claim(n1, tc.step, ct.Now)
 			tc.arrange(s)
 			view := s.view()
-			var codes []verdict.Code
-			for _, reason := range view.Obstacles(view.Claims()[0]) {
+			var codes []ebbv1.Code
+			for _, reason := range lifecycle.Obstacles(view, view.Claimed[0]) {
 				codes = append(codes, reason.Code)
 			}
 			assert.Equal(t, tc.want, codes)
@@ -122,8 +126,8 @@ func TestObstaclesToAClaim(t *testing.T) {
 
 func TestADrainThatTheAutoscalerTookOverStillCountsUntilItTimesOut(t *testing.T) {
 	for age, want := range map[time.Duration]bool{time.Minute: true, time.Hour: false} {
-		s, n1, _ := spareScene(t)
-		claim(n1, marks.Draining, ct.Now.Add(-age))
+		s, n1, _ := spareFixture(t)
+		claim(n1, ebbv1.Draining, ct.Now.Add(-age))
 		assert.True(t, s.view().IsDraining())
 		marks.SetTaint(n1, corev1.Taint{Key: marks.ToBeDeleted}, true)
 		assert.Equal(t, want, s.view().IsDraining())
@@ -131,7 +135,7 @@ func TestADrainThatTheAutoscalerTookOverStillCountsUntilItTimesOut(t *testing.T)
 }
 
 func TestEbbStandsBackWhileTheAutoscalerDrains(t *testing.T) {
-	s, n1, _ := spareScene(t)
+	s, n1, _ := spareFixture(t)
 	taint := func(age time.Duration) {
 		marks.SetTaint(n1, corev1.Taint{Key: marks.ToBeDeleted, Value: strconv.FormatInt(ct.Now.Add(-age).Unix(), 10)}, true)
 	}
@@ -145,59 +149,61 @@ func TestEbbStandsBackWhileTheAutoscalerDrains(t *testing.T) {
 }
 
 func TestAClaimedNodeSaysWhatIsAwaitedAndUntilWhen(t *testing.T) {
-	autoscalerSays := func(status string) func(*scene) {
-		return func(s *scene) {
+	autoscalerSays := func(status string) func(*fixture) {
+		return func(s *fixture) {
 			s.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: ct.Meta("kube-system", cluster.AutoscalerStatusConfigMap), Data: map[string]string{"status": status}}}
 		}
 	}
 	for name, tc := range map[string]struct {
-		step    marks.Step
-		arrange func(*scene)
+		step    ebbv1.DrainStep
+		arrange func(*fixture)
 		message string
 		until   time.Duration
 		fix     string
 	}{
-		"evictions":     {step: marks.Draining, arrange: func(s *scene) { s.App("web", "1", "n1", "n2") }, message: "Draining: 1 pod left to evict", until: 9 * time.Minute},
-		"Ebb's wait":    {step: marks.Waiting, message: "Ebb's wait before removing an empty node ends at 2026-03-02T12:04:00Z", until: 4 * time.Minute},
-		"a minimum":     {step: marks.HandingOver, message: "the pool's minimum is being lowered", until: 9 * time.Minute},
-		"unneeded time": {step: marks.HandedOver, message: "the autoscaler's unneeded time (10m)", until: 9 * time.Minute},
-		"the deadline":  {step: marks.HandedOver, message: "Ebb puts it back in service", until: 44 * time.Minute},
-		"a grace period": {step: marks.Waiting, message: "pod default/slow may take until", until: 6 * time.Hour, arrange: func(s *scene) {
+		"evictions":  {step: ebbv1.Draining, arrange: func(s *fixture) { s.App("web", "1", "n1", "n2") }, message: "Draining: 1 pod left to evict", until: 9 * time.Minute},
+		"Ebb's wait": {step: ebbv1.Waiting, message: "Ebb's wait before removing an empty node ends at 2026-03-02T12:04:00Z", until: 4 * time.Minute},
+		"a minimum": {step: ebbv1.HandingOver, message: "the pool's minimum is being lowered", until: 9 * time.Minute, arrange: func(s *fixture) {
+			s.backend = func(p *state.PoolFacts) { p.MinSize = 2 }
+		}},
+		"unneeded time": {step: ebbv1.HandedOver, message: "the autoscaler's unneeded time (10m)", until: 9 * time.Minute},
+		"the deadline":  {step: ebbv1.HandedOver, message: "Ebb puts it back in service", until: 44 * time.Minute},
+		"a grace period": {step: ebbv1.Waiting, message: "pod default/slow may take until", until: 6 * time.Hour, arrange: func(s *fixture) {
 			s.Pod("slow", "1", "n1").DeletionTimestamp = &metav1.Time{Time: ct.Now.Add(6 * time.Hour)}
 		}},
-		"a volume": {step: marks.Waiting, message: "volume data is still attached", arrange: func(s *scene) {
+		"a volume": {step: ebbv1.Waiting, message: "volume data is still attached", arrange: func(s *fixture) {
 			s.VolumeAttachments = []*storagev1.VolumeAttachment{{Spec: storagev1.VolumeAttachmentSpec{
 				NodeName: "n1", Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("data")},
 			}}}
 		}},
-		"unneeded time, restarted": {step: marks.HandedOver, message: "unneeded time", until: 10 * time.Minute, arrange: func(s *scene) {
+		"unneeded time, restarted": {step: ebbv1.HandedOver, message: "unneeded time", until: 10 * time.Minute, arrange: func(s *fixture) {
 			marks.SetTaint(s.Nodes[0], corev1.Taint{Key: marks.DeletionCandidate, Value: strconv.FormatInt(ct.Now.Unix(), 10)}, true)
 		}},
-		"a scale-up": {step: marks.HandedOver, message: "cooldown after a scale-up (20m)", until: 20 * time.Minute, arrange: func(s *scene) {
+		"a scale-up": {step: ebbv1.HandedOver, message: "cooldown after a scale-up (20m)", until: 20 * time.Minute, arrange: func(s *fixture) {
 			s.state.LastScaleUp, s.settings.AutoscalerProfile.ScaleDownDelayAfterAdd = ct.Now, 20*time.Minute
 		}},
-		"a failure": {step: marks.HandedOver, message: "cooldown after a failed deletion (3m)", until: 3 * time.Minute, arrange: func(s *scene) {
+		"a failure": {step: ebbv1.HandedOver, message: "cooldown after a failed deletion (3m)", until: 3 * time.Minute, arrange: func(s *fixture) {
 			s.state.LastFailedDeletion = ct.Now
 		}},
 		"DaemonSets": {
-			step: marks.HandedOver, arrange: func(s *scene) { s.DaemonPod("2400m", "n1") },
+			step: ebbv1.HandedOver, arrange: func(s *fixture) { s.DaemonPod("2400m", "n1") },
 			message: "request 60% of the node, and the autoscaler removes only nodes under 50%", fix: "--ignore-daemonsets-utilization",
 		},
-		"an unhealthy cluster": {step: marks.HandedOver, arrange: autoscalerSays("clusterWide: {health: {status: Unhealthy}}"), message: "finds the cluster unhealthy"},
-		"a silent autoscaler":  {step: marks.HandedOver, arrange: autoscalerSays("time: 2026-03-02 11:00:00.5 +0000 UTC"), message: "not finished a loop since 2026-03-02T11:00:00Z"},
+		"an unhealthy cluster": {step: ebbv1.HandedOver, arrange: autoscalerSays("clusterWide: {health: {status: Unhealthy}}"), message: "finds the cluster unhealthy"},
+		"a silent autoscaler":  {step: ebbv1.HandedOver, arrange: autoscalerSays("time: 2026-03-02 11:00:00.5 +0000 UTC"), message: "not finished a loop since 2026-03-02T11:00:00Z"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			claim(s.Node("n1"), tc.step, ct.Now.Add(-time.Minute))
 			s.HeldNode("n2")
 			if tc.arrange != nil {
 				tc.arrange(s)
 			}
-			why, err := s.view().Why("n1")
+			why, err := explain.Why(s.view(), "n1")
 			require.NoError(t, err)
 
 			reason := mentioning(t, why.Reasons, tc.message)
-			assert.Contains(t, reason.Fix, tc.fix)
+			assert.Contains(t, reason.Fix.String(), tc.fix)
 			texttest.AssertFix(t, reason.Fix)
 			if tc.until == 0 {
 				assert.Zero(t, reason.Until)
@@ -208,9 +214,9 @@ func TestAClaimedNodeSaysWhatIsAwaitedAndUntilWhen(t *testing.T) {
 	}
 }
 
-func mentioning(t *testing.T, reasons []verdict.Reason, words string) verdict.Reason {
+func mentioning(t *testing.T, reasons []ebbv1.Reason, words string) ebbv1.Reason {
 	t.Helper()
-	i := slices.IndexFunc(reasons, func(r verdict.Reason) bool { return strings.Contains(r.Message, words) })
+	i := slices.IndexFunc(reasons, func(r ebbv1.Reason) bool { return strings.Contains(r.Message, words) })
 	require.NotEqual(t, -1, i, "no reason says %q: %v", words, reasons)
 	return reasons[i]
 }

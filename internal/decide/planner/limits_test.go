@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -16,7 +18,7 @@ import (
 )
 
 func TestANodeStaysIfItsCloudCouldNotLetItGo(t *testing.T) {
-	cannot := state.Obstacle{Cause: "It cannot.", Fix: "Opt in."}
+	cannot := ebbv1.Obstacle{Cause: "It cannot.", Fix: "Opt in."}
 	for name, tc := range map[string]struct {
 		backend func(*state.PoolFacts)
 		want    string
@@ -30,7 +32,7 @@ func TestANodeStaysIfItsCloudCouldNotLetItGo(t *testing.T) {
 		"or that binds a fixed pool":     {func(p *state.PoolFacts) { p.Fixed, p.LowestMinimum = true, 2 }, "needed [PoolMinimum]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, _, _ := spareScene(t)
+			s, _, _ := spareFixture(t)
 			s.state.GrantNodeDeletion(true)
 			s.backend = tc.backend
 			assert.Equal(t, tc.want, s.outcome("n1"))
@@ -39,7 +41,7 @@ func TestANodeStaysIfItsCloudCouldNotLetItGo(t *testing.T) {
 }
 
 func TestTheGrantOverridesTheSettings(t *testing.T) {
-	s, _, _ := spareScene(t)
+	s, _, _ := spareFixture(t)
 	s.backend = func(p *state.PoolFacts) {
 		p.Fixed, p.MinSize, p.Advice = true, 2, state.Advice{DeletePermission: "delete", MinimumPermission: "update"}
 	}
@@ -49,24 +51,24 @@ func TestTheGrantOverridesTheSettings(t *testing.T) {
 	s.state.GrantNodeDeletion(false)
 
 	assert.Equal(t, "needed [NoDeletePermission]", s.outcome("n1"))
-	assert.Equal(t, []planner.FixedPool{{Name: "general", Permissions: []string{"delete", "update"}}}, s.view().Grant().Pools)
+	assert.Equal(t, []ebbv1.FixedPool{{Name: "general", Permissions: []string{"delete", "update"}}}, report.Grant(s.view()).Pools)
 }
 
 func TestAShieldHoldsNothing(t *testing.T) {
-	s, n1, _ := spareScene(t)
+	s, n1, _ := spareFixture(t)
 	marks.ShieldNode(n1, cluster.DefaultNamespace)
 
 	assert.Equal(t, "remove []", s.outcome("n1"))
 }
 
 // withoutBackend has the autoscaler report the given minimums, and Ebb know nothing else.
-func (s *scene) withoutBackend(minimums map[string]int) {
+func (s *fixture) withoutBackend(minimums map[string]int) {
 	status := "nodeGroups:\n"
 	for name, size := range minimums {
 		status += fmt.Sprintf("- {name: %q, health: {minSize: %d, maxSize: 9}}\n", name, size)
 	}
 	s.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: ct.Meta("kube-system", cluster.AutoscalerStatusConfigMap), Data: map[string]string{"status": status}}}
-	s.backend = func(p *state.PoolFacts) { *p = planner.ReportedPools(s.Cluster())[0] }
+	s.backend = func(p *state.PoolFacts) { *p = decide.ReportedPools(s.Cluster())[0] }
 }
 
 func TestWithoutABackEndOnlyNodesAboveAKnownMinimumGo(t *testing.T) {
@@ -80,7 +82,7 @@ func TestWithoutABackEndOnlyNodesAboveAKnownMinimumGo(t *testing.T) {
 		"status with no pool": {nil, "skipped [NotInPool]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, _, _ := spareScene(t)
+			s, _, _ := spareFixture(t)
 			s.withoutBackend(tc.minimums)
 			assert.Equal(t, tc.want, s.outcome("n1"))
 		})
@@ -88,7 +90,7 @@ func TestWithoutABackEndOnlyNodesAboveAKnownMinimumGo(t *testing.T) {
 }
 
 func TestEachZoneOfAPoolKeepsItsOwnMinimum(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	for _, name := range []string{"a-1", "a-2", "b-1", "b-2", "b-3"} {
 		s.Node(name).Spec.ProviderID = "gce://shop/" + name[:1] + "/gke-" + name
 	}
@@ -104,25 +106,25 @@ func TestTheFootprintTellsEbbsMinimumsFromOthers(t *testing.T) {
 		pool     string
 		lowering state.Lowering
 		minSize  int
-		want     []planner.LoweredMinimum
+		want     []ebbv1.LoweredMinimum
 		warning  string
 	}{
-		"still Ebb's": {"general", lowered, 2, []planner.LoweredMinimum{{Pool: "general", Current: 2, Original: 5, AtCloud: true, Starts: 3}}, ""},
+		"still Ebb's": {"general", lowered, 2, []ebbv1.LoweredMinimum{{Pool: "general", Current: 2, Original: 5, AtCloud: true, Starts: 3}}, ""},
 		"only in the settings": {"general", state.Lowering{Configured: 4, Floor: 2}, 0,
-			[]planner.LoweredMinimum{{Pool: "general", Current: 2, Original: 4}}, ""},
+			[]ebbv1.LoweredMinimum{{Pool: "general", Current: 2, Original: 4}}, ""},
 		"changed since":  {"general", lowered, 1, nil, "from Ebb's 2 to 1, so it stays"},
 		"of a lost pool": {"old", lowered, 2, nil, "its original minimum of 5 stays on record"},
 		"with a request just taken back": {"general", state.Lowering{BackendOriginal: 2, Floor: 2, Requested: 2, RequestedAt: ct.Now, Applied: 2, Lowest: 1, Highest: 2}, 2,
-			[]planner.LoweredMinimum{{Pool: "general", Current: 2, Original: 2, AtCloud: true}}, ""},
+			[]ebbv1.LoweredMinimum{{Pool: "general", Current: 2, Original: 2, AtCloud: true}}, ""},
 		"with a request that may yet show": {"general", state.Lowering{BackendOriginal: 5, Floor: 5, Requested: 5, Applied: 5, Lowest: 2, Highest: 5}, 5,
 			nil, "may yet act on a request for 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, _, _ := spareScene(t)
+			s, _, _ := spareFixture(t)
 			s.backend = func(p *state.PoolFacts) { p.MinSize = tc.minSize }
 			s.state.EditPool(tc.pool, func(p *state.Pool) { p.Lowering = &tc.lowering })
 
-			footprint := s.view().Footprint()
+			footprint := report.Footprint(s.view())
 
 			assert.ElementsMatch(t, tc.want, footprint.Minimums)
 			if assert.Len(t, footprint.Warnings, 1-len(tc.want)) && tc.warning != "" {

@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -27,15 +29,15 @@ type sidecar struct {
 // lingering is how many emptied nodes await their deletion.
 const lingering = 4
 
-func (s *sidecar) view() *planner.View {
-	input, err := planner.InputFrom(s.cluster, cluster.DefaultNamespace, nil, ct.Now)
+func (s *sidecar) view() *decide.View {
+	input, err := decide.InputFrom(s.cluster, cluster.DefaultNamespace, nil, ct.Now)
 	require.NoError(s.t, err)
 	input.Steered, input.Workspace = s.steered, &s.workspace
-	return planner.Look(input)
+	return decide.NewView(input)
 }
 
-func (s *sidecar) steps() []planner.Step {
-	steps, err := s.view().Steps()
+func (s *sidecar) steps() []ebbv1.Step {
+	steps, err := stepsOf(s.view())
 	require.NoError(s.t, err)
 	return steps
 }
@@ -57,8 +59,11 @@ func (s *sidecar) editNode(name string, edit func(*corev1.Node)) {
 	s.cluster = cluster.New(objects)
 }
 
-func (s *sidecar) claim(step planner.Step) {
-	claim := marks.Claim{Namespace: cluster.DefaultNamespace, By: step.By, Pool: step.Pool, Planned: s.view().Planned(step)}
+func (s *sidecar) claim(step ebbv1.Step) {
+	claim := marks.Claim{Namespace: cluster.DefaultNamespace, By: step.By, Pool: step.Pool, Planned: map[string]string{}}
+	for _, move := range step.Moves {
+		claim.Planned[move.Pod] = move.To
+	}
 	s.editNode(step.Node, func(n *corev1.Node) {
 		claim.Take(n, ct.Now)
 		marks.SetTaint(n, marks.CordonTaint, true)
@@ -66,20 +71,19 @@ func (s *sidecar) claim(step planner.Step) {
 }
 
 // drain returns the moves that it made.
-func (s *sidecar) drain(node string) (moves []planner.Move) {
+func (s *sidecar) drain(node string) (moves []ebbv1.Move) {
 	for {
 		view := s.view()
-		claims := view.Claims()
-		claimed := claims[slices.IndexFunc(claims, func(c planner.Claimed) bool { return c.Node.Name == node })]
-		rest, misfits, err := view.Rest(claimed)
+		claimed := view.Node(node)
+		rest, stuck, err := placement.RestOfDrain(view, claimed)
 		require.NoError(s.t, err)
-		require.Empty(s.t, misfits, "the drain of %s would be undone", node)
-		if len(rest.Moves) == 0 {
-			s.editNode(node, func(n *corev1.Node) { claimed.Claim.Enter(n, marks.Waiting, ct.Now) })
+		require.Empty(s.t, stuck, "the drain of %s would be undone", node)
+		if len(rest) == 0 {
+			s.editNode(node, func(n *corev1.Node) { claimed.Claim.Enter(n, ebbv1.Waiting, ct.Now) })
 			return moves
 		}
-		move, objects := rest.Moves[0], s.cluster.Objects
-		objects.Pods = edited(objects.Pods, s.cluster.PodOn(node, move.Pod), func(p *corev1.Pod) {
+		move, objects := rest[0].Public(), s.cluster.Objects
+		objects.Pods = edited(objects.Pods, rest[0].Pod, func(p *corev1.Pod) {
 			marks.GatePod(p, cluster.DefaultNamespace, marks.Steered{To: move.To})
 			p.Spec.NodeName, p.Spec.SchedulingGates = move.To, nil
 		})
@@ -95,10 +99,10 @@ func (s *sidecar) delete(node string) {
 }
 
 // settle takes the first step of one plan after another, and returns the steps as they happened.
-func (s *sidecar) settle() (done []planner.Step) {
+func (s *sidecar) settle() (done []ebbv1.Step) {
 	for steps := s.steps(); len(steps) > 0; steps = s.steps() {
 		s.claim(steps[0])
-		done = append(done, planner.Step{Node: steps[0].Node, Moves: s.drain(steps[0].Node)})
+		done = append(done, ebbv1.Step{Node: steps[0].Node, Moves: s.drain(steps[0].Node)})
 		if len(done) > lingering {
 			s.delete(done[len(done)-lingering-1].Node)
 		}
@@ -106,7 +110,7 @@ func (s *sidecar) settle() (done []planner.Step) {
 	return done
 }
 
-func movedPods(steps []planner.Step) (pods []string) {
+func movedPods(steps []ebbv1.Step) (pods []string) {
 	for _, step := range steps {
 		for _, move := range step.Moves {
 			pods = append(pods, move.Pod)
@@ -115,7 +119,7 @@ func movedPods(steps []planner.Step) (pods []string) {
 	return pods
 }
 
-func requireSingleMoves(t *testing.T, steps []planner.Step) {
+func requireSingleMoves(t *testing.T, steps []ebbv1.Step) {
 	t.Helper()
 	pods := slices.Sorted(slices.Values(movedPods(steps)))
 	require.Equal(t, slices.Compact(slices.Clone(pods)), pods, "no pod moves twice")

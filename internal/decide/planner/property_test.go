@@ -9,26 +9,24 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
-	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
 
 const seeds = 150
 
-func randomScene(t *testing.T, seed uint64, steering bool) *scene {
-	s := newScene(t)
+func randomFixture(t *testing.T, seed uint64, steering bool) *fixture {
+	s := newFixture(t)
 	s.Builder, s.settings.Steering = ct.Random(seed), steering
 	return s
 }
 
 // replay carries a step out on the objects themselves. Every move is put to a
 // newly built scheduler, so nothing that the planner keeps between moves is trusted.
-func (s *scene) replay(step planner.Step) {
+func (s *fixture) replay(step ebbv1.Step) {
 	t := s.t
 	marks.Cordon(s.Cluster().Node(step.Node))
 	for _, move := range step.Moves {
@@ -54,7 +52,7 @@ func (s *scene) replay(step planner.Step) {
 	require.False(t, slices.ContainsFunc(s.Cluster().PodsOn(step.Node), cluster.MustMove), "%s is not empty", step.Node)
 }
 
-func (s *scene) poolsInService() map[string]bool {
+func (s *fixture) poolsInService() map[string]bool {
 	pools := map[string]bool{}
 	for _, node := range s.Nodes {
 		if cluster.IsNodeReady(node) && !node.Spec.Unschedulable {
@@ -66,9 +64,9 @@ func (s *scene) poolsInService() map[string]bool {
 
 func TestEveryMovePassesTheFiltersAndNoHeldPodMoves(t *testing.T) {
 	eachWay(t, func(t *testing.T, steering bool) {
-		var total planner.Summary
+		var total ebbv1.Summary
 		for seed := range uint64(seeds) {
-			s := randomScene(t, seed, steering)
+			s := randomFixture(t, seed, steering)
 			plan, pools := s.plan(), s.poolsInService()
 			total.Moves, total.Held, total.Needed = total.Moves+plan.Summary.Moves, total.Held+plan.Summary.Held, total.Needed+plan.Summary.Needed
 			t.Logf("seed %d", seed)
@@ -81,7 +79,7 @@ func TestEveryMovePassesTheFiltersAndNoHeldPodMoves(t *testing.T) {
 			}
 			require.Equal(t, pools, s.poolsInService(), "every pool keeps a node")
 			for _, node := range plan.Nodes {
-				require.Equal(t, node.Verdict == verdict.Remove, len(node.Reasons) == 0, "%+v", node)
+				require.Equal(t, node.Verdict == ebbv1.Remove, len(node.Reasons) == 0, "%+v", node)
 			}
 		}
 		assert.Greater(t, min(total.Moves, total.Held, total.Needed), seeds/2, "the clusters should exercise every verdict: %+v", total)
@@ -91,7 +89,7 @@ func TestEveryMovePassesTheFiltersAndNoHeldPodMoves(t *testing.T) {
 func TestThePlanDependsOnNothingButItsInput(t *testing.T) {
 	eachWay(t, func(t *testing.T, steering bool) {
 		for seed := range uint64(seeds / 3) {
-			s := randomScene(t, seed, steering)
+			s := randomFixture(t, seed, steering)
 			plan := s.plan()
 			require.Equal(t, ct.Random(seed).Objects, s.Objects, "seed %d: planning changed its input", seed)
 
@@ -100,7 +98,7 @@ func TestThePlanDependsOnNothingButItsInput(t *testing.T) {
 			slices.Reverse(s.Nodes)
 			require.Equal(t, plan, s.plan(), "seed %d", seed)
 
-			steps, err := s.view().Steps()
+			steps, err := stepsOf(s.view())
 			require.NoError(t, err)
 			require.Equal(t, plan.Steps, steps, "seed %d: the sidecar's steps are the command's", seed)
 		}
@@ -110,16 +108,16 @@ func TestThePlanDependsOnNothingButItsInput(t *testing.T) {
 func TestAPauseOnlyReplacesRemove(t *testing.T) {
 	eachWay(t, func(t *testing.T, steering bool) {
 		for seed := range uint64(seeds / 3) {
-			s := randomScene(t, seed, steering)
+			s := randomFixture(t, seed, steering)
 			running := s.plan()
-			s.state.Paused = &state.Pause{}
+			s.state.Paused = &ebbv1.Pause{}
 			paused := s.plan()
 
 			require.Empty(t, paused.Steps)
 			require.Equal(t, running.Summary.Fixes, paused.Summary.Fixes, "seed %d", seed)
 			for i, node := range running.Nodes {
-				if node.Verdict == verdict.Remove {
-					require.Equal(t, verdict.Paused, paused.Nodes[i].Reasons[0].Code, "seed %d", seed)
+				if node.Verdict == ebbv1.Remove {
+					require.Equal(t, ebbv1.Paused, paused.Nodes[i].Reasons[0].Code, "seed %d", seed)
 				} else {
 					require.Equal(t, node, paused.Nodes[i], "seed %d", seed)
 				}
@@ -130,7 +128,7 @@ func TestAPauseOnlyReplacesRemove(t *testing.T) {
 
 func TestAPlanExplainedOnTwoCoresIsRepeatable(t *testing.T) {
 	t.Parallel()
-	s := newScene(t)
+	s := newFixture(t)
 	s.Builder = ct.Large(ct.Mixed, 80, 2)
 
 	plan := s.plan()
@@ -139,6 +137,6 @@ func TestAPlanExplainedOnTwoCoresIsRepeatable(t *testing.T) {
 	assert.Equal(t, plan, s.plan())
 	requireSingleMoves(t, plan.Steps)
 	for _, node := range plan.Nodes {
-		assert.Equal(t, node.Verdict == verdict.Remove, len(node.Reasons) == 0, node.Name)
+		assert.Equal(t, node.Verdict == ebbv1.Remove, len(node.Reasons) == 0, node.Name)
 	}
 }

@@ -11,7 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -27,18 +29,18 @@ func cpuTarget(app, container string, millicores int64) sizing.Targets {
 }
 
 // removals counts the nodes that can go with the given sizes.
-func (s *scene) removals(sizes planner.Sizes) int {
+func (s *fixture) removals(sizes decide.Sizes) int {
 	s.t.Helper()
 	in := s.view().Input
 	in.Sizes = sizes
-	steps, err := planner.Look(in).Steps()
+	steps, err := stepsOf(decide.NewView(in))
 	require.NoError(s.t, err)
 	return len(steps)
 }
 
-// cutScene has two pods on n1 that were cut from 3 CPUs to 1, and 4 CPUs free on n2.
-func cutScene(t *testing.T) *scene {
-	s := newScene(t)
+// cutFixture has two pods on n1 that were cut from 3 CPUs to 1, and 4 CPUs free on n2.
+func cutFixture(t *testing.T) *fixture {
+	s := newFixture(t)
 	s.Node("n1")
 	s.HeldNode("n2")
 	for _, pod := range s.App("web", "3", "n1", "n1").Pods {
@@ -48,23 +50,23 @@ func cutScene(t *testing.T) *scene {
 }
 
 func TestAReplacementHasTheWebhooksSizeOnlyWhereThatIsKnownToWork(t *testing.T) {
-	s, targets := cutScene(t), cpuTarget("web", "main", 1000)
+	s, targets := cutFixture(t), cpuTarget("web", "main", 1000)
 	s.state.WebhookRegistered = true
 	s.Namespaces = []*corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "default", Labels: map[string]string{"team": "shop"}}}}
 	forTeam := func(team string) *state.WebhookProof {
 		return &state.WebhookProof{Namespaces: &metav1.LabelSelector{MatchLabels: map[string]string{"team": team}}}
 	}
 
-	assert.Equal(t, 1, s.removals(planner.Sizes{Targets: targets, Webhook: &state.WebhookProof{}}))
-	assert.Equal(t, 1, s.removals(planner.Sizes{Targets: targets, Webhook: forTeam("shop")}))
-	assert.Zero(t, s.removals(planner.Sizes{Targets: targets, Webhook: forTeam("bank")}), "it does not cover the namespace")
-	assert.Zero(t, s.removals(planner.Sizes{Targets: targets}), "it is not known to work")
-	assert.Zero(t, s.removals(planner.Sizes{Targets: cpuTarget("api", "main", 1000), Webhook: &state.WebhookProof{}}), "it has no size for them")
+	assert.Equal(t, 1, s.removals(decide.Sizes{Targets: targets, Webhook: &state.WebhookProof{}}))
+	assert.Equal(t, 1, s.removals(decide.Sizes{Targets: targets, Webhook: forTeam("shop")}))
+	assert.Zero(t, s.removals(decide.Sizes{Targets: targets, Webhook: forTeam("bank")}), "it does not cover the namespace")
+	assert.Zero(t, s.removals(decide.Sizes{Targets: targets}), "it is not known to work")
+	assert.Zero(t, s.removals(decide.Sizes{Targets: cpuTarget("api", "main", 1000), Webhook: &state.WebhookProof{}}), "it has no size for them")
 }
 
 func TestAWebhookThatMayAnswerCanStillRaiseAReplacement(t *testing.T) {
-	s, _, _ := spareScene(t)
-	raised := planner.Sizes{Targets: cpuTarget("web", "main", 3000)}
+	s, _, _ := spareFixture(t)
+	raised := decide.Sizes{Targets: cpuTarget("web", "main", 3000)}
 	assert.Equal(t, 1, s.removals(raised))
 
 	s.state.WebhookRegistered = true
@@ -72,7 +74,7 @@ func TestAWebhookThatMayAnswerCanStillRaiseAReplacement(t *testing.T) {
 }
 
 func TestAnInjectedSidecarComesBackAtItsOwnSize(t *testing.T) {
-	s, _, web := spareScene(t)
+	s, _, web := spareFixture(t)
 	in := s.view().Input
 	in.Sizes.Targets = cpuTarget("web", "proxy", 100)
 	for _, pod := range web.Pods {
@@ -83,12 +85,12 @@ func TestAnInjectedSidecarComesBackAtItsOwnSize(t *testing.T) {
 		require.True(t, marks.IsSized(pod))
 	}
 
-	assert.Zero(t, s.removals(planner.Sizes{}))
-	assert.Equal(t, 1, s.removals(planner.Sizes{Targets: in.Sizes.Targets, Webhook: &state.WebhookProof{}}))
+	assert.Zero(t, s.removals(decide.Sizes{}))
+	assert.Equal(t, 1, s.removals(decide.Sizes{Targets: in.Sizes.Targets, Webhook: &state.WebhookProof{}}))
 }
 
 func TestASecondCallOfTheWebhookStartsFromTheOriginalSize(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.Node("n1")
 	web := s.App("web", "1", "n1", "n1").With(ct.Sized("1/1Gi", "1/1Gi"))
 	in := s.view().Input
@@ -108,12 +110,12 @@ func TestASecondCallOfTheWebhookStartsFromTheOriginalSize(t *testing.T) {
 }
 
 func TestAReplacementsCutIsCappedByItsNewTemplate(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.Node("n1")
 	s.HeldNode("n2")
 	web := s.App("web", "1", "n1", "n1")
 	in := s.view().Input
-	in.Sizes = planner.Sizes{Targets: cpuTarget("web", "main", 0), Webhook: &state.WebhookProof{}}
+	in.Sizes = decide.Sizes{Targets: cpuTarget("web", "main", 0), Webhook: &state.WebhookProof{}}
 	in.Sizes.Targets.Workloads["default/Deployment/web"]["main"] = sizing.Target{CPU: sizing.Goal{Request: 100, KeepPercent: 75}}
 	for _, pod := range web.Pods {
 		in.Admit(pod)
@@ -125,7 +127,7 @@ func TestAReplacementsCutIsCappedByItsNewTemplate(t *testing.T) {
 }
 
 func TestACutMakesRoomOnlyOnceTheStatusShowsIt(t *testing.T) {
-	s, _, _ := spareScene(t)
+	s, _, _ := spareFixture(t)
 	cut := s.Pod("cut", "1", "n2")
 	show := func(allocated, applied string) {
 		cut.Status.ContainerStatuses = []corev1.ContainerStatus{
@@ -133,21 +135,21 @@ func TestACutMakesRoomOnlyOnceTheStatusShowsIt(t *testing.T) {
 		}
 	}
 	show("3", "3")
-	assert.Zero(t, s.removals(planner.Sizes{}))
+	assert.Zero(t, s.removals(decide.Sizes{}))
 	show("1", "3")
-	assert.Zero(t, s.removals(planner.Sizes{}))
+	assert.Zero(t, s.removals(decide.Sizes{}))
 	show("1", "1")
-	assert.Equal(t, 1, s.removals(planner.Sizes{}))
+	assert.Equal(t, 1, s.removals(decide.Sizes{}))
 }
 
 func TestACommandTrustsOnlyTheWebhookOfARunningSidecar(t *testing.T) {
 	targets, err := cpuTarget("web", "main", 1000).Encode()
 	require.NoError(t, err)
 	removals := func(silence time.Duration, on bool) int {
-		s := cutScene(t)
+		s := cutFixture(t)
 		s.settings.Sizing.AutomaticallyOptimize = on
 		status, err := json.Marshal(state.Status{
-			Version: state.Version, Updated: ct.Now.Add(-silence), Sizing: state.PublishedSizing{Targets: targets, Webhook: &state.WebhookProof{}},
+			Version: 1, Updated: ct.Now.Add(-silence), Sizing: state.PublishedSizing{Targets: targets, Webhook: &state.WebhookProof{}},
 		})
 		require.NoError(t, err)
 		s.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: ct.Meta(cluster.DefaultNamespace, cluster.StatusConfigMap), Data: map[string]string{"status.json": string(status)}}}
@@ -160,7 +162,7 @@ func TestACommandTrustsOnlyTheWebhookOfARunningSidecar(t *testing.T) {
 }
 
 func TestAPlanWithSizesCountsTheGainAndChangesNoPod(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.nodes("n1", "n2", "n3")
 	web := s.App("web", "3", "n1", "n2", "n3")
 	for _, pod := range web.Pods {
@@ -168,9 +170,9 @@ func TestAPlanWithSizesCountsTheGainAndChangesNoPod(t *testing.T) {
 	}
 	before := web.Pods[0].DeepCopy()
 
-	plan, err := s.view().PlanWithSizes(cpuTarget("web", "main", 1200))
+	plan, err := explain.PlanWithSizes(s.view(), cpuTarget("web", "main", 1200))
 
 	require.NoError(t, err)
-	assert.Equal(t, &planner.SizesGain{ResizedPods: 3, RemoveWithout: 0, More: 2}, plan.Summary.WithSizes)
+	assert.Equal(t, &ebbv1.SizesGain{ResizedPods: 3, RemoveWithout: 0, More: 2}, plan.Summary.WithSizes)
 	assert.Equal(t, before, web.Pods[0])
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -16,7 +16,7 @@ import (
 )
 
 func TestAWorkspaceSeesChangedSizesAndSizingEditsNoCachedPod(t *testing.T) {
-	s := cutScene(t)
+	s := cutFixture(t)
 	s.Pod("neighbour", "500m", "n2")
 	in := s.view().Input
 	in.Workspace = &simulator.Workspace{}
@@ -26,8 +26,8 @@ func TestAWorkspaceSeesChangedSizesAndSizingEditsNoCachedPod(t *testing.T) {
 		copies = append(copies, pod.DeepCopy())
 	}
 	removalsAt := func(millicores int64) int {
-		in.Sizes = planner.Sizes{Targets: cpuTarget("web", "main", millicores), Webhook: &state.WebhookProof{}}
-		steps, err := planner.Look(in).Steps()
+		in.Sizes = decide.Sizes{Targets: cpuTarget("web", "main", millicores), Webhook: &state.WebhookProof{}}
+		steps, err := stepsOf(decide.NewView(in))
 		require.NoError(t, err)
 		return len(steps)
 	}

@@ -8,30 +8,30 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 func TestLightNodesEndAsOneAndEachPodMovesOnce(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.nodes("n1", "n2", "n3")
 	s.App("web", "600m", "n1", "n2", "n3")
 	s.settings.Pools = []settings.Pool{{Name: "general", MinSize: 2}}
 
-	assert.Equal(t, []planner.Step{
-		{Node: "n1", Pool: "general", By: marks.NodeOptimization, Moves: []planner.Move{{Pod: "default/web-0", To: "n3"}}},
-		{Node: "n2", Pool: "general", By: marks.NodeOptimization, Moves: []planner.Move{{Pod: "default/web-1", To: "n3"}}, LowersMinimumTo: 1},
+	assert.Equal(t, []ebbv1.Step{
+		{Node: "n1", Pool: "general", By: ebbv1.NodeOptimization, Moves: []ebbv1.Move{{Pod: "default/web-0", To: "n3"}}},
+		{Node: "n2", Pool: "general", By: ebbv1.NodeOptimization, Moves: []ebbv1.Move{{Pod: "default/web-1", To: "n3"}}, LowersMinimumTo: 1},
 	}, s.plan().Steps)
 	assert.Equal(t, "needed [PlacementRule LastNode]", s.outcome("n3"))
 }
 
 func TestLargePodsGoFirstThenEbbThenExpendables(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.Node("n1")
 	s.HeldNode("n2").Status.Allocatable["cpu"] = ct.CPU("16")["cpu"]
 	s.App("ebb", "2", "n1", "n2").With(func(spec *corev1.PodSpec) { spec.Containers[0].Name = "ebb" })
@@ -41,12 +41,12 @@ func TestLargePodsGoFirstThenEbbThenExpendables(t *testing.T) {
 
 	step := s.plan().Steps[0]
 
-	assert.Equal(t, []planner.Move{{Pod: "default/z-large-0", To: "n2"}, {Pod: "default/a-small-0", To: "n2"}, {Pod: "default/ebb-0", To: "n2"}}, step.Moves)
+	assert.Equal(t, []ebbv1.Move{{Pod: "default/z-large-0", To: "n2"}, {Pod: "default/a-small-0", To: "n2"}, {Pod: "default/ebb-0", To: "n2"}}, step.Moves)
 	assert.Equal(t, []string{"default/scrap-0"}, step.Expendable)
 }
 
 func TestTheNodeThatFreesMostForEachPodGoes(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.Node("cheap")
 	s.Node("dear").Labels[cluster.PoolLabel] = "large"
 	s.HeldNode("x").Labels[cluster.PoolLabel] = "large"
@@ -59,11 +59,11 @@ func TestTheNodeThatFreesMostForEachPodGoes(t *testing.T) {
 
 	s.settings.Pools = []settings.Pool{{Name: "general", HourlyPrice: 1}, {Name: "large", HourlyPrice: 3}}
 	assert.Equal(t, []string{"dear"}, s.removed())
-	assert.Equal(t, planner.Savings{Cores: 4, MemoryGiB: 16, Percent: 37.5, HourlyPrice: 3, PricedNodes: 1}, s.plan().Summary.Freed)
+	assert.Equal(t, ebbv1.Savings{Cores: 4, MemoryGiB: 16, Percent: 37.5, HourlyPrice: 3, PricedNodes: 1}, s.plan().Summary.Freed)
 }
 
 func TestAFreeChoiceKeepsZonesEven(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	for name, zone := range map[string]string{"a1": "a", "a2": "a", "b1": "b", "b2": "b", "c1": "c", "c2": "c", "c3": "c"} {
 		s.Node(name).Labels[corev1.LabelTopologyZone] = zone
 	}
@@ -73,7 +73,7 @@ func TestAFreeChoiceKeepsZonesEven(t *testing.T) {
 }
 
 func TestAnEmptiedNodeStaysASpreadDomain(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.Node("empty").Labels[corev1.LabelTopologyZone] = "c"
 	s.Node("n1").Labels[corev1.LabelTopologyZone] = "b"
 	s.HeldNode("n2").Labels[corev1.LabelTopologyZone] = "b"
@@ -88,16 +88,16 @@ func TestAnEmptiedNodeStaysASpreadDomain(t *testing.T) {
 func TestHowASingleReplicaMoves(t *testing.T) {
 	inItsZone := func(solo ct.App) { solo.With(ct.Apart(solo.Selector(), corev1.LabelTopologyZone)) }
 	for name, tc := range map[string]struct {
-		arrange func(*scene, ct.App)
-		want    planner.Move
+		arrange func(*fixture, ct.App)
+		want    ebbv1.Move
 	}{
-		"replacement first": {func(*scene, ct.App) {}, planner.Move{ReplacementFirst: true}},
-		"under a budget":    {func(s *scene, solo ct.App) { s.Budget(solo, 1) }, planner.Move{ReplacementFirst: true}},
-		"switched off":      {func(s *scene, _ ct.App) { s.settings.NodeOptimization.ReplacementFirst = false }, planner.Move{Downtime: "replacementFirst is off"}},
-		"not beside itself": {func(_ *scene, solo ct.App) { inItsZone(solo) }, planner.Move{Downtime: "it fits only once the pod is gone"}},
+		"replacement first": {func(*fixture, ct.App) {}, ebbv1.Move{ReplacementFirst: true}},
+		"under a budget":    {func(s *fixture, solo ct.App) { s.Budget(solo, 1) }, ebbv1.Move{ReplacementFirst: true}},
+		"switched off":      {func(s *fixture, _ ct.App) { s.settings.NodeOptimization.ReplacementFirst = false }, ebbv1.Move{Downtime: "replacementFirst is off"}},
+		"not beside itself": {func(_ *fixture, solo ct.App) { inItsZone(solo) }, ebbv1.Move{Downtime: "it fits only once the pod is gone"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			s.Node("n1")
 			s.HeldNode("n2")
 			tc.arrange(s, s.App("solo", "1", "n1"))
@@ -108,11 +108,11 @@ func TestHowASingleReplicaMoves(t *testing.T) {
 				s.settings.NodeOptimization.AllowDowntime = true
 			}
 			tc.want.Pod, tc.want.To = "default/solo-0", "n2"
-			assert.Equal(t, []planner.Move{tc.want}, s.plan().Steps[0].Moves)
+			assert.Equal(t, []ebbv1.Move{tc.want}, s.plan().Steps[0].Moves)
 		})
 	}
 	t.Run("not beside itself, under a budget", func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.Node("n1")
 		s.HeldNode("n2")
 		solo := s.App("solo", "1", "n1")
@@ -124,8 +124,8 @@ func TestHowASingleReplicaMoves(t *testing.T) {
 }
 
 func TestTheEvictorTakesOnlyWhatTheAutoscalerWouldRemove(t *testing.T) {
-	arrange := func() *scene {
-		s := newScene(t)
+	arrange := func() *fixture {
+		s := newFixture(t)
 		s.settings.NodeOptimization.Enabled = false
 		s.nodes("half", "light")
 		s.HeldNode("n3")
@@ -134,7 +134,7 @@ func TestTheEvictorTakesOnlyWhatTheAutoscalerWouldRemove(t *testing.T) {
 		return s
 	}
 	s := arrange()
-	assert.Equal(t, []planner.Step{{Node: "light", Pool: "general", By: marks.Evictor, Moves: []planner.Move{{Pod: "default/web-0", To: "half"}}}}, s.plan().Steps)
+	assert.Equal(t, []ebbv1.Step{{Node: "light", Pool: "general", By: ebbv1.Evictor, Moves: []ebbv1.Move{{Pod: "default/web-0", To: "half"}}}}, s.plan().Steps)
 	assert.Equal(t, "skipped [Paused]", s.outcome("half"))
 
 	for name, pool := range map[string]settings.Pool{"at its minimum": {Name: "general", MinSize: 3}, "fixed": {Name: "general", Fixed: true}} {
@@ -146,7 +146,7 @@ func TestTheEvictorTakesOnlyWhatTheAutoscalerWouldRemove(t *testing.T) {
 }
 
 func TestAFailedFitNamesThePodAndTalliesTheRefusals(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.Node("n1")
 	for _, name := range []string{"a1", "a2", "a3"} {
 		s.HeldNode(name)
@@ -160,30 +160,33 @@ func TestAFailedFitNamesThePodAndTalliesTheRefusals(t *testing.T) {
 	volume.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	s.App("db", "500m", "n1", "n1").With(ct.Mounts("data"))
 
-	assert.Equal(t, []verdict.Reason{{
-		Code: verdict.NoRoom, Object: "Pod default/db-0", Workload: "Deployment default/db",
+	assert.Equal(t, []ebbv1.Reason{{
+		Code: ebbv1.NoRoom, Object: ebbv1.Object{Kind: "Pod", Namespace: "default", Name: "db-0"}, Workload: ebbv1.Object{Kind: "Deployment", Namespace: "default", Name: "db"},
 		Message: "Pod default/db-0 fits on no other node: 3 nodes lack 500m CPU, 2 are in the wrong zone for volume data, 1 is cordoned. Nor does default/db-1.",
-		Fix:     "Nothing is wrong if the pods use what they request. If they do not, lower the requests: kubectl -n default edit deployment/db",
+		Fix: ebbv1.Fix{
+			Advice:  "Nothing is wrong if the pods use what they request. If they do not, lower the requests",
+			Command: "kubectl -n default edit deployment/db",
+		},
 	}}, s.verdictOn("n1").Reasons)
 
-	why, err := s.view().Why("n1")
+	why, err := explain.Why(s.view(), "n1")
 	require.NoError(t, err)
 	assert.Equal(t, s.verdictOn("n1"), why.NodeVerdict)
-	assert.Equal(t, planner.FitsNowhere, why.Pods[1].Fate)
+	assert.Equal(t, ebbv1.FateFitsNowhere, why.Pods[1].Fate)
 	assert.Equal(t, []string{"b1", "b2"}, why.Pods[1].Refusals[1].Nodes)
 }
 
 func TestEachRuleIsNamed(t *testing.T) {
-	for want, arrange := range map[string]func(*scene, ct.App){
-		"1 node has host port 8080 in use": func(_ *scene, web ct.App) { web.With(ct.HostPort(8080)) },
-		"1 node has the taint team=data:NoSchedule": func(s *scene, _ ct.App) {
+	for want, arrange := range map[string]func(*fixture, ct.App){
+		"1 node has host port 8080 in use": func(_ *fixture, web ct.App) { web.With(ct.HostPort(8080)) },
+		"1 node has the taint team=data:NoSchedule": func(s *fixture, _ ct.App) {
 			s.Nodes[1].Spec.Taints = []corev1.Taint{marks.NextTaint, {Key: "team", Value: "data", Effect: "NoSchedule"}}
 		},
-		"1 node would break its spread over kubernetes.io/hostname":         func(_ *scene, web ct.App) { web.With(ct.Spread(web.Selector(), corev1.LabelHostname)) },
-		"1 node does not match its node selector or affinity":               func(_ *scene, web ct.App) { web.With(ct.Selects(corev1.LabelHostname, "n1")) },
-		`1 node is refused with "persistentvolumeclaim \"data\" not found"`: func(_ *scene, web ct.App) { web.With(ct.Mounts("data")) },
+		"1 node would break its spread over kubernetes.io/hostname":         func(_ *fixture, web ct.App) { web.With(ct.Spread(web.Selector(), corev1.LabelHostname)) },
+		"1 node does not match its node selector or affinity":               func(_ *fixture, web ct.App) { web.With(ct.Selects(corev1.LabelHostname, "n1")) },
+		`1 node is refused with "persistentvolumeclaim \"data\" not found"`: func(_ *fixture, web ct.App) { web.With(ct.Mounts("data")) },
 	} {
-		s := newScene(t)
+		s := newFixture(t)
 		s.Node("n1")
 		s.HeldNode("n2")
 		arrange(s, s.App("web", "1", "n1", "n2"))
@@ -192,7 +195,7 @@ func TestEachRuleIsNamed(t *testing.T) {
 }
 
 func TestFixesAreRankedByWhatTheyReallyFree(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.nodes("a1", "a2", "b1", "b2", "b3", "c1")
 	s.App("metrics-server", "100m", "a1", "a2").In("kube-system")
 	// Its budget holds the most nodes, but its pods fit nowhere else.
@@ -217,20 +220,20 @@ func TestFixesAreRankedByWhatTheyReallyFree(t *testing.T) {
 }
 
 func TestWhyGivesEveryPodAFate(t *testing.T) {
-	s, _, web := spareScene(t)
+	s, _, web := spareFixture(t)
 	web.Pods[1].Annotations["karpenter.sh/do-not-disrupt"] = "true"
 	s.DaemonPod("100m", "n1")
 	s.Pod("done", "1", "n1").Status.Phase = corev1.PodSucceeded
 
-	why, err := s.view().Why("n1")
+	why, err := explain.Why(s.view(), "n1")
 
 	require.NoError(t, err)
-	assert.Equal(t, []planner.PodFate{
-		{Move: planner.Move{Pod: "default/web-0", To: "n2"}, Fate: planner.Moves},
-		{Move: planner.Move{Pod: "default/web-1", To: "n2"}, Fate: planner.Moves, Holds: []verdict.Code{verdict.PodMarker}},
-		{Move: planner.Move{Pod: "default/agent-n1"}, Fate: planner.GoesWithNode},
-		{Move: planner.Move{Pod: "default/done"}, Fate: planner.Finished},
+	assert.Equal(t, []ebbv1.PodFate{
+		{Move: ebbv1.Move{Pod: "default/web-0", To: "n2"}, Fate: ebbv1.FateMoves},
+		{Move: ebbv1.Move{Pod: "default/web-1", To: "n2"}, Fate: ebbv1.FateMoves, Holds: []ebbv1.Code{ebbv1.PodMarker}},
+		{Move: ebbv1.Move{Pod: "default/agent-n1"}, Fate: ebbv1.FateGoesWithNode},
+		{Move: ebbv1.Move{Pod: "default/done"}, Fate: ebbv1.FateFinished},
 	}, why.Pods)
-	_, err = s.view().Why("n9")
+	_, err = explain.Why(s.view(), "n9")
 	require.EqualError(t, err, `there is no node "n9"`)
 }

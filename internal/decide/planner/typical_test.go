@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -23,7 +23,7 @@ type layout struct {
 	free   map[string]simulator.Resources
 }
 
-func layoutAfter(c *cluster.Cluster, steps []planner.Step) layout {
+func layoutAfter(c *cluster.Cluster, steps []ebbv1.Step) layout {
 	l := layout{c, map[string]string{}, map[string]simulator.Resources{}}
 	for _, pod := range c.Pods {
 		l.nodeOf[cluster.NameOf(pod).String()] = pod.Spec.NodeName
@@ -79,7 +79,7 @@ func (l layout) roomFor(pod *corev1.Pod) (pods int) {
 	return pods
 }
 
-func assertNoHarm(t *testing.T, c *cluster.Cluster, steps []planner.Step) {
+func assertNoHarm(t *testing.T, c *cluster.Cluster, steps []ebbv1.Step) {
 	t.Helper()
 	before, after := layoutAfter(c, nil), layoutAfter(c, steps)
 	workloads := map[cluster.Ref][]*corev1.Pod{}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
@@ -44,6 +45,11 @@ func (r Ref) GroupKind() schema.GroupKind { return schema.GroupKind{Group: r.Gro
 
 // String reads like "ReplicaSet default/web".
 func (r Ref) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+
+// AsObject names the controller in a reason.
+func (r Ref) AsObject() ebbv1.Object {
+	return ebbv1.Object{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
 
 // KubectlName reads like "deployment/web".
 func (r Ref) KubectlName() string {

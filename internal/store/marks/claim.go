@@ -7,56 +7,34 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
 // ClaimAnnotation holds a node's [Claim].
 const ClaimAnnotation = "ebb.dev/claim"
 
-// Step is how far a claimed node is on its way out.
-type Step string
-
-// The steps, in order.
-const (
-	// Draining: its pods are being evicted.
-	Draining Step = "Draining"
-	// Waiting: its pods are ending, its volumes detaching and load balancers letting go.
-	Waiting Step = "Waiting"
-	// HandingOver: its pool's minimum is being lowered, if it has to be.
-	HandingOver Step = "HandingOver"
-	// HandedOver: it may be deleted.
-	HandedOver Step = "HandedOver"
-)
-
-// Actor is the part of Ebb that wants a node gone.
-type Actor string
-
-// The two actors.
-const (
-	NodeOptimization Actor = "NodeOptimization"
-	Evictor          Actor = "Evictor"
-)
+var claimRecord = annotation[Claim]{ClaimAnnotation, record.Format[Claim]{Oldest: 1, Version: 1, Migrate: migrateClaim}}
 
 // Claim is Ebb's record on a node that it has taken out of service. It holds
 // all that another process needs to finish the work or to undo it.
 type Claim struct {
 	Version int `json:"version"`
 	// Namespace is that of the Ebb that made the claim. One in another leaves it alone.
-	Namespace string    `json:"namespace"`
-	Step      Step      `json:"step"`
-	By        Actor     `json:"by"`
-	Pool      string    `json:"pool"`
-	ClaimedAt time.Time `json:"claimedAt"`
+	Namespace string          `json:"namespace"`
+	Step      ebbv1.DrainStep `json:"step"`
+	By        ebbv1.Method    `json:"by"`
+	Pool      string          `json:"pool"`
+	ClaimedAt time.Time       `json:"claimedAt"`
 	// Since is when the step began or, while draining, when a pod last moved.
 	Since time.Time `json:"since"`
 	// Destinations are the nodes that the autoscaler must leave alone during the drain.
 	Destinations []string `json:"destinations,omitempty"`
 	// Planned has the plan's node for each pod, by "namespace/name", if pods are steered.
 	Planned map[string]string `json:"planned,omitempty"`
-	// Moving is the pod that is on its way.
-	Moving *Move `json:"moving,omitempty"`
+	// Moves are under way. One leaves the list once its replacement is bound, and is then awaited as part of Disrupted.
+	Moves []Move `json:"moves,omitempty"`
 	// Disrupted are the workloads that have lost a Ready pod to the drain.
 	Disrupted []Disrupted `json:"disrupted,omitempty"`
 	// DeletingSince is written before Ebb asks the back end to delete the machine.
@@ -75,35 +53,6 @@ func (c Claim) IsDeleting(now time.Time) bool {
 // ebbsExclusion is Ebb's value for the load-balancer label. It means "true" to
 // every reader, and lets Ebb tell when an EKS upgrade has written its own.
 const ebbsExclusion = "True"
-
-// Move records an eviction before it is made.
-type Move struct {
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
-	UID       types.UID `json:"uid"`
-	// Owner is nil when no replacement is awaited.
-	Owner *cluster.Ref `json:"owner,omitempty"`
-	// Bound is how many of the owner's pods had a node before the move.
-	Bound int `json:"bound,omitempty"`
-	// ReplacementFirst is true when the pod is released, and evicted once its replacement is Ready.
-	ReplacementFirst bool `json:"replacementFirst,omitempty"`
-	// GraceSeconds is how long the pod may take to end, if its replacement cannot be created before that.
-	GraceSeconds int64 `json:"graceSeconds,omitempty"`
-}
-
-// Grace is the time that the move gets on top of drainTimeout. It is zero for a nil Move.
-func (m *Move) Grace() time.Duration {
-	if m == nil {
-		return 0
-	}
-	return time.Duration(m.GraceSeconds) * time.Second
-}
-
-// Disrupted is a workload that a drain waits for, until it has as many pods available as it had Ready.
-type Disrupted struct {
-	Owner cluster.Ref `json:"owner"`
-	Ready int         `json:"ready"`
-}
 
 // Added lists the marks that Ebb shares with other tools and has to take off
 // again. The cordon and the taint are always Ebb's.
@@ -125,11 +74,11 @@ func ClaimOf(node *corev1.Node) (*Claim, error) {
 	if !IsClaimed(node) {
 		return nil, nil
 	}
-	claim, err := decode[Claim](ClaimAnnotation, node.Annotations[ClaimAnnotation])
+	claim, err := claimRecord.read(node)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]Step{Draining, Waiting, HandingOver, HandedOver}, claim.Step) {
+	if !slices.Contains([]ebbv1.DrainStep{ebbv1.Draining, ebbv1.Waiting, ebbv1.HandingOver, ebbv1.HandedOver}, claim.Step) {
 		return nil, fmt.Errorf("annotation %s has the unknown step %q", ClaimAnnotation, claim.Step)
 	}
 	return claim, nil
@@ -147,35 +96,36 @@ func OwnClaimOf(node *corev1.Node, namespace string) (*Claim, error) {
 // Take puts a new claim on the node and closes it to pods and to the autoscaler.
 func (c Claim) Take(node *corev1.Node, now time.Time) {
 	Unshield(node)
-	c.Version, c.ClaimedAt = Version, now
+	c.ClaimedAt = now
 	c.Added = Added{ScaleDownDisabled: true, ScaleDownDisabledWas: disableScaleDown(node)}
 	_, c.WasOutOfLoadBalancers = node.Labels[corev1.LabelNodeExcludeBalancers]
 	Cordon(node)
-	c.Enter(node, Draining, now)
+	c.Enter(node, ebbv1.Draining, now)
 }
 
 // Enter moves the claim to a step, with the marks that go with it.
-func (c Claim) Enter(node *corev1.Node, step Step, now time.Time) {
+func (c Claim) Enter(node *corev1.Node, step ebbv1.DrainStep, now time.Time) {
 	c.Step, c.Since = step, now
 	switch step {
-	case Waiting:
-		c.Destinations, c.Planned, c.Moving, c.Disrupted = nil, nil, nil, nil
+	case ebbv1.Waiting:
+		c.Destinations, c.Planned, c.Moves, c.Disrupted = nil, nil, nil, nil
 		if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; !excluded {
 			c.Added.LoadBalancerExclusion = true
 			metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, ebbsExclusion)
 		}
-	case HandedOver:
+	case ebbv1.HandedOver:
 		c.enableScaleDown(node)
 		// If the annotation comes back, it is someone else's.
 		c.Added.ScaleDownDisabled, c.Added.ScaleDownDisabledWas = false, nil
-	case Draining, HandingOver:
+	case ebbv1.Draining, ebbv1.HandingOver:
 	}
 	c.Save(node)
 }
 
 // Save writes the claim on the node.
 func (c Claim) Save(node *corev1.Node) {
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ClaimAnnotation, encode(&c))
+	c.Version = claimRecord.Version
+	claimRecord.write(&node.ObjectMeta, &c)
 }
 
 // Undo takes off the node what the claim added, and nothing else.

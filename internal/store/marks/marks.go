@@ -3,19 +3,17 @@
 package marks
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
-
-// Version is the format of the records that Ebb keeps in annotations.
-const Version = 1
 
 // The Cluster Autoscaler's marks.
 const (
@@ -81,28 +79,20 @@ func TaintedAt(node *corev1.Node, key string) (time.Time, bool) {
 	return time.Unix(seconds, 0).UTC(), err == nil
 }
 
-// decode reads a record, unless a newer Ebb wrote it.
-func decode[T Claim | Release | Shield | Sized | Steered](annotation, value string) (*T, error) {
-	var header struct {
-		Version int `json:"version"`
-	}
-	if err := json.Unmarshal([]byte(value), &header); err != nil {
-		return nil, fmt.Errorf("annotation %s: %w", annotation, err)
-	}
-	if header.Version != Version {
-		return nil, fmt.Errorf("annotation %s has format version %d, and this Ebb reads version %d", annotation, header.Version, Version)
-	}
-	record := new(T)
-	if err := json.Unmarshal([]byte(value), record); err != nil {
-		return nil, fmt.Errorf("annotation %s: %w", annotation, err)
-	}
-	return record, nil
+// annotation is where one kind of record is kept on an object.
+type annotation[T any] struct {
+	key string
+	record.Format[T]
 }
 
-func encode[T Claim | Release | Shield | Sized | Steered](record *T) string {
-	data, err := json.Marshal(record)
+func (a annotation[T]) read(object metav1.Object) (*T, error) {
+	value, err := a.Decode([]byte(object.GetAnnotations()[a.key]))
 	if err != nil {
-		panic(err) // The records hold only strings, numbers and times.
+		return nil, fmt.Errorf("annotation %s: %w", a.key, err)
 	}
-	return string(data)
+	return value, nil
+}
+
+func (a annotation[T]) write(object *metav1.ObjectMeta, value *T) {
+	metav1.SetMetaDataAnnotation(object, a.key, string(a.Encode(value, []byte(object.Annotations[a.key]))))
 }

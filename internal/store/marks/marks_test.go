@@ -1,6 +1,8 @@
 package marks_test
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,11 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/diff"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
-var steps = []marks.Step{marks.Draining, marks.Waiting, marks.HandingOver, marks.HandedOver}
+var steps = []ebbv1.DrainStep{ebbv1.Draining, ebbv1.Waiting, ebbv1.HandingOver, ebbv1.HandedOver}
 
 func claimOf(t *testing.T, node *corev1.Node) *marks.Claim {
 	t.Helper()
@@ -24,9 +27,9 @@ func claimOf(t *testing.T, node *corev1.Node) *marks.Claim {
 }
 
 // advance claims a node and takes it as far as a step, reading the claim back each time.
-func advance(t *testing.T, node *corev1.Node, until marks.Step) {
+func advance(t *testing.T, node *corev1.Node, until ebbv1.DrainStep) {
 	t.Helper()
-	marks.Claim{Namespace: "ebb", By: marks.NodeOptimization, Pool: "general"}.Take(node, ct.Now)
+	marks.Claim{Namespace: "ebb", By: ebbv1.NodeOptimization, Pool: "general"}.Take(node, ct.Now)
 	for _, step := range steps[1:] {
 		if claimOf(t, node).Step != until {
 			claimOf(t, node).Enter(node, step, ct.Now)
@@ -50,7 +53,7 @@ func TestUndoLeavesTheNodeAsItWasFound(t *testing.T) {
 
 				advance(t, node, step)
 				assert.True(t, node.Spec.Unschedulable)
-				assert.Equal(t, step != marks.HandedOver, node.Annotations[marks.ScaleDownDisabled] == "true")
+				assert.Equal(t, step != ebbv1.HandedOver, node.Annotations[marks.ScaleDownDisabled] == "true")
 				claimOf(t, node).Undo(node)
 
 				assert.True(t, equality.Semantic.DeepEqual(found, node), diff.Diff(found, node))
@@ -61,7 +64,7 @@ func TestUndoLeavesTheNodeAsItWasFound(t *testing.T) {
 
 func TestUndoKeepsWhatOthersAddedMeanwhile(t *testing.T) {
 	node := (&ct.Builder{}).Node("n1")
-	advance(t, node, marks.HandedOver)
+	advance(t, node, ebbv1.HandedOver)
 	node.Annotations[marks.ScaleDownDisabled] = "true"
 	node.Annotations["weave.works/kured-reboot-in-progress"] = "now"
 
@@ -101,9 +104,13 @@ func TestAStoredClaimOpensWhole(t *testing.T) {
 	node := (&ct.Builder{}).Node("n1")
 	node.Annotations[marks.ClaimAnnotation] = storedClaim
 
+	read, err := json.Marshal(claimOf(t, node))
+	require.NoError(t, err)
 	claimOf(t, node).Save(node)
 
-	assert.JSONEq(t, storedClaim, node.Annotations[marks.ClaimAnnotation])
+	migrated := strings.NewReplacer(`"moving":{`, `"moves":[{`, `"replacementFirst":true}`, `"phase":"Surging"}]`).Replace(storedClaim)
+	assert.JSONEq(t, migrated, string(read))
+	assert.JSONEq(t, migrated, node.Annotations[marks.ClaimAnnotation])
 }
 
 func TestAClaimThatIsNotOursIsAnError(t *testing.T) {

@@ -8,10 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
 // ReleaseAnnotation holds a pod's [Release].
 const ReleaseAnnotation = "ebb.dev/released"
+
+var releaseRecord = annotation[Release]{ReleaseAnnotation, record.Format[Release]{Oldest: 1, Version: 1}}
 
 // Release is Ebb's record on a pod that it has taken from its ReplicaSet. The
 // ReplicaSet then starts another, while Services still send traffic to this one.
@@ -37,7 +41,7 @@ func IsReleasedBy(pod *corev1.Pod, ebbNamespace string) bool {
 	if !IsReleased(pod) {
 		return false
 	}
-	release, err := decode[Release](ReleaseAnnotation, pod.Annotations[ReleaseAnnotation])
+	release, err := releaseRecord.read(pod)
 	return err == nil && release.Namespace == ebbNamespace
 }
 
@@ -50,12 +54,12 @@ func ReleasePod(pod *corev1.Pod, replicaSet metav1.Object, ebbNamespace string) 
 	if owner == nil || deployment == nil || hash == "" {
 		return errors.New("the pod does not belong to a Deployment")
 	}
-	release := &Release{Version: Version, Namespace: ebbNamespace, Owner: *owner, TemplateHash: hash}
+	release := &Release{Version: releaseRecord.Version, Namespace: ebbNamespace, Owner: *owner, TemplateHash: hash}
 	if !slices.ContainsFunc(pod.OwnerReferences, refersTo(deployment.UID)) {
 		deployment.Controller, deployment.BlockOwnerDeletion, release.Guardian = nil, nil, deployment.UID
 		pod.OwnerReferences = append(slices.Clip(pod.OwnerReferences), *deployment)
 	}
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, ReleaseAnnotation, encode(release))
+	releaseRecord.write(&pod.ObjectMeta, release)
 	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	return nil
 }
@@ -66,7 +70,7 @@ func refersTo(uid types.UID) func(metav1.OwnerReference) bool {
 
 // RestorePod undoes [ReleasePod].
 func RestorePod(pod *corev1.Pod) error {
-	release, err := decode[Release](ReleaseAnnotation, pod.Annotations[ReleaseAnnotation])
+	release, err := releaseRecord.read(pod)
 	if err != nil {
 		return err
 	}

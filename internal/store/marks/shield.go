@@ -3,10 +3,14 @@ package marks
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
 // ShieldAnnotation holds a node's [Shield].
 const ShieldAnnotation = "ebb.dev/shield"
+
+var shieldRecord = annotation[Shield]{ShieldAnnotation, record.Format[Shield]{Oldest: 1, Version: 1}}
 
 // Shield is Ebb's record on a node in service that it has closed, for a while,
 // to an autoscaler that does not call Ebb.
@@ -31,11 +35,10 @@ func EbbDisabledScaleDown(node *corev1.Node) bool {
 
 // shieldOf returns nil for a record that this Ebb cannot read, so that the annotation counts as someone else's.
 func shieldOf(node *corev1.Node) *Shield {
-	record, shielded := node.Annotations[ShieldAnnotation]
-	if !shielded {
+	if _, shielded := node.Annotations[ShieldAnnotation]; !shielded {
 		return nil
 	}
-	shield, _ := decode[Shield](ShieldAnnotation, record)
+	shield, _ := shieldRecord.read(node)
 	return shield
 }
 
@@ -47,8 +50,8 @@ func IsShieldedBy(node *corev1.Node, ebbNamespace string) bool {
 
 // ShieldNode closes to the autoscaler a node that is open to it.
 func ShieldNode(node *corev1.Node, ebbNamespace string) {
-	shield := Shield{Version: Version, Namespace: ebbNamespace, ScaleDownDisabledWas: disableScaleDown(node)}
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ShieldAnnotation, encode(&shield))
+	shield := Shield{Version: shieldRecord.Version, Namespace: ebbNamespace, ScaleDownDisabledWas: disableScaleDown(node)}
+	shieldRecord.write(&node.ObjectMeta, &shield)
 }
 
 // Unshield undoes [ShieldNode], if the node has a shield.

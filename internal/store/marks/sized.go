@@ -4,11 +4,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
 // SizedAnnotation holds a pod's [Sized].
 const SizedAnnotation = "ebb.dev/sized"
+
+var sizedRecord = annotation[Sized]{SizedAnnotation, record.Format[Sized]{Oldest: 1, Version: 1}}
 
 // Sized is Ebb's record on a pod whose resources it has changed.
 type Sized struct {
@@ -39,9 +42,9 @@ func IsSized(pod *corev1.Pod) bool {
 // SizedOf reads the pod's record. With none, it returns an empty one.
 func SizedOf(pod *corev1.Pod) (*Sized, error) {
 	if !IsSized(pod) {
-		return &Sized{Version: Version}, nil
+		return &Sized{Version: sizedRecord.Version}, nil
 	}
-	return decode[Sized](SizedAnnotation, pod.Annotations[SizedAnnotation])
+	return sizedRecord.read(pod)
 }
 
 // Remember notes a container's resources, unless Ebb has changed them before.
@@ -77,5 +80,5 @@ func putBack(list, original corev1.ResourceList, name corev1.ResourceName) {
 
 // Save writes the record on the pod.
 func (s *Sized) Save(pod *corev1.Pod) {
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, SizedAnnotation, encode(s))
+	sizedRecord.write(&pod.ObjectMeta, s)
 }

@@ -4,11 +4,14 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
 // SteeredAnnotation holds a pod's [Steered].
 const SteeredAnnotation = "ebb.dev/steered"
+
+var steeredRecord = annotation[Steered]{SteeredAnnotation, record.Format[Steered]{Oldest: 1, Version: 1}}
 
 // Steered is Ebb's record on a replacement that its webhook has gated. It stays when the gate is off.
 type Steered struct {
@@ -21,9 +24,9 @@ type Steered struct {
 
 // SteeredOf returns the pod's record, or an empty one if it has none that this Ebb can read.
 func SteeredOf(pod *corev1.Pod) Steered {
-	if value, found := pod.Annotations[SteeredAnnotation]; found {
-		if record, err := decode[Steered](SteeredAnnotation, value); err == nil {
-			return *record
+	if _, found := pod.Annotations[SteeredAnnotation]; found {
+		if steered, err := steeredRecord.read(pod); err == nil {
+			return *steered
 		}
 	}
 	return Steered{}
@@ -45,9 +48,9 @@ func HasOtherGates(pod *corev1.Pod, namespace string) bool {
 }
 
 // GatePod keeps a new pod from the scheduler, and notes where it is to go.
-func GatePod(pod *corev1.Pod, namespace string, record Steered) {
-	record.Version = Version
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, SteeredAnnotation, encode(&record))
+func GatePod(pod *corev1.Pod, namespace string, steered Steered) {
+	steered.Version = steeredRecord.Version
+	steeredRecord.write(&pod.ObjectMeta, &steered)
 	pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, Gate(namespace))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -54,14 +55,6 @@ func ClearCommand(keys ...settings.Key) string {
 	return text.Command("ebb", args...)
 }
 
-// Override is a stored value that wins over the settings file. Its JSON is a public format.
-type Override struct {
-	Key   settings.Key `json:"key"`
-	Value string       `json:"value"`
-	// File is the value that would apply without it.
-	File string `json:"file"`
-}
-
 const (
 	nodeDeletionKey settings.Key = "deleteFixedPoolNodes"
 
@@ -81,21 +74,21 @@ func PoolOf(key settings.Key) (pool string, ok bool) {
 }
 
 // Overrides lists all that overrides the file, by key.
-func (s *State) Overrides(file *settings.Settings) []Override {
-	var overrides []Override
+func (s *State) Overrides(file *settings.Settings) []ebbv1.Override {
+	var overrides []ebbv1.Override
 	for key, value := range s.Settings {
-		overrides = append(overrides, Override{key, value, file.Value(key)})
+		overrides = append(overrides, ebbv1.Override{Key: key, Value: value, File: file.Value(key)})
 	}
 	addSwitch := func(key settings.Key, stored *bool, written bool) {
 		if stored != nil {
-			overrides = append(overrides, Override{key, strconv.FormatBool(*stored), strconv.FormatBool(written)})
+			overrides = append(overrides, ebbv1.Override{Key: key, Value: strconv.FormatBool(*stored), File: strconv.FormatBool(written)})
 		}
 	}
 	addSwitch(nodeDeletionKey, s.DeleteFixedPoolNodes, file.DeleteFixedPoolNodes)
 	for name, pool := range s.Pools {
 		addSwitch(PoolKey(name), pool.Enabled, ptr.Deref(file.Pool(name).Enabled, true))
 	}
-	slices.SortFunc(overrides, func(a, b Override) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(overrides, func(a, b ebbv1.Override) int { return cmp.Compare(a.Key, b.Key) })
 	return overrides
 }
 

@@ -5,24 +5,20 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
 // Restart is the one pod that is being replaced for the sake of its size.
 type Restart struct {
-	Pod   string      `json:"pod"`
-	UID   types.UID   `json:"uid"`
-	Owner cluster.Ref `json:"owner"`
+	marks.Move
 	// Workload is the top owner, which a failure is held against.
 	Workload cluster.Ref `json:"workload"`
 	Since    time.Time   `json:"since"`
-	// Ready is how many of the owner's pods are Ready once the replacement is.
-	Ready int `json:"ready"`
-	// Misfits is how many had the wrong size before the eviction.
-	Misfits int `json:"misfits"`
+	// WrongSize is how many of the owner's pods had the wrong size before the eviction.
+	WrongSize int `json:"misfits"`
 }
 
 // PublishedSizing is what it takes to size a pod as the leader would.

@@ -3,30 +3,29 @@
 package state
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
-// Version is the format of [State] and [Status].
-const Version = 1
-
 const stateKey = "state.json"
+
+var stateFormat = record.Format[State]{Version: 1, Migrate: migrateState}
 
 // State overrides the settings file, and outlives an upgrade or an uninstall.
 type State struct {
 	Version int `json:"version"`
 	// Paused stops all work.
-	Paused *Pause `json:"paused,omitempty"`
+	Paused *ebbv1.Pause `json:"paused,omitempty"`
 	// Disconnected stops all work too, and keeps every mark off the cluster.
-	Disconnected *Disconnection `json:"disconnected,omitempty"`
+	Disconnected *ebbv1.Disconnection `json:"disconnected,omitempty"`
 	// Settings win over the file's. [State.InForce] applies them.
 	Settings settings.Overlay `json:"settings,omitempty"`
 	// DeleteFixedPoolNodes overrides that setting.
@@ -48,32 +47,13 @@ type State struct {
 	Steering Steering `json:"steering,omitzero"`
 }
 
-// Pause says since when work is stopped, and why.
-type Pause struct {
-	Since time.Time `json:"since"`
-	Cause string    `json:"cause,omitempty"`
-}
-
-// Disconnection is what `ebb disconnect` asked for. Whoever can, the command or a sidecar, carries it out.
-type Disconnection struct {
-	Since time.Time `json:"since"`
-	// RestoreMinimums names the pools whose original minimums the operator was
-	// shown and has agreed to, though they may start machines.
-	RestoreMinimums []string `json:"restoreMinimums,omitempty"`
-}
-
-// Restores reports whether a pool's original minimum is to be put back. The Disconnection may be nil.
-func (d *Disconnection) Restores(pool string) bool {
-	return d != nil && slices.Contains(d.RestoreMinimums, pool)
-}
-
 // Pool is the state of one pool.
 type Pool struct {
 	// Enabled overrides the pool switch in the settings.
 	Enabled *bool `json:"enabled,omitempty"`
 	// Paused is set by Ebb itself, when its work in the pool keeps coming to nothing.
-	Paused   *Pause    `json:"paused,omitempty"`
-	Lowering *Lowering `json:"lowering,omitempty"`
+	Paused   *ebbv1.Pause `json:"paused,omitempty"`
+	Lowering *Lowering    `json:"lowering,omitempty"`
 	// LoweringBarred is set when the back end's minimum would not go down, or would not stay down.
 	LoweringBarred *BackOff `json:"loweringBarred,omitempty"`
 	// DeletionBarred is set when the cloud has denied Ebb the deletion of a machine.
@@ -187,24 +167,13 @@ func (s *State) BackOffFrom(node string, failure BackOff, first time.Duration, n
 // Read decodes the state ConfigMap. With none, the state is empty.
 func Read(configMap *corev1.ConfigMap) (*State, error) {
 	if configMap == nil || configMap.Data[stateKey] == "" {
-		return &State{Version: Version}, nil
+		return &State{Version: stateFormat.Version}, nil
 	}
-	return decode[State](configMap, stateKey)
+	return decode(stateFormat, configMap, stateKey)
 }
 
-func decode[T State | Status](configMap *corev1.ConfigMap, key string) (*T, error) {
-	var header struct {
-		Version int `json:"version"`
-	}
-	data, value := []byte(configMap.Data[key]), new(T)
-	err := json.Unmarshal(data, &header)
-	switch {
-	case err != nil:
-	case header.Version > Version:
-		err = fmt.Errorf("it has format version %d and this Ebb reads up to %d, so it is left alone: use the newer Ebb that wrote it", header.Version, Version)
-	default:
-		err = json.Unmarshal(data, value)
-	}
+func decode[T any](format record.Format[T], configMap *corev1.ConfigMap, key string) (*T, error) {
+	value, err := format.Decode([]byte(configMap.Data[key]))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s in ConfigMap %s/%s: %w", key, configMap.Namespace, configMap.Name, err)
 	}

@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -43,9 +44,11 @@ const storedState = `{
 
 func TestStoredStateOpensWhole(t *testing.T) {
 	store, _ := storeWith(storedState)
-	written, err := store.Update(t.Context(), func(*state.State) {})
+	stored, err := store.Get(t.Context())
 	require.NoError(t, err)
-	assert.JSONEq(t, storedState, written.Data["state.json"])
+	read, err := json.Marshal(stored)
+	require.NoError(t, err)
+	assert.JSONEq(t, storedState, string(read))
 }
 
 func TestStateThatCannotBeReadIsLeftAlone(t *testing.T) {

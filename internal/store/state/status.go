@@ -6,9 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
 const statusKey = "status.json"
+
+var statusFormat = record.Format[Status]{Version: 1}
 
 // Heartbeat is how often the status is written when nothing in it changes.
 const Heartbeat = time.Minute
@@ -28,8 +33,8 @@ type Status struct {
 	// Problems keep the sidecar from some of its work.
 	Problems []string `json:"problems,omitempty"`
 	// Sizing is empty while sizing is off.
-	Sizing   PublishedSizing   `json:"sizing,omitzero"`
-	Steering PublishedSteering `json:"steering,omitzero"`
+	Sizing   PublishedSizing      `json:"sizing,omitzero"`
+	Steering ebbv1.SteeringStatus `json:"steering,omitzero"`
 }
 
 // PoolFacts describe a pool as its back end has it, before any setting applies.
@@ -56,17 +61,11 @@ type PoolFacts struct {
 	// Direct is true when the pool's autoscaler talks to the cloud, and never asks Ebb.
 	Direct bool `json:"direct,omitempty"`
 	// CloudAutoscaled is true when that autoscaler is the cloud's own.
-	CloudAutoscaled bool     `json:"cloudAutoscaled,omitempty"`
-	CannotDelete    Obstacle `json:"cannotDelete,omitzero"`
-	Advice          Advice   `json:"advice,omitzero"`
+	CloudAutoscaled bool           `json:"cloudAutoscaled,omitempty"`
+	CannotDelete    ebbv1.Obstacle `json:"cannotDelete,omitzero"`
+	Advice          Advice         `json:"advice,omitzero"`
 	// Reported is set when Ebb has no back end, and knows the pool only from the autoscaler's status.
 	Reported *Report `json:"reported,omitempty"`
-}
-
-// Obstacle is why a back end cannot do something, and what would change that.
-type Obstacle struct {
-	Cause string `json:"cause"`
-	Fix   string `json:"fix"`
 }
 
 // Advice is what an operator needs to know of a pool's cloud. Any field may be empty.
@@ -115,5 +114,5 @@ func ReadStatus(configMap *corev1.ConfigMap) (*Status, error) {
 	if configMap == nil || configMap.Data[statusKey] == "" {
 		return nil, nil
 	}
-	return decode[Status](configMap, statusKey)
+	return decode(statusFormat, configMap, statusKey)
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,15 +23,15 @@ const (
 
 // Steering is the state of the work that sends replacements to their planned nodes.
 type Steering struct {
-	// Ticket stays until its pod has neither the gate nor the nomination.
-	Ticket *Ticket `json:"ticket,omitempty"`
+	// Tickets stay until their pods have neither the gate nor the nomination.
+	Tickets []Ticket `json:"tickets,omitempty"`
 	// Misses counts the latest replacements in a row that went to another node.
 	Misses int      `json:"misses,omitempty"`
 	Barred *BackOff `json:"barred,omitempty"`
 }
 
-// Ticket lets the webhook gate one pod. There is one at most, and it is taken
-// by a guarded write, so no number of replicas and reviews can gate two.
+// Ticket lets the webhook gate one pod. Each owner has one at most, and it is
+// taken by a guarded write, so no number of replicas and reviews can gate two.
 type Ticket struct {
 	// Replaces is the pod that a drain is moving.
 	Replaces types.UID   `json:"replaces"`
@@ -63,13 +64,48 @@ func (t *Ticket) Admits(pod *corev1.Pod, now time.Time) bool {
 	return t.IsOpen() && now.Before(t.Expires) && owner == t.Owner && (t.Name == "" || t.Name == pod.Name)
 }
 
-// Withdraw takes back a ticket that no pod has taken, and reports whether there was one.
-func (s *Steering) Withdraw() bool {
-	if !s.Ticket.IsOpen() {
+// TicketOf returns an owner's ticket, which can be edited in place, or nil.
+func (s *Steering) TicketOf(owner cluster.Ref) *Ticket {
+	if i := slices.IndexFunc(s.Tickets, func(t Ticket) bool { return t.Owner == owner }); i >= 0 {
+		return &s.Tickets[i]
+	}
+	return nil
+}
+
+// TicketFor returns the ticket of a pod's owner, or nil.
+func (s *Steering) TicketFor(pod *corev1.Pod) *Ticket {
+	owner, _ := cluster.ControllerOf(pod)
+	return s.TicketOf(owner)
+}
+
+// Stamped returns the ticket that was taken with a stamp, or nil.
+func (s *Steering) Stamped(stamp string) *Ticket {
+	if i := slices.IndexFunc(s.Tickets, func(t Ticket) bool { return t.IsTaken() && t.Stamp == stamp }); i >= 0 {
+		return &s.Tickets[i]
+	}
+	return nil
+}
+
+// Offer adds a ticket. It reports false while a pod holds the owner's last one, as that pod may still have the gate.
+func (s *Steering) Offer(ticket Ticket) bool {
+	if s.Withdraw(ticket.Owner); s.TicketOf(ticket.Owner) != nil {
 		return false
 	}
-	s.Ticket = nil
+	s.Tickets = append(s.Tickets, ticket)
 	return true
+}
+
+// Withdraw takes back an owner's ticket if no pod has taken it, and reports whether it did.
+func (s *Steering) Withdraw(owner cluster.Ref) bool { return s.End(Ticket{Owner: owner}) }
+
+// End removes a ticket, unless it has been taken or replaced since, and reports whether it did.
+func (s *Steering) End(ticket Ticket) bool {
+	before := len(s.Tickets)
+	s.Tickets = slices.DeleteFunc(s.Tickets, func(t Ticket) bool { return t.Owner == ticket.Owner && t.Stamp == ticket.Stamp })
+	if len(s.Tickets) == 0 {
+		s.Tickets = nil
+	}
+	return len(s.Tickets) < before
 }
 
 // NoteMiss counts a replacement that did not reach its planned node, and bars steering after too many.
@@ -82,13 +118,6 @@ func (s *Steering) NoteMiss(cause string, now time.Time) {
 // Rest bars steering for a while.
 func (s *Steering) Rest(cause string, now time.Time) {
 	s.Misses, s.Barred = 0, &BackOff{Until: now.Add(steeringBar), Cause: cause}
-}
-
-// PublishedSteering says whether the leader's plans count on steering.
-type PublishedSteering struct {
-	Works bool `json:"works"`
-	// Obstacle says why not.
-	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // MaySteer reads every switch that stands between a drain and a gate.

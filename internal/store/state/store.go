@@ -43,14 +43,14 @@ func (s Store) Update(ctx context.Context, edit func(*State)) (*corev1.ConfigMap
 			return nil, err
 		}
 		edit(current)
-		current.Version = Version
-		return json.MarshalIndent(current, "", "  ")
+		current.Version = stateFormat.Version
+		return json.MarshalIndent(json.RawMessage(stateFormat.Encode(current, []byte(configMap.Data[stateKey]))), "", "  ")
 	})
 }
 
 // Publish replaces the status. It is derived data, so whatever was there can go.
 func (s Store) Publish(ctx context.Context, status Status) error {
-	status.Version = Version
+	status.Version = statusFormat.Version
 	_, err := s.write(ctx, cluster.StatusConfigMap, statusKey, func(*corev1.ConfigMap) ([]byte, error) {
 		return json.Marshal(status)
 	})

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
 	"github.com/ebb-autoscaler/ebb/internal/testing/wiretest"
@@ -19,7 +20,7 @@ import (
 
 // measureAnswer returns the 99th percentile of NodeGroupForNode over loopback while
 // the same process plans. It asks about one node after another, as the autoscaler does.
-func measureAnswer(b *testing.B, input planner.Input) time.Duration {
+func measureAnswer(b *testing.B, input decide.Input) time.Duration {
 	var names []string
 	for _, node := range input.Cluster.Nodes {
 		names = append(names, node.Name)
@@ -54,8 +55,8 @@ func measureAnswer(b *testing.B, input planner.Input) time.Duration {
 	return p99
 }
 
-func plan(input planner.Input) error {
-	_, err := planner.Look(input).Steps()
+func plan(input decide.Input) error {
+	_, err := planner.Plan(decide.NewView(input), planner.Options{})
 	return err
 }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -16,17 +19,17 @@ import (
 
 // measureCheck times what the sidecar works out before one eviction: the
 // snapshot, the view, the claim's obstacles and the rest of the drain.
-func measureCheck(b *testing.B, input planner.Input) time.Duration {
+func measureCheck(b *testing.B, input decide.Input) time.Duration {
 	input.Workspace = &simulator.Workspace{}
-	view := planner.Look(input)
-	steps, err := view.Steps()
+	view := decide.NewView(input)
+	plan, err := planner.Plan(view, planner.Options{})
 	require.NoError(b, err)
-	if len(steps) == 0 {
+	if len(plan.Actions) == 0 {
 		b.Skip("no node can go")
 	}
-	step := slices.MaxFunc(steps, func(a, b planner.Step) int { return len(a.Moves) - len(b.Moves) })
-	node := input.Cluster.Node(step.Node).DeepCopy()
-	marks.Claim{Namespace: input.Namespace, By: step.By, Pool: step.Pool, Planned: view.Planned(step)}.Take(node, input.Now)
+	action := slices.MaxFunc(plan.Actions, func(a, b decide.Action) int { return len(a.Moves) - len(b.Moves) })
+	node := input.Cluster.Node(action.Remove[0]).DeepCopy()
+	marks.Claim{Namespace: input.Namespace, By: action.By, Pool: view.Node(node.Name).PoolName(), Planned: view.PlannedNodes(action.Moves)}.Take(node, input.Now)
 	live := cluster.NewMirror(input.Cluster)
 
 	check := func(round int) {
@@ -36,11 +39,10 @@ func measureCheck(b *testing.B, input planner.Input) time.Duration {
 			touch(live, input.Cluster, pods[round%len(pods)])
 		}
 		input.Cluster = live.Cluster()
-		view := planner.Look(input)
-		claims := view.Claims()
-		claimed := claims[slices.IndexFunc(claims, func(c planner.Claimed) bool { return c.Node.Name == node.Name })]
-		view.Obstacles(claimed)
-		_, _, err := view.Rest(claimed)
+		view := decide.NewView(input)
+		claimed := view.Node(node.Name)
+		lifecycle.Obstacles(view, claimed)
+		_, _, err := placement.RestOfDrain(view, claimed)
 		require.NoError(b, err)
 	}
 	// The first check takes back all that the plan has simulated.

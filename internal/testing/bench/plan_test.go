@@ -12,6 +12,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
@@ -37,7 +40,7 @@ func BenchmarkCluster(b *testing.B) {
 }
 
 func measure(b *testing.B, name string, c *cluster.Cluster) {
-	input, err := planner.InputFrom(c, cluster.DefaultNamespace, nil, time.Now())
+	input, err := decide.InputFrom(c, cluster.DefaultNamespace, nil, time.Now())
 	require.NoError(b, err)
 	for _, steered := range []bool{true, false} {
 		input.Steered = steered
@@ -53,18 +56,18 @@ func measure(b *testing.B, name string, c *cluster.Cluster) {
 }
 
 // measureSteps times what the sidecar works out before a drain, with nothing kept from an earlier pass.
-func measureSteps(b *testing.B, input planner.Input) time.Duration {
+func measureSteps(b *testing.B, input decide.Input) time.Duration {
 	for b.Loop() {
-		_, err := planner.Look(input).Steps()
+		_, err := planner.Plan(decide.NewView(input), planner.Options{})
 		require.NoError(b, err)
 	}
 	return mean(b)
 }
 
 // measurePlan times `ebb plan` once it has read the cluster: the steps, every reason and the ranked fixes.
-func measurePlan(b *testing.B, input planner.Input) (summary planner.Summary, took time.Duration) {
+func measurePlan(b *testing.B, input decide.Input) (summary ebbv1.Summary, took time.Duration) {
 	for b.Loop() {
-		plan, err := planner.Look(input).Plan()
+		plan, err := explain.Plan(decide.NewView(input))
 		require.NoError(b, err)
 		summary = plan.Summary
 	}

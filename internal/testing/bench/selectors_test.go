@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
@@ -47,7 +47,7 @@ func BenchmarkSelectors(b *testing.B) {
 }
 
 func measureSelectors(b *testing.B, c *cluster.Cluster) {
-	input, err := planner.InputFrom(c, cluster.DefaultNamespace, nil, time.Now())
+	input, err := decide.InputFrom(c, cluster.DefaultNamespace, nil, time.Now())
 	require.NoError(b, err)
 	input.Steered = true
 	b.Run("Plan", func(b *testing.B) { measurePlan(b, input) })

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 )
 
 // row is what the benchmarks measure on one cluster, with steering or without.
@@ -15,7 +15,7 @@ type row struct {
 	pods    int
 	steered bool
 
-	summary                    planner.Summary
+	summary                    ebbv1.Summary
 	steps, plan, check, answer time.Duration
 }
 

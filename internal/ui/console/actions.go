@@ -13,9 +13,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/switches"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 const (
@@ -135,7 +135,7 @@ type control struct {
 	Label, Value    string
 	IsLocked        bool
 	// Override is nil while the file decides.
-	Override *state.Override
+	Override *ebbv1.Override
 }
 
 // IsOn reads a switch.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/lru"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -43,7 +43,7 @@ type Config struct {
 	Settings     *settings.Settings
 	SettingsFile string
 	// Recommend sizes a cluster's containers.
-	Recommend func(context.Context, planner.Input) (*sizing.Report, error)
+	Recommend func(context.Context, decide.Input) (*sizing.Report, error)
 }
 
 // Console shows one cluster or dump.

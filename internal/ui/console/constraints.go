@@ -4,12 +4,13 @@ import (
 	"net/url"
 	"slices"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
 	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
 type constraintList struct {
-	listing[constraints.Finding]
+	listing[ebbv1.Finding]
 	Headroom string
 	// Codes sum up a list in which one of them may fill many pages.
 	Codes []tab
@@ -20,11 +21,11 @@ func (v *visit) constraints() (constraintList, error) {
 	if err != nil {
 		return constraintList{}, err
 	}
-	words := func(f constraints.Finding) []string { return []string{string(f.Code), f.Object} }
-	var divisions []division[constraints.Finding]
-	for _, severity := range []constraints.Severity{constraints.Blocking, constraints.Warning, constraints.Info} {
+	words := func(f ebbv1.Finding) []string { return []string{string(f.Code), f.Object.String()} }
+	var divisions []division[ebbv1.Finding]
+	for _, severity := range constraints.Severities {
 		word := string(severity)
-		divisions = append(divisions, division[constraints.Finding]{word, capital(word), word, func(f constraints.Finding) bool { return f.Severity == severity }})
+		divisions = append(divisions, division[ebbv1.Finding]{word, capital(word), word, func(f ebbv1.Finding) bool { return f.Severity == severity }})
 	}
 	findings := s.constraints.Findings
 	l := constraintList{listing: list(v, findings, words, divisions...), Headroom: render.DescribeHeadroom(s.constraints.Headroom)}

@@ -13,7 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -27,9 +29,8 @@ var controlMaps = []string{cluster.SettingsConfigMap, cluster.StateConfigMap, cl
 // controls are the switches and the sidecar's health. They are read for each
 // request, so that a switch shows at once however old the plan is.
 type controls struct {
-	planner.Status
-	inForce   *settings.Settings
-	overrides []state.Override
+	ebbv1.Status
+	inForce *settings.Settings
 	// invalid are the overrides that force a dry run.
 	invalid []settings.Key
 	// published is nil if no sidecar has reported.
@@ -57,7 +58,7 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 		objects.ConfigMaps = append(objects.ConfigMaps, fresh...)
 	}
 	read := cluster.New(objects)
-	input, err := planner.InputFrom(read, c.config.Namespace, given, time.Now().UTC())
+	input, err := decide.InputFrom(read, c.config.Namespace, given, time.Now().UTC())
 	if err != nil {
 		return nil, err
 	}
@@ -65,10 +66,11 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &controls{
-		Status: planner.Look(input).Status(published), inForce: input.Settings, published: published,
-		overrides: input.Overrides(), invalid: input.State.InvalidOverrides(input.Settings),
-	}, nil
+	status, err := report.Status(decide.NewView(input), published)
+	if err != nil {
+		return nil, err
+	}
+	return &controls{Status: status, inForce: input.Settings, published: published, invalid: input.State.InvalidOverrides(input.Settings)}, nil
 }
 
 func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, error) {
@@ -97,9 +99,9 @@ func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, err
 func (c *controls) isStopped() bool { return c.Paused != nil || c.Disconnected != nil }
 
 // override returns nil if the file decides the key.
-func (c *controls) override(key settings.Key) *state.Override {
-	if i := slices.IndexFunc(c.overrides, func(o state.Override) bool { return o.Key == key }); i >= 0 {
-		return &c.overrides[i]
+func (c *controls) override(key settings.Key) *ebbv1.Override {
+	if i := slices.IndexFunc(c.Overrides, func(o ebbv1.Override) bool { return o.Key == key }); i >= 0 {
+		return &c.Overrides[i]
 	}
 	return nil
 }

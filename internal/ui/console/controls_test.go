@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
@@ -34,7 +35,7 @@ func TestLiftingAPauseLeavesThePoolsSwitchAlone(t *testing.T) {
 	s, stored := serveLive(t, nil)
 	for _, enabled := range []*bool{nil, new(false)} {
 		_, err := stored.Update(t.Context(), func(s *state.State) {
-			s.Pools = map[string]state.Pool{"general": {Enabled: enabled, Paused: &state.Pause{Cause: "buy-backs"}}}
+			s.Pools = map[string]state.Pool{"general": {Enabled: enabled, Paused: &ebbv1.Pause{Cause: "buy-backs"}}}
 		})
 		require.NoError(t, err)
 		if enabled == nil {

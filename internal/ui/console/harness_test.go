@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
@@ -32,7 +32,7 @@ func serve(t *testing.T, config Config) *session {
 	gate, err := Listen(t.Context(), "127.0.0.1:0")
 	require.NoError(t, err)
 	config.Name, config.Namespace = "test", "ebb"
-	config.Recommend = func(_ context.Context, in planner.Input) (*sizing.Report, error) {
+	config.Recommend = func(_ context.Context, in decide.Input) (*sizing.Report, error) {
 		return sizing.Recommend(sizing.Input{Cluster: in.Cluster, Settings: in.Settings, Now: in.Now}), nil
 	}
 	served := make(chan error)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 )
 
@@ -92,7 +92,7 @@ func TestFailedWorkRestsAsLongAsGoodWork(t *testing.T) {
 func TestSizesAreAsOldAsTheirSurvey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var runs int
-		v := &visit{background: t.Context(), Console: New(Config{Recommend: func(context.Context, planner.Input) (*sizing.Report, error) {
+		v := &visit{background: t.Context(), Console: New(Config{Recommend: func(context.Context, decide.Input) (*sizing.Report, error) {
 			runs++
 			return &sizing.Report{}, nil
 		}})}

@@ -9,9 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/ui/render"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 type nodeDetail struct {
@@ -29,13 +30,13 @@ type fact struct{ Label, Value string }
 
 type podRow struct {
 	Pod      string
-	Holds    []verdict.Code
-	Fate     planner.Fate
+	Holds    []ebbv1.Code
+	Fate     ebbv1.Fate
 	Words    string
 	Refusals []string
 }
 
-func (p podRow) keepsNode() bool { return len(p.Holds) > 0 || p.Fate == planner.FitsNowhere }
+func (p podRow) keepsNode() bool { return len(p.Holds) > 0 || p.Fate == ebbv1.FateFitsNowhere }
 
 func (v *visit) node() (nodeDetail, error) {
 	plan := v.plan()
@@ -63,7 +64,7 @@ func (d *nodeDetail) showPods(fates result[derived[[]podRow]], readAt time.Time)
 	d.Pods = pods.value
 	switch {
 	case err != nil:
-		d.NoPods = new(explain(err))
+		d.NoPods = new(messageFor(err))
 	case fates.err != nil:
 		d.PodsCaveat = "Read " + ago(pods.readAt) + " ago, and out of date: " + fates.err.Error()
 	case pods.readAt.Before(readAt):
@@ -86,7 +87,7 @@ func (v *visit) fatesOn(plan result[*survey], name string) result[derived[[]podR
 }
 
 func (s *survey) podsOn(name string) ([]podRow, error) {
-	explanation, err := planner.Look(s.input).Why(name)
+	explanation, err := explain.Why(decide.NewView(s.input), name)
 	if err != nil {
 		return nil, err
 	}

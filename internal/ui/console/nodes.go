@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/ui/render"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 const (
@@ -20,8 +20,8 @@ const (
 
 // nodeFilter selects nodes. An empty field selects all.
 type nodeFilter struct {
-	Verdict verdict.Verdict
-	Code    verdict.Code
+	Verdict ebbv1.Verdict
+	Code    ebbv1.Code
 	Pool    string
 	// Search is a part of the node's name, or of an object that keeps it.
 	Search string
@@ -33,9 +33,9 @@ func (f nodeFilter) link() string {
 
 // admits leaves the verdict to the tabs, which count what the other fields select.
 func (f nodeFilter) admits(node surveyed) bool {
-	names := func(r verdict.Reason) bool { return mentions(f.Search, r.Object, r.Workload) }
+	names := func(r ebbv1.Reason) bool { return mentions(f.Search, r.Object.String(), r.Workload.String()) }
 	return (f.Pool == "" || node.Pool == f.Pool) &&
-		(f.Code == "" || verdict.Has(node.Reasons, f.Code)) &&
+		(f.Code == "" || ebbv1.HasCode(node.Reasons, f.Code)) &&
 		(mentions(f.Search, node.Name) || slices.ContainsFunc(node.Reasons, names))
 }
 
@@ -46,7 +46,7 @@ type nodeList struct {
 	Filter      nodeFilter
 	// Pools and Codes are the filter's choices.
 	Pools []string
-	Codes []verdict.Code
+	Codes []ebbv1.Code
 }
 
 type nodeRow struct {
@@ -54,7 +54,7 @@ type nodeRow struct {
 	// Step describes the node's removal, if nothing holds it.
 	Step string
 	// Shown are the first of its reasons, and More counts the rest.
-	Shown []verdict.Reason
+	Shown []ebbv1.Reason
 	More  int
 }
 
@@ -64,7 +64,7 @@ func (v *visit) nodes() (nodeList, error) {
 		return nodeList{}, err
 	}
 	q := v.query
-	filter := nodeFilter{verdict.Verdict(q.Get("verdict")), verdict.Code(q.Get("code")), q.Get("pool"), q.Get("search")}
+	filter := nodeFilter{ebbv1.Verdict(q.Get("verdict")), ebbv1.Code(q.Get("code")), q.Get("pool"), q.Get("search")}
 	// A choice stays on offer while it is made, though no node may have it any more.
 	pools, codes := sets.New(filter.Pool), sets.New(filter.Code)
 	for _, node := range s.nodes {

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/ui/render"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 const (
@@ -18,12 +18,12 @@ const (
 )
 
 type overview struct {
-	Summary planner.Summary
+	Summary ebbv1.Summary
 	Figures []figure
 	Picture picture
 	Fixes   []fix
 	Steps   []nodeRow
-	Drains  []planner.Drain
+	Drains  []ebbv1.Drain
 	// MoreDrains counts those that are left out.
 	MoreDrains int
 	// Problems are the sidecar's, and Caveats the plan's.
@@ -37,7 +37,7 @@ type figure struct {
 }
 
 type fix struct {
-	planner.FixSet
+	ebbv1.FixSet
 	// More counts the changes that are left out.
 	More int
 	// Link leads to the nodes that it holds.
@@ -45,18 +45,18 @@ type fix struct {
 }
 
 // topFixesOf lists the changes that free a node, and then the causes that they leave.
-func topFixesOf(summary planner.Summary) []fix {
+func topFixesOf(summary ebbv1.Summary) []fix {
 	sets := render.RankFixes(summary)
 	for _, cause := range summary.Causes {
-		if !slices.ContainsFunc(sets, func(set planner.FixSet) bool { return slices.Equal(set.Changes, cause.Changes) }) {
+		if !slices.ContainsFunc(sets, func(set ebbv1.FixSet) bool { return slices.Equal(set.Changes, cause.Changes) }) {
 			sets = append(sets, cause)
 		}
 	}
 	var fixes []fix
 	for _, set := range sets[:min(len(sets), topFixes)] {
-		filter := nodeFilter{Verdict: verdict.Held, Code: set.Changes[0].Code}
+		filter := nodeFilter{Verdict: ebbv1.Held, Code: set.Changes[0].Code}
 		if len(set.Changes) == 1 {
-			filter.Search = set.Changes[0].Object
+			filter.Search = set.Changes[0].Object.String()
 		}
 		shown := min(len(set.Changes), shownChanges)
 		more := len(set.Changes) - shown
@@ -79,7 +79,7 @@ func (v *visit) overview() (overview, error) {
 	for _, node := range where(s.nodes, func(n surveyed) bool { return 0 < n.step && n.step <= nextSteps }) {
 		o.Steps = append(o.Steps, s.rowOf(node))
 	}
-	if s.plan.Steering == planner.SteeringAssumed {
+	if s.plan.Steering == ebbv1.SteeringAssumed {
 		o.Caveats = append(o.Caveats, render.SteeringAssumed)
 	}
 	if c := v.controls; c != nil {
@@ -94,9 +94,9 @@ func (v *visit) overview() (overview, error) {
 }
 
 func (s *survey) figures() []figure {
-	var now, freed planner.Fill
+	var now, freed report.Fill
 	for _, node := range s.nodes {
-		if now = now.Plus(node.Fill.Fill); node.Verdict == verdict.Remove {
+		if now = now.Plus(node.Fill.Fill); node.Verdict == ebbv1.Remove {
 			freed = freed.Plus(node.Fill.Fill)
 		}
 	}

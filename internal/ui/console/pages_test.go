@@ -17,6 +17,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
@@ -144,6 +145,6 @@ func TestASwitchSaysWhenItCannotTakeEffect(t *testing.T) {
 	}
 
 	b := smallCluster()
-	store(t, b, cluster.StatusConfigMap, "status.json", state.Status{Leader: "ebb-0", Updated: time.Now(), Steering: state.PublishedSteering{Works: true}})
+	store(t, b, cluster.StatusConfigMap, "status.json", state.Status{Leader: "ebb-0", Updated: time.Now(), Steering: ebbv1.SteeringStatus{Works: true}})
 	assert.NotContains(t, serve(t, Config{Dump: b.Cluster()}).get("settings").body, "caveat")
 }

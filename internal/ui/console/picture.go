@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 )
 
 const (
@@ -40,7 +40,7 @@ type poolPicture struct {
 
 // group is a pool's nodes with one verdict, the fullest first.
 type group struct {
-	Verdict verdict.Verdict
+	Verdict ebbv1.Verdict
 	Link    string
 	Nodes   []surveyed
 	// Outline is an SVG path with a column for each node, to be drawn Width pixels wide.
@@ -69,18 +69,18 @@ func (s *survey) picture() picture {
 }
 
 func pictureOf(pool string, nodes []surveyed, largest int) poolPicture {
-	var sum planner.Fill
+	var sum report.Fill
 	for _, node := range nodes {
 		sum = sum.Plus(node.Fill.Fill)
 	}
 	p := poolPicture{Name: pool, Now: len(nodes), After: len(nodes), Fill: fill{sum}}
-	p.IsOff = slices.ContainsFunc(nodes, func(n surveyed) bool { return verdict.Has(n.Reasons, verdict.PoolDisabled) })
+	p.IsOff = slices.ContainsFunc(nodes, func(n surveyed) bool { return ebbv1.HasCode(n.Reasons, ebbv1.PoolDisabled) })
 	for _, outcome := range verdicts {
 		members := where(nodes, func(n surveyed) bool { return n.Verdict == outcome })
 		if len(members) == 0 {
 			continue
 		}
-		if outcome == verdict.Remove {
+		if outcome == ebbv1.Remove {
 			p.After -= len(members)
 		}
 		slices.SortStableFunc(members, func(a, b surveyed) int { return cmp.Compare(b.Fill.fullest(), a.Fill.fullest()) })

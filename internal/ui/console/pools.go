@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
@@ -15,7 +15,7 @@ type poolList struct {
 }
 
 type poolRow struct {
-	planner.PoolSummary
+	ebbv1.PoolSummary
 	Size   int
 	State  string
 	Switch control
@@ -46,7 +46,7 @@ func (v *visit) pools() (poolList, error) {
 }
 
 // sizeOf prefers a running sidecar's count, which is fresher than the survey and needs no right to list nodes.
-func (c *controls) sizeOf(pool planner.PoolSummary) int {
+func (c *controls) sizeOf(pool ebbv1.PoolSummary) int {
 	if c.Running || len(pool.Nodes) == 0 && c.published != nil {
 		if i := slices.IndexFunc(c.published.Pools, func(p state.PoolFacts) bool { return p.Name == pool.Name }); i >= 0 {
 			return len(c.published.Pools[i].Nodes)

@@ -3,8 +3,8 @@ package console
 import (
 	"slices"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 type settingList struct {
@@ -36,9 +36,9 @@ func (v *visit) settings() (settingList, error) {
 		return settingList{}, v.controlsErr
 	}
 	c := v.controls
-	rest := slices.Clone(c.overrides)
+	rest := slices.Clone(c.Overrides)
 	row := func(key settings.Key, label, about string) setting {
-		rest = slices.DeleteFunc(rest, func(o state.Override) bool { return o.Key == key })
+		rest = slices.DeleteFunc(rest, func(o ebbv1.Override) bool { return o.Key == key })
 		return setting{
 			control: control{ID: string(key), Action: "override", Key: string(key), Label: label, Value: c.inForce.Value(key), IsLocked: v.isDump(), Override: c.override(key)},
 			About:   about, IsDuration: key == settings.WaitBeforeRemoving, Caveat: c.caveat(key),

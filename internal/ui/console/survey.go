@@ -6,34 +6,35 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 const surveyMaxAge = 10 * time.Second
 
 // verdicts are in the order in which pages list them: what the operator can act on comes first.
-var verdicts = []verdict.Verdict{verdict.Held, verdict.Remove, verdict.Needed, verdict.Skipped}
+var verdicts = []ebbv1.Verdict{ebbv1.Held, ebbv1.Remove, ebbv1.Needed, ebbv1.Skipped}
 
 // survey is one reading of the cluster with its plan. Requests share it, so it holds no View and never changes.
 type survey struct {
 	// number tells it from the others, and edition is the Console's when it began.
 	number, edition uint64
 
-	input       planner.Input
-	plan        *planner.Plan
-	pools       []planner.PoolSummary
-	drains      []planner.Drain
-	constraints constraints.Report
+	input       decide.Input
+	plan        *ebbv1.Plan
+	pools       []ebbv1.PoolSummary
+	drains      []ebbv1.Drain
+	constraints ebbv1.Constraints
 	// nodes are sorted by verdict, and then by step and name.
 	nodes    []surveyed
 	warnings []string
 }
 
 type surveyed struct {
-	planner.NodeVerdict
+	ebbv1.NodeVerdict
 	Fill fill
 	// step is the node's place in the plan, from 1, or 0 if it stays.
 	step int
@@ -49,31 +50,34 @@ func (c *Console) takeSurvey(ctx context.Context) (*survey, error) {
 		}
 		read, warnings = cluster.New(objects), lacking
 	}
-	input, err := planner.InputFrom(read, c.config.Namespace, c.config.Settings, time.Now().UTC())
+	input, err := decide.InputFrom(read, c.config.Namespace, c.config.Settings, time.Now().UTC())
 	if err != nil {
 		return nil, err
 	}
-	view := planner.Look(input)
-	plan, err := view.Plan()
+	view := decide.NewView(input)
+	plan, err := explain.Plan(view)
 	if err != nil {
 		return nil, err
 	}
-	status := view.Status(nil)
+	status, err := report.Status(view, nil)
+	if err != nil {
+		return nil, err
+	}
 	return &survey{
 		number: c.surveys.Add(1), edition: edition,
-		input: input, plan: plan, pools: status.Pools, drains: status.Drains, constraints: view.Constraints(),
+		input: input, plan: plan, pools: status.Pools, drains: status.Drains, constraints: report.Constraints(view),
 		nodes: surveyNodes(view, plan), warnings: slices.Concat(warnings, input.Warnings()),
 	}, nil
 }
 
-func surveyNodes(view *planner.View, plan *planner.Plan) []surveyed {
+func surveyNodes(view *decide.View, plan *ebbv1.Plan) []surveyed {
 	steps := map[string]int{}
 	for i, step := range plan.Steps {
 		steps[step.Node] = i + 1
 	}
 	nodes := make([]surveyed, len(plan.Nodes))
 	for i, node := range plan.Nodes {
-		nodes[i] = surveyed{NodeVerdict: node, Fill: fill{view.Fill(node.Name)}, step: steps[node.Name]}
+		nodes[i] = surveyed{NodeVerdict: node, Fill: fill{report.FillOf(view, node.Name)}, step: steps[node.Name]}
 	}
 	slices.SortStableFunc(nodes, func(a, b surveyed) int {
 		return cmp.Or(cmp.Compare(slices.Index(verdicts, a.Verdict), slices.Index(verdicts, b.Verdict)), cmp.Compare(a.step, b.step))
@@ -81,7 +85,7 @@ func surveyNodes(view *planner.View, plan *planner.Plan) []surveyed {
 	return nodes
 }
 
-type fill struct{ planner.Fill }
+type fill struct{ report.Fill }
 
 // CPU returns the percentage that is requested.
 func (f fill) CPU() int { return percent(f.Requested.MilliCPU, f.Allocatable.MilliCPU) }

@@ -17,7 +17,6 @@ import (
 	localized "golang.org/x/text/message"
 
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 var (
@@ -29,8 +28,8 @@ var (
 	assets    = http.FileServerFS(staticFiles)
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"count": count, "number": number, "moment": moment, "prose": prose, "nodeLink": nodeLink, "poolLink": poolLink,
-		"timestamp": verdict.Time, "withMoments": withMoments,
-		"capital": capital, "latency": latency, "amount": amount, "partsOfFix": partsOfFix, "split": strings.Split,
+		"timestamp": text.Time, "withMoments": withMoments,
+		"capital": capital, "latency": latency, "amount": amount, "split": strings.Split,
 	}).ParseFS(templateFiles, "templates/*.html"))
 )
 
@@ -100,11 +99,4 @@ func prose(sentence string) []span {
 		spans[i] = span{Text: part, IsCode: i%2 == 1}
 	}
 	return spans
-}
-
-type fixParts struct{ Advice, Command string }
-
-func partsOfFix(fix string) fixParts {
-	advice, command := text.CutCommand(fix)
-	return fixParts{advice, command}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
@@ -22,10 +23,10 @@ func TestOnlyEbbWritesCommands(t *testing.T) {
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: free, Name: free, Controller: new(true)}}
 	pod.Spec.SchedulerName = free
 	pod.Annotations = map[string]string{"ebb.dev/removal-disabled": free}
-	store(t, b, cluster.StateConfigMap, "state.json", state.State{Paused: &state.Pause{Cause: free}})
+	store(t, b, cluster.StateConfigMap, "state.json", state.State{Paused: &ebbv1.Pause{Cause: free}})
 	store(t, b, cluster.StatusConfigMap, "status.json", state.Status{
 		Leader: "ebb-0", Updated: time.Now(), Problems: []string{free},
-		Pools: []state.PoolFacts{{Name: "general", Nodes: []string{"held", "spare"}, CannotDelete: state.Obstacle{Cause: free, Fix: free}}},
+		Pools: []state.PoolFacts{{Name: "general", Nodes: []string{"held", "spare"}, CannotDelete: ebbv1.Obstacle{Cause: free, Fix: free}}},
 	})
 	s := serve(t, Config{Dump: b.Cluster(), DumpWarnings: []string{free}})
 

@@ -110,7 +110,7 @@ func showing[T any](build func(*visit) (T, error)) func(*visit) {
 		body, err := build(v)
 		status := http.StatusOK
 		if err != nil {
-			instead := explain(err)
+			instead := messageFor(err)
 			v.frame.Instead, status = &instead, instead.status
 		}
 		if v.frame.Notice != nil && v.frame.Notice.status != 0 {
@@ -169,7 +169,7 @@ func shown[T any](v *visit, r result[T]) (T, error) {
 
 func ago(t time.Time) string { return duration.HumanDuration(time.Since(t)) }
 
-func explain(err error) message {
+func messageFor(err error) message {
 	if m, ok := errors.AsType[message](err); ok {
 		return m
 	}

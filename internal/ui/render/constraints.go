@@ -3,19 +3,19 @@ package render
 import (
 	"fmt"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-var severityStyles = map[constraints.Severity]style{constraints.Blocking: red, constraints.Warning: yellow, constraints.Info: faint}
+var severityStyles = map[ebbv1.Severity]style{ebbv1.SeverityBlocking: red, ebbv1.SeverityWarning: yellow, ebbv1.SeverityInfo: faint}
 
 // Constraints writes the set-ups that make optimization risky or impossible.
-func (p Printer) Constraints(report constraints.Report) error {
+func (p Printer) Constraints(report ebbv1.Constraints) error {
 	return show(p, report, (*page).constraints)
 }
 
-func (p *page) constraints(report constraints.Report) {
-	counts := map[constraints.Severity]int{}
+func (p *page) constraints(report ebbv1.Constraints) {
+	counts := map[ebbv1.Severity]int{}
 	for _, finding := range report.Findings {
 		counts[finding.Severity]++
 		p.gap()
@@ -26,14 +26,14 @@ func (p *page) constraints(report constraints.Report) {
 	}
 	p.gap()
 	p.linef("%s: %d blocking, %s, %d for information.", text.Count(len(report.Findings), "finding"),
-		counts[constraints.Blocking], text.Count(counts[constraints.Warning], "warning"), counts[constraints.Info])
+		counts[ebbv1.SeverityBlocking], text.Count(counts[ebbv1.SeverityWarning], "warning"), counts[ebbv1.SeverityInfo])
 	if words := DescribeHeadroom(report.Headroom); words != "" {
 		p.linef("%s", words)
 	}
 }
 
 // DescribeHeadroom is a sentence on the room that placeholders hold, or empty if there are none.
-func DescribeHeadroom(h constraints.Headroom) string {
+func DescribeHeadroom(h ebbv1.HeldRoom) string {
 	if h.Pods+h.Pending == 0 {
 		return ""
 	}

@@ -9,9 +9,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/settings"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 type eventList struct {
@@ -22,7 +22,7 @@ type eventList struct {
 
 // Events writes the event log.
 func (p Printer) Events(entries []journal.Entry) error {
-	list := eventList{metav1.TypeMeta{APIVersion: settings.APIVersion, Kind: "EventList"}, append([]journal.Entry{}, entries...)}
+	list := eventList{ebbv1.TypeMeta("EventList"), append([]journal.Entry{}, entries...)}
 	return show(p, list, func(page *page, list eventList) {
 		rows := make([][]cell, len(list.Events))
 		for i, entry := range list.Events {
@@ -69,7 +69,7 @@ func eventRow(entry journal.Entry) []cell {
 		}
 		return kind + "/" + name
 	}
-	row := cells(verdict.Time(entry.Time), string(entry.Kind),
+	row := cells(text.Time(entry.Time), string(entry.Kind),
 		cmp.Or(named("pod", entry.Pod), named("node", entry.Node), named("pool", entry.Pool), "-"), entry.Message)
 	if entry.Kind.IsWarning() {
 		row[1].style = yellow

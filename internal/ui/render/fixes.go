@@ -7,9 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // shownChanges is how many changes of one set a table lists, unless it is wide.
@@ -20,24 +19,13 @@ const manifestsHeader = `# Each object says what it frees and what it risks. Del
 #   kubectl apply --server-side --field-manager=ebb-fixes --force-conflicts -f FILE
 `
 
-type manifestList struct {
-	metav1.TypeMeta `json:",inline"`
-
-	Items    []verdict.Manifest `json:"items"`
-	Warnings []string           `json:"warnings,omitempty"`
-}
-
 // Fixes writes what would lift a plan's holds: as advice for people, or as the objects that make the changes.
-func (p Printer) Fixes(plan *planner.Plan) error {
+func (p Printer) Fixes(summary ebbv1.Summary, manifests []ebbv1.Manifest) error {
 	if p.Format.isTable() {
-		return show(p, plan.Summary, (*page).fixes)
-	}
-	manifests, err := plan.Summary.Manifests()
-	if err != nil {
-		return err
+		return show(p, summary, (*page).fixes)
 	}
 	if p.Format == JSON {
-		return show(p, manifestList{metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, manifests, p.Warnings}, nil)
+		return show(p, ebbv1.ManifestList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: manifests, Warnings: p.Warnings}, nil)
 	}
 	// Kustomize takes patches as a stream of documents, and not as a List.
 	stream := bytes.NewBufferString(manifestsHeader)
@@ -51,11 +39,11 @@ func (p Printer) Fixes(plan *planner.Plan) error {
 		}
 		fmt.Fprintf(stream, "---\n%s", document)
 	}
-	_, err = stream.WriteTo(p.Out)
+	_, err := stream.WriteTo(p.Out)
 	return err
 }
 
-func (p *page) fixes(s planner.Summary) {
+func (p *page) fixes(s ebbv1.Summary) {
 	if len(s.Causes) == 0 {
 		p.linef("Nothing holds a node.")
 		return
@@ -74,19 +62,19 @@ func (p *page) fixes(s planner.Summary) {
 }
 
 // RankFixes lists the fixes that free a node, alone or together, those that free the most for each change first.
-func RankFixes(s planner.Summary) []planner.FixSet {
-	var ranked []planner.FixSet
+func RankFixes(s ebbv1.Summary) []ebbv1.FixSet {
+	var ranked []ebbv1.FixSet
 	for _, fix := range s.Fixes {
 		if fix.Frees > 0 {
-			ranked = append(ranked, planner.FixSet{Title: fix.Title, Changes: []planner.Change{fix.Change}, Holds: fix.Holds, Frees: fix.Frees})
+			ranked = append(ranked, ebbv1.FixSet{Title: fix.Title, Changes: []ebbv1.Change{fix.Change}, Holds: fix.Holds, Frees: fix.Frees})
 		}
 	}
 	ranked = append(ranked, s.FixSets...)
-	slices.SortStableFunc(ranked, planner.FixSet.Compare)
+	slices.SortStableFunc(ranked, ebbv1.FixSet.Compare)
 	return ranked
 }
 
-func (p *page) bestFixes(s planner.Summary, limit int) {
+func (p *page) bestFixes(s ebbv1.Summary, limit int) {
 	ranked := RankFixes(s)
 	for i, set := range ranked[:min(len(ranked), limit)] {
 		if i == 0 {
@@ -108,7 +96,7 @@ func (p *page) bestFixes(s planner.Summary, limit int) {
 	}
 }
 
-func (p *page) changes(indent string, changes []planner.Change) {
+func (p *page) changes(indent string, changes []ebbv1.Change) {
 	for i, change := range changes {
 		if i == shownChanges && !p.wide {
 			p.linef("%sAnd %d more, which -o wide lists.", indent, len(changes)-i)

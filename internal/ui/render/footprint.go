@@ -3,16 +3,16 @@ package render
 import (
 	"strconv"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 // Footprint writes what disconnecting Ebb puts back.
-func (p Printer) Footprint(footprint planner.Footprint) error {
+func (p Printer) Footprint(footprint ebbv1.Footprint) error {
 	return show(p, footprint, (*page).footprint)
 }
 
-func (p *page) footprint(f planner.Footprint) {
+func (p *page) footprint(f ebbv1.Footprint) {
 	const named = 10
 	if len(f.ClaimedNodes) > 0 {
 		p.linef("Nodes to put back in service: %s", text.Some(f.ClaimedNodes, named))

@@ -3,13 +3,13 @@ package render
 import (
 	"strings"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 )
 
 // Grant writes the permissions that Ebb needs for each fixed-size pool.
-func (p Printer) Grant(grant planner.Grant) error { return show(p, grant, (*page).grant) }
+func (p Printer) Grant(grant ebbv1.Grant) error { return show(p, grant, (*page).grant) }
 
-func (p *page) grant(g planner.Grant) {
+func (p *page) grant(g ebbv1.Grant) {
 	if len(g.Pools) == 0 {
 		p.linef("No pool has a fixed size now. Run this again for the cloud's permission once one does.")
 		return

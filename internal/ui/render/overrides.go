@@ -1,22 +1,13 @@
 package render
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 )
 
-type overrideList struct {
-	metav1.TypeMeta `json:",inline"`
-
-	Overrides []state.Override `json:"overrides"`
-}
-
 // Overrides writes the stored values that win over the settings file.
-func (p Printer) Overrides(overrides []state.Override) error {
-	list := overrideList{metav1.TypeMeta{APIVersion: settings.APIVersion, Kind: "OverrideList"}, append([]state.Override{}, overrides...)}
-	return show(p, list, func(page *page, list overrideList) {
+func (p Printer) Overrides(overrides []ebbv1.Override) error {
+	list := ebbv1.OverrideList{TypeMeta: ebbv1.TypeMeta("OverrideList"), Overrides: append([]ebbv1.Override{}, overrides...)}
+	return show(p, list, func(page *page, list ebbv1.OverrideList) {
 		if len(list.Overrides) == 0 {
 			page.linef("Nothing overrides the settings file.")
 		}
@@ -24,7 +15,7 @@ func (p Printer) Overrides(overrides []state.Override) error {
 	})
 }
 
-func (p *page) overrides(overrides []state.Override) {
+func (p *page) overrides(overrides []ebbv1.Override) {
 	if len(overrides) == 0 {
 		return
 	}

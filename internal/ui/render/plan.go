@@ -8,15 +8,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
-// SteeringAssumed is the caveat of a plan made with [planner.SteeringAssumed].
+// SteeringAssumed is the caveat of a plan made with [ebbv1.SteeringAssumed].
 const SteeringAssumed = "This assumes that Ebb's webhook steers each replacement. For a plan without it, set steering to false."
 
-var verdictStyles = map[verdict.Verdict]style{verdict.Remove: green, verdict.Held: yellow, verdict.Skipped: faint}
+var verdictStyles = map[ebbv1.Verdict]style{ebbv1.Remove: green, ebbv1.Held: yellow, ebbv1.Skipped: faint}
 
 // How many steps and fixes a table lists, unless it is wide.
 const (
@@ -25,9 +24,9 @@ const (
 )
 
 // Plan writes a plan. A table leads with the outcome and sums up the rest, and a wide one adds every node's reasons.
-func (p Printer) Plan(plan *planner.Plan) error { return show(p, plan, (*page).plan) }
+func (p Printer) Plan(plan *ebbv1.Plan) error { return show(p, plan, (*page).plan) }
 
-func (p *page) plan(plan *planner.Plan) {
+func (p *page) plan(plan *ebbv1.Plan) {
 	p.outcome(plan)
 	if p.wide {
 		p.everyNode(plan)
@@ -44,7 +43,7 @@ func (p *page) plan(plan *planner.Plan) {
 	p.linef("More: -o wide for every node, ebb why NODE for one, ebb fixes for every hold.")
 }
 
-func (p *page) steps(steps []planner.Step) {
+func (p *page) steps(steps []ebbv1.Step) {
 	if len(steps) == 0 {
 		return
 	}
@@ -59,12 +58,12 @@ func (p *page) steps(steps []planner.Step) {
 	}
 }
 
-func (p *page) everyNode(plan *planner.Plan) {
+func (p *page) everyNode(plan *ebbv1.Plan) {
 	var rows [][]cell
 	for i, step := range plan.Steps {
-		rows = append(rows, []cell{{text: step.Node}, {text: step.Pool}, {string(verdict.Remove), green}, {text: "step " + strconv.Itoa(i+1)}, {text: DescribeStep(step)}})
+		rows = append(rows, []cell{{text: step.Node}, {text: step.Pool}, {string(ebbv1.Remove), green}, {text: "step " + strconv.Itoa(i+1)}, {text: DescribeStep(step)}})
 	}
-	for _, group := range []verdict.Verdict{verdict.Held, verdict.Needed, verdict.Skipped} {
+	for _, group := range []ebbv1.Verdict{ebbv1.Held, ebbv1.Needed, ebbv1.Skipped} {
 		for _, node := range plan.Nodes {
 			if node.Verdict == group {
 				rows = append(rows, reasonRows(node)...)
@@ -76,15 +75,15 @@ func (p *page) everyNode(plan *planner.Plan) {
 }
 
 // causes counts the nodes that stay under each of their reasons.
-func (p *page) causes(plan *planner.Plan) {
+func (p *page) causes(plan *ebbv1.Plan) {
 	var rows [][]cell
-	row := func(nodes int, outcome verdict.Verdict, code verdict.Code, detail string) {
+	row := func(nodes int, outcome ebbv1.Verdict, code ebbv1.Code, detail string) {
 		rows = append(rows, []cell{{text: strconv.Itoa(nodes)}, {string(outcome), verdictStyles[outcome]}, {text: string(code)}, {text: detail}})
 	}
 	for _, cause := range plan.Summary.Causes {
-		row(cause.Holds, verdict.Held, cause.Changes[0].Code, DescribeCause(cause))
+		row(cause.Holds, ebbv1.Held, cause.Changes[0].Code, DescribeCause(cause))
 	}
-	for _, outcome := range []verdict.Verdict{verdict.Needed, verdict.Skipped} {
+	for _, outcome := range []ebbv1.Verdict{ebbv1.Needed, ebbv1.Skipped} {
 		for _, group := range groupByCode(plan.Nodes, outcome) {
 			row(len(group.nodes), outcome, group.first.Code, group.describe())
 		}
@@ -96,10 +95,10 @@ func (p *page) causes(plan *planner.Plan) {
 }
 
 // DescribeCause reads like "3 jobs have not finished: batch/a, batch/b and 1 more".
-func DescribeCause(cause planner.FixSet) string {
+func DescribeCause(cause ebbv1.FixSet) string {
 	names := make([]string, len(cause.Changes))
 	for i, change := range cause.Changes {
-		names[i] = change.Name()
+		names[i] = change.Object.Key()
 	}
 	words := cause.Title + ": " + text.Some(names, 2)
 	if cause.Frees > 0 {
@@ -110,15 +109,15 @@ func DescribeCause(cause planner.FixSet) string {
 
 // codeGroup is the nodes that have a reason with one code.
 type codeGroup struct {
-	first verdict.Reason
+	first ebbv1.Reason
 	nodes []string
 }
 
-func groupByCode(nodes []planner.NodeVerdict, outcome verdict.Verdict) []codeGroup {
+func groupByCode(nodes []ebbv1.NodeVerdict, outcome ebbv1.Verdict) []codeGroup {
 	var groups []codeGroup
 	for _, node := range nodes {
 		for j, reason := range node.Reasons {
-			if node.Verdict != outcome || verdict.Has(node.Reasons[:j], reason.Code) {
+			if node.Verdict != outcome || ebbv1.HasCode(node.Reasons[:j], reason.Code) {
 				continue
 			}
 			i := slices.IndexFunc(groups, func(g codeGroup) bool { return g.first.Code == reason.Code })
@@ -133,11 +132,11 @@ func groupByCode(nodes []planner.NodeVerdict, outcome verdict.Verdict) []codeGro
 }
 
 // gists stand in for the messages that count every node's refusal.
-var gists = map[verdict.Code]string{
-	verdict.NoRoom:        "a pod has no room elsewhere",
-	verdict.PlacementRule: "a rule keeps a pod off the other nodes",
-	verdict.Headroom:      "placeholders need the room",
-	verdict.RolloutRoom:   "a rollout needs the room",
+var gists = map[ebbv1.Code]string{
+	ebbv1.NoRoom:        "a pod has no room elsewhere",
+	ebbv1.PlacementRule: "a rule keeps a pod off the other nodes",
+	ebbv1.Headroom:      "placeholders need the room",
+	ebbv1.RolloutRoom:   "a rollout needs the room",
 }
 
 func (g codeGroup) describe() string {
@@ -150,14 +149,14 @@ func (g codeGroup) describe() string {
 	return g.first.Message
 }
 
-func (p *page) outcome(plan *planner.Plan) {
+func (p *page) outcome(plan *ebbv1.Plan) {
 	s := plan.Summary
 	p.linef("Of %s, %d can go with %s. Nodes held: %d. Needed: %d. Skipped: %d.",
 		text.Count(s.Nodes, "node"), s.Remove, text.Count(s.Moves, "move"), s.Held, s.Needed, s.Skipped)
 	if s.Remove > 0 {
 		p.linef("That frees %s.", DescribeSavings(s))
 	}
-	if plan.Steering == planner.SteeringAssumed {
+	if plan.Steering == ebbv1.SteeringAssumed {
 		p.linef("%s", SteeringAssumed)
 	}
 	if s.WithSizes != nil {
@@ -165,7 +164,7 @@ func (p *page) outcome(plan *planner.Plan) {
 	}
 }
 
-func describeGain(gain planner.SizesGain) string {
+func describeGain(gain ebbv1.SizesGain) string {
 	difference := text.Count(gain.More, "more node")
 	if gain.More < 0 {
 		difference = text.Count(-gain.More, "node") + " fewer"
@@ -173,7 +172,7 @@ func describeGain(gain planner.SizesGain) string {
 	return fmt.Sprintf("This assumes new sizes for %s, which free %s: as things are, %d can go.", text.Count(gain.ResizedPods, "pod"), difference, gain.RemoveWithout)
 }
 
-func reasonRows(node planner.NodeVerdict) [][]cell {
+func reasonRows(node ebbv1.NodeVerdict) [][]cell {
 	rows := make([][]cell, len(node.Reasons))
 	for i, reason := range node.Reasons {
 		rows[i] = cells("", "", "", string(reason.Code), reason.Message)
@@ -185,7 +184,7 @@ func reasonRows(node planner.NodeVerdict) [][]cell {
 }
 
 // DescribeStep sums up what emptying a node takes.
-func DescribeStep(step planner.Step) string {
+func DescribeStep(step ebbv1.Step) string {
 	parts := []string{text.Count(len(step.Moves), "move")}
 	var down, crowded []string
 	for _, move := range step.Moves {
@@ -212,7 +211,7 @@ func DescribeStep(step planner.Step) string {
 }
 
 // DescribeSavings says what a plan frees.
-func DescribeSavings(s planner.Summary) string {
+func DescribeSavings(s ebbv1.Summary) string {
 	freed := s.Freed
 	parts := []string{fmt.Sprintf("%.1f cores", freed.Cores), fmt.Sprintf("%.1f GiB", freed.MemoryGiB)}
 	if freed.GPUs > 0 {

@@ -4,39 +4,32 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
-	"github.com/ebb-autoscaler/ebb/internal/store/state"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-type fullStatus struct {
-	planner.Status `json:",inline"`
-
-	Overrides []state.Override `json:"overrides,omitempty"`
-}
-
 // Status writes the sidecar's health, its pools, its drains and what overrides the settings file.
-func (p Printer) Status(status planner.Status, overrides []state.Override) error {
-	return show(p, fullStatus{status, overrides}, func(page *page, s fullStatus) {
-		page.status(s.Status)
+func (p Printer) Status(status ebbv1.Status) error {
+	return show(p, status, func(page *page, s ebbv1.Status) {
+		page.status(s)
 		page.overrides(s.Overrides)
 	})
 }
 
-func (p *page) status(s planner.Status) {
+func (p *page) status(s ebbv1.Status) {
 	switch {
 	case s.Leader == "":
 		p.linef("Sidecar:  none has reported")
 	case s.Running:
-		p.linef("Sidecar:  %s, last heard at %s", s.Leader, verdict.Time(s.LastHeard))
+		p.linef("Sidecar:  %s, last heard at %s", s.Leader, text.Time(s.LastHeard))
 	default:
-		p.linef("Sidecar:  silent since %s (%s)", verdict.Time(s.LastHeard), s.Leader)
+		p.linef("Sidecar:  silent since %s (%s)", text.Time(s.LastHeard), s.Leader)
 	}
 	switch {
 	case s.Disconnected != nil:
-		p.linef("Mode:     disconnected since %s", verdict.Time(s.Disconnected.Since))
+		p.linef("Mode:     disconnected since %s", text.Time(s.Disconnected.Since))
 	case s.Paused != nil:
-		p.linef("Mode:     paused since %s %s", verdict.Time(s.Paused.Since), s.Paused.Cause)
+		p.linef("Mode:     paused since %s %s", text.Time(s.Paused.Since), s.Paused.Cause)
 	case s.DryRun:
 		p.linef("Mode:     dry run")
 	default:
@@ -80,7 +73,7 @@ func (p *page) status(s planner.Status) {
 	}
 }
 
-func describeSizing(sizing planner.SizingStatus) string {
+func describeSizing(sizing ebbv1.SizingStatus) string {
 	words := "on; the webhook is not known to work"
 	if sizing.WebhookWorks {
 		words = "on; the webhook works"
@@ -92,7 +85,7 @@ func describeSizing(sizing planner.SizingStatus) string {
 }
 
 // DescribePool says whether Ebb works in a pool.
-func DescribePool(pool planner.PoolSummary) string {
+func DescribePool(pool ebbv1.PoolSummary) string {
 	switch {
 	case !pool.Enabled:
 		return "disabled"

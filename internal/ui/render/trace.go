@@ -8,9 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ebb-autoscaler/ebb/internal/settings"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/calls"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 type callList struct {
@@ -23,11 +23,11 @@ var callStyles = map[calls.Kind]style{calls.Polling: faint, calls.Change: green,
 
 // Calls writes the autoscaler's recent calls.
 func (p Printer) Calls(recent []calls.Call) error {
-	list := callList{metav1.TypeMeta{APIVersion: settings.APIVersion, Kind: "CallList"}, append([]calls.Call{}, recent...)}
+	list := callList{ebbv1.TypeMeta("CallList"), append([]calls.Call{}, recent...)}
 	return show(p, list, func(page *page, list callList) {
 		rows := make([][]cell, len(list.Calls))
 		for i, call := range list.Calls {
-			rows[i] = cells(verdict.Time(call.Time), call.Method, call.Code, strconv.Itoa(call.Count), timeCovered(call), slowest(call), orDash(call.Pool), call.Detail())
+			rows[i] = cells(text.Time(call.Time), call.Method, call.Code, strconv.Itoa(call.Count), timeCovered(call), slowest(call), orDash(call.Pool), call.Detail())
 			rows[i][1].style = callStyles[call.Kind]
 		}
 		page.table([]string{"LAST", "CALL", "CODE", "COUNT", "OVER", "SLOWEST", "POOL", "DETAIL"}, rows)
@@ -37,7 +37,7 @@ func (p Printer) Calls(recent []calls.Call) error {
 // Call writes one call of a stream.
 func (p Printer) Call(call calls.Call) error {
 	return stream(p, call, func(page *page, call calls.Call) {
-		page.WriteString(verdict.Time(call.Time) + "   " + page.styled(callStyles[call.Kind], fmt.Sprintf("%-27s", call.Method)))
+		page.WriteString(text.Time(call.Time) + "   " + page.styled(callStyles[call.Kind], fmt.Sprintf("%-27s", call.Method)))
 		outcome := call.Code + " in " + slowest(call)
 		if call.Count > 1 {
 			outcome = fmt.Sprintf("%s %d times over %s, slowest %s", call.Code, call.Count, timeCovered(call), slowest(call))

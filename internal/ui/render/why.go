@@ -4,15 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/internal/verdict"
 )
 
 // Explanation writes one node in full.
-func (p Printer) Explanation(e *planner.Explanation) error { return show(p, e, (*page).explanation) }
+func (p Printer) Explanation(e *ebbv1.Explanation) error { return show(p, e, (*page).explanation) }
 
-func (p *page) explanation(e *planner.Explanation) {
+func (p *page) explanation(e *ebbv1.Explanation) {
 	p.linef("Node:     %s", e.Name)
 	p.linef("Pool:     %s", orDash(e.Pool))
 	p.WriteString("Verdict:  " + p.styled(verdictStyles[e.Verdict], DescribeOutcome(e)) + "\n")
@@ -21,8 +20,8 @@ func (p *page) explanation(e *planner.Explanation) {
 		p.heading(fmt.Sprintf("%s (%s)", reason.Code, reason.Object))
 		p.linef("  %s", reason.Message)
 		p.linef("  Fix: %s", reason.Fix)
-		if reason.Remedy != nil && reason.Remedy.Risk != "" {
-			p.linef("  Risk: %s", reason.Remedy.Risk)
+		if reason.Fix.Risk != "" {
+			p.linef("  Risk: %s", reason.Fix.Risk)
 		}
 	}
 	if len(e.Pods) == 0 {
@@ -44,7 +43,7 @@ func (p *page) explanation(e *planner.Explanation) {
 }
 
 // DescribeOutcome reads like "held" or "remove, as step 2".
-func DescribeOutcome(e *planner.Explanation) string {
+func DescribeOutcome(e *ebbv1.Explanation) string {
 	outcome := string(e.Verdict)
 	if e.Step > 0 {
 		outcome += fmt.Sprintf(", as step %d", e.Step)
@@ -56,40 +55,40 @@ func DescribeOutcome(e *planner.Explanation) string {
 }
 
 // PodsHeading says which drain the fates of a node's pods are about.
-func PodsHeading(node planner.NodeVerdict) string {
-	if node.Verdict == verdict.Remove || verdict.Has(node.Reasons, verdict.InProgress) {
+func PodsHeading(node ebbv1.NodeVerdict) string {
+	if node.Verdict == ebbv1.Remove || ebbv1.HasCode(node.Reasons, ebbv1.InProgress) {
 		return "Its pods"
 	}
 	return "Its pods, if it were drained after the plan's steps"
 }
 
 // DescribeRefusal reads like "n1 and n2 lack 500m CPU".
-func DescribeRefusal(refusal planner.Refusal) string {
+func DescribeRefusal(refusal ebbv1.Refusal) string {
 	return text.Some(refusal.Nodes, 3) + " " + refusal.Cause
 }
 
-var fateWords = map[planner.Fate]string{
-	planner.FitsNowhere:  "fits on no other node",
-	planner.Expendable:   "is evicted last, and needs no room",
-	planner.GoesWithNode: "goes with the node",
-	planner.Replaced:     "is evicted once its replacement is Ready",
-	planner.Terminating:  "is terminating",
-	planner.Finished:     "has finished",
+var fateWords = map[ebbv1.Fate]string{
+	ebbv1.FateFitsNowhere:  "fits on no other node",
+	ebbv1.FateExpendable:   "is evicted last, and needs no room",
+	ebbv1.FateGoesWithNode: "goes with the node",
+	ebbv1.FateReplaced:     "is evicted once its replacement is Ready",
+	ebbv1.FateTerminating:  "is terminating",
+	ebbv1.FateFinished:     "has finished",
 }
 
-func fateStyle(fate planner.Fate) style {
+func fateStyle(fate ebbv1.Fate) style {
 	switch fate {
-	case planner.FitsNowhere:
+	case ebbv1.FateFitsNowhere:
 		return red
-	case planner.Moves:
+	case ebbv1.FateMoves:
 		return plain
 	}
 	return faint
 }
 
 // DescribeFate says what a drain does to a pod.
-func DescribeFate(pod planner.PodFate) string {
-	if pod.Fate != planner.Moves {
+func DescribeFate(pod ebbv1.PodFate) string {
+	if pod.Fate != ebbv1.FateMoves {
 		return fateWords[pod.Fate]
 	}
 	words := "moves to " + pod.To

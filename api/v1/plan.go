@@ -1,0 +1,125 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Plan is what Ebb would do to a cluster.
+type Plan struct {
+	metav1.TypeMeta `json:",inline"`
+
+	Summary Summary `json:"summary"`
+	// Steering says whether the plan counts on replacements being sent to their planned nodes.
+	Steering Steering `json:"steering"`
+	// Steps are in the order in which they would happen.
+	Steps []Step `json:"steps"`
+	// Nodes are sorted by name.
+	Nodes []NodeVerdict `json:"nodes"`
+	// Warnings say what the input lacks.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Steering is what a plan takes for granted about where replacements go.
+type Steering string
+
+// The three cases.
+const (
+	// SteeringOff: the scheduler chooses, and the plan goes by its scores.
+	SteeringOff Steering = "off"
+	// SteeringProven: a running sidecar has shown that its webhook works.
+	SteeringProven Steering = "proven"
+	// SteeringAssumed: the setting is on, and no running sidecar says whether it works.
+	SteeringAssumed Steering = "assumed"
+)
+
+// Summary counts a plan's verdicts and what they are worth.
+type Summary struct {
+	Nodes   int `json:"nodes"`
+	Remove  int `json:"remove"`
+	Held    int `json:"held"`
+	Needed  int `json:"needed"`
+	Skipped int `json:"skipped"`
+	Moves   int `json:"moves"`
+	// Freed is what the removed nodes are worth.
+	Freed Savings `json:"freed"`
+	// Fixes are the holds that keep the most nodes, those that free the most first.
+	Fixes []SingleFix `json:"fixes"`
+	// Causes have every hold, grouped by the kind of change that lifts it.
+	Causes []FixSet `json:"causes,omitempty"`
+	// FixSets free nodes that have several holds.
+	FixSets []FixSet `json:"fixSets,omitempty"`
+	// WithSizes is set in a plan that assumes the recommended sizes.
+	WithSizes *SizesGain `json:"withSizes,omitempty"`
+}
+
+// Step empties one node.
+type Step struct {
+	Node string `json:"node"`
+	Pool string `json:"pool"`
+	By   Method `json:"by"`
+	// Moves are in the order of their evictions.
+	Moves []Move `json:"moves"`
+	// Expendable pods are evicted last, and need no room.
+	Expendable []string `json:"expendable,omitempty"`
+	// LowersMinimumTo is set when the pool's minimum has to give way.
+	LowersMinimumTo int `json:"lowersMinimumTo,omitempty"`
+}
+
+// Move is one eviction.
+type Move struct {
+	// Pod is "namespace/name".
+	Pod string `json:"pod"`
+	// To is a node on which the replacement fits. Unless it is steered, the scheduler may pick another.
+	To string `json:"to,omitempty"`
+	// ReplacementFirst is true when the replacement is Ready before the pod is evicted.
+	ReplacementFirst bool `json:"replacementFirst,omitempty"`
+	// Downtime says why a workload's only replica is down while it moves.
+	Downtime string `json:"downtime,omitempty"`
+	// BreaksPreference is true when a preferred anti-affinity is not met there, as it was not before.
+	BreaksPreference bool `json:"breaksPreference,omitempty"`
+}
+
+// NodeVerdict is what happens to one node, with all of the reasons.
+type NodeVerdict struct {
+	Name    string   `json:"name"`
+	Pool    string   `json:"pool,omitempty"`
+	Verdict Verdict  `json:"verdict"`
+	Reasons []Reason `json:"reasons,omitempty"`
+}
+
+// Savings is what a set of nodes is worth.
+type Savings struct {
+	Cores     float64 `json:"cores"`
+	MemoryGiB float64 `json:"memoryGiB"`
+	GPUs      int64   `json:"gpus,omitempty"`
+	// Percent is their share of the cluster's cost: by price if every pool has one, and otherwise by size.
+	Percent float64 `json:"percent"`
+	// HourlyPrice sums the PricedNodes, those whose pool has a price.
+	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
+	PricedNodes int     `json:"pricedNodes,omitempty"`
+}
+
+// SizesGain compares a plan that assumes new sizes with the plan for the cluster as it is.
+type SizesGain struct {
+	ResizedPods int `json:"resizedPods"`
+	// RemoveWithout is how many nodes can go as things are.
+	RemoveWithout int `json:"removeWithout"`
+	// More is negative where pods need more than they ask for.
+	More int `json:"more"`
+}
+
+// Method is a way in which Ebb saves.
+type Method string
+
+// The methods.
+const (
+	// NodeOptimization removes every node whose pods fit elsewhere.
+	NodeOptimization Method = "NodeOptimization"
+	// Evictor removes only the nodes under a threshold, and changes nothing at the cloud.
+	Evictor Method = "Evictor"
+	// Sizing restarts a pod whose new size cannot be given in place.
+	Sizing Method = "Sizing"
+)
+
+// MayChangeCloud reports whether a minimum may be lowered, or a fixed pool's machine deleted, for the method's nodes.
+func (m Method) MayChangeCloud() bool { return m != Evictor }

@@ -1,0 +1,66 @@
+package v1
+
+// Verdict is what happens to a node. A node gets the first that applies.
+type Verdict string
+
+// The verdicts, in order.
+const (
+	// Skipped: the node is not Ebb's to touch.
+	Skipped Verdict = "skipped"
+	// Held: something on the node cannot move safely.
+	Held Verdict = "held"
+	// Needed: the cluster needs the node.
+	Needed Verdict = "needed"
+	// Remove: the node can go.
+	Remove Verdict = "remove"
+)
+
+// Code is a kind of reason. The manual gives the cause and the fix of each.
+type Code string
+
+// Codes of [Skipped].
+const (
+	PoolDisabled       Code = "PoolDisabled"
+	NotInPool          Code = "NotInPool"
+	ManagedByKarpenter Code = "ManagedByKarpenter"
+	ControlPlane       Code = "ControlPlane"
+	Cordoned           Code = "Cordoned"
+	NotReady           Code = "NotReady"
+	Deleting           Code = "Deleting"
+	Upgrading          Code = "Upgrading"
+	TooYoung           Code = "TooYoung"
+	BackingOff         Code = "BackingOff"
+	Cooldown           Code = "Cooldown"
+	Paused             Code = "Paused"
+	InProgress         Code = "InProgress"
+)
+
+// Codes of [Held].
+const (
+	DisruptionBudget Code = "DisruptionBudget"
+	MultipleBudgets  Code = "MultipleBudgets"
+	SystemPod        Code = "SystemPod"
+	LocalStorage     Code = "LocalStorage"
+	LocalVolume      Code = "LocalVolume"
+	NoController     Code = "NoController"
+	CustomController Code = "CustomController"
+	PodMarker        Code = "PodMarker"
+	NodeMarker       Code = "NodeMarker"
+	OtherScheduler   Code = "OtherScheduler"
+	ToleratesCordon  Code = "ToleratesCordon"
+	Rollout          Code = "Rollout"
+	RunningJob       Code = "RunningJob"
+	Downtime         Code = "Downtime"
+	SharedVolume     Code = "SharedVolume"
+)
+
+// Codes of [Needed].
+const (
+	NoRoom             Code = "NoRoom"
+	PlacementRule      Code = "PlacementRule"
+	Headroom           Code = "Headroom"
+	RolloutRoom        Code = "RolloutRoom"
+	LastNode           Code = "LastNode"
+	PoolMinimum        Code = "PoolMinimum"
+	NoDeletePermission Code = "NoDeletePermission"
+)

@@ -1,0 +1,114 @@
+// Package act carries actions out. Each call makes one change, after recording it in the
+// cluster, so that after a kill at any moment another process can finish or undo the work.
+package act
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/act/drain"
+	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/act/move"
+	"github.com/ebb-autoscaler/ebb/internal/act/provision"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+)
+
+// Config is what an Executor works with.
+type Config struct {
+	Client *guarded.Client
+	Evict  move.EvictFunc
+	// Backend may be nil if every pool is known only from the autoscaler's status.
+	Backend provision.Backend
+	// Webhook may be nil if no view counts on it.
+	Webhook move.Webhook
+	// InDrain may be nil. It returns the context for work on a claimed node, whose spans are then part of that drain.
+	InDrain func(context.Context, *decide.Node) context.Context
+}
+
+// Executor starts actions, and takes those in flight further. It is not safe for concurrent use.
+type Executor struct {
+	client  *guarded.Client
+	inDrain func(context.Context, *decide.Node) context.Context
+	mover   *move.Mover
+	pools   *provision.Pools
+	drainer *drain.Drainer
+}
+
+// New returns an Executor.
+func New(config Config) *Executor {
+	e := &Executor{client: config.Client, inDrain: config.InDrain}
+	if e.inDrain == nil {
+		e.inDrain = func(ctx context.Context, _ *decide.Node) context.Context { return ctx }
+	}
+	e.mover, e.pools = move.New(e.client, config.Evict, config.Webhook), provision.NewPools(e.client, config.Backend)
+	e.drainer = drain.New(e.client, e.mover, e.pools)
+	return e
+}
+
+// Start records an action in the cluster, which puts it in flight. The view is out of date then, even after an error.
+func (e *Executor) Start(ctx context.Context, v *decide.View, action decide.Action) error {
+	if action.By == ebbv1.Sizing {
+		return e.restart(ctx, v, action)
+	}
+	for _, node := range action.Remove {
+		if err := e.drainer.Claim(ctx, v, action, node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// task makes at most one change, and reports whether it did.
+type task func(context.Context, *decide.View) (changed bool, err error)
+
+// Advance makes the next change that the actions in flight call for, and reports
+// whether it made one. If it did, the view is out of date.
+func (e *Executor) Advance(ctx context.Context, v *decide.View) (changed bool, err error) {
+	e.drainer.BeginPass(v)
+	tasks := []task{e.mover.SettleTickets, e.drainer.GiveBack, e.mover.RestoreStrayPods, e.pools.AdjustShields}
+	for _, n := range v.Claimed {
+		if n.Claim != nil && n.Claim.Step != ebbv1.Draining {
+			tasks = append(tasks, e.advancing(n))
+		}
+	}
+	for _, pool := range v.Pools {
+		tasks = append(tasks, e.adjusting(pool))
+	}
+	tasks = append(tasks, e.followRestart)
+	// A node that drains always has something to do, so those come last.
+	for _, n := range v.InFlight.Drains {
+		tasks = append(tasks, e.advancing(n))
+	}
+
+	// One task's failure must not keep another from, say, giving a node back.
+	for _, task := range tasks {
+		changed, taskErr := task(ctx, v)
+		if err = errors.Join(err, taskErr); changed && taskErr == nil {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+func (e *Executor) advancing(n *decide.Node) task {
+	return func(ctx context.Context, v *decide.View) (bool, error) {
+		return e.drainer.Advance(e.inDrain(ctx, n), v, n)
+	}
+}
+
+// adjusting makes a change of minimum part of the drain that waits for it, if one does.
+func (e *Executor) adjusting(pool *decide.Pool) task {
+	return func(ctx context.Context, v *decide.View) (bool, error) {
+		if i := slices.IndexFunc(pool.Members, func(n *decide.Node) bool { return n.Claim != nil && n.Claim.Step == ebbv1.HandingOver }); i >= 0 {
+			ctx = e.inDrain(ctx, pool.Members[i])
+		}
+		return e.pools.AdjustMinimum(ctx, v, pool)
+	}
+}
+
+// TurnPodsAway is [drain.Drainer.TurnPodsAway].
+func (e *Executor) TurnPodsAway(ctx context.Context, v *decide.View, avoided drain.Avoided, justClaimed ...string) error {
+	return e.drainer.TurnPodsAway(ctx, v, avoided, justClaimed...)
+}

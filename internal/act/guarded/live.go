@@ -1,0 +1,104 @@
+package guarded
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+)
+
+// StaleNode returns the first of the nodes that the API server no longer has as
+// they were seen, or "". A watch can fall behind without a sign. The pod is the one to be evicted, and may be nil.
+// One of its Ready siblings is checked too.
+func (c *Client) StaleNode(ctx context.Context, seen *cluster.Cluster, pod *corev1.Pod, nodes ...string) (string, error) {
+	for _, name := range nodes {
+		if name == "" {
+			continue
+		}
+		current, err := c.nodeIsCurrent(ctx, seen.Node(name), name, pod)
+		if current {
+			current, err = c.podsAreCurrent(ctx, seen, name, pod)
+		}
+		if err != nil {
+			return "", fmt.Errorf("reading node %s again: %w", name, err)
+		}
+		if !current {
+			return name, nil
+		}
+	}
+	if pod == nil {
+		return "", nil
+	}
+	return c.staleSibling(ctx, seen, pod)
+}
+
+// staleSibling checks one of the pods that are to serve in the evicted pod's place, and
+// returns its node if it no longer does. A workload may have been scaled down to this pod.
+func (c *Client) staleSibling(ctx context.Context, seen *cluster.Cluster, pod *corev1.Pod) (string, error) {
+	owner, owned := cluster.ControllerOf(marks.AsOwned(pod))
+	if !owned {
+		return "", nil
+	}
+	siblings := seen.PodsOf(owner)
+	serves := func(p *corev1.Pod) bool { return p.UID != pod.UID && cluster.IsActive(p) && cluster.IsPodReady(p) }
+	i := slices.IndexFunc(siblings, serves)
+	if i < 0 {
+		return "", nil
+	}
+	live, err := c.Kubernetes.CoreV1().Pods(pod.Namespace).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, siblings[i].Name).String(),
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading pod %s again: %w", cluster.NameOf(siblings[i]), err)
+	case len(live.Items) == 0 || !serves(&live.Items[0]):
+		return siblings[i].Spec.NodeName, nil
+	}
+	return "", nil
+}
+
+func (c *Client) nodeIsCurrent(ctx context.Context, known *corev1.Node, name string, pod *corev1.Pod) (bool, error) {
+	live, err := c.Kubernetes.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case known == nil || apierrors.IsNotFound(err):
+		return false, nil
+	case err != nil:
+		return false, err
+	case marks.IsClaimed(known) && (pod == nil || pod.Spec.NodeName == name):
+		// The move may have been recorded since the view was taken, so the version says nothing.
+		return live.Spec.Unschedulable && marks.IsClaimed(live) && !marks.IsBeingDeleted(live), nil
+	}
+	return live.ResourceVersion == known.ResourceVersion, nil
+}
+
+// podsAreCurrent compares which pods are on the node, their specs and their
+// readiness. The pod to be evicted must not have changed at all.
+func (c *Client) podsAreCurrent(ctx context.Context, seen *cluster.Cluster, node string, pod *corev1.Pod) (bool, error) {
+	live, err := c.Kubernetes.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
+	})
+	if err != nil {
+		return false, err
+	}
+	known := seen.PodsOn(node)
+	for i := range live.Items {
+		actual := &live.Items[i]
+		same := slices.ContainsFunc(known, func(cached *corev1.Pod) bool {
+			if pod != nil && cached.UID == pod.UID {
+				return cached.UID == actual.UID && cached.ResourceVersion == actual.ResourceVersion
+			}
+			return cached.UID == actual.UID && cached.Generation == actual.Generation && cluster.IsPodReady(cached) == cluster.IsPodReady(actual)
+		})
+		if !same {
+			return false, nil
+		}
+	}
+	return len(live.Items) == len(known), nil
+}

@@ -1,0 +1,141 @@
+package act_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+)
+
+// twoDrains claims n1, and a second later n3. Pods can go only to n2, which has 4 cores.
+func twoDrains(t *testing.T, arrange func(*fixture)) *fixture {
+	s := newFixture(t)
+	s.members = append(s.members, s.Node("n3").Name)
+	arrange(s)
+	s.claim()
+	s.now = s.now.Add(time.Second)
+	require.NoError(t, s.remove("n3"))
+	return s
+}
+
+func (s *fixture) evicted() (names []string) {
+	for _, eviction := range s.evictions {
+		names = append(names, eviction.Name)
+	}
+	return names
+}
+
+// said returns what `ebb why` says of a node.
+func (s *fixture) said(node string) string {
+	s.t.Helper()
+	why, err := explain.Why(s.view(), node)
+	require.NoError(s.t, err)
+	return why.Reasons[0].Message
+}
+
+func TestTwoDrainsMoveDifferentWorkloadsAtOnce(t *testing.T) {
+	s := twoDrains(t, func(s *fixture) {
+		s.steered = true
+		s.App("web", "500m", "n1", "n2")
+		s.App("api", "500m", "n3", "n2")
+	})
+
+	s.after(time.Second)
+
+	assert.Equal(t, []string{"web-0", "api-0"}, s.evicted())
+	assert.Len(t, s.view().State.Steering.Tickets, 2)
+}
+
+func TestTwoDrainsNeverCountOnTheSameRoom(t *testing.T) {
+	for name, meanwhile := range map[string]func(*fixture){
+		"before the first pod moves":    func(s *fixture) { s.evictErr = func() error { return apierrors.NewTooManyRequests("not now", 0) } },
+		"before its replacement exists": func(*fixture) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := twoDrains(t, func(s *fixture) {
+				s.App("web", "1500m", "n1", "n2")
+				s.App("api", "1200m", "n3", "n3")
+				s.Pods, s.settings.NodeOptimization.AllowDowntime = s.Pods[:3], true
+				*s.ReplicaSets[1].Spec.Replicas = 1
+			})
+			meanwhile(s)
+
+			assert.Equal(t, ebbv1.Draining, s.after(time.Second), "the earlier drain keeps its room")
+
+			assert.False(t, marks.IsClaimed(s.node("n3")))
+			assert.NotContains(t, s.evicted(), "api-0")
+			assert.Contains(t, s.messages(journal.Undone)[0], "Pod default/api-0 fits on no other node")
+		})
+	}
+}
+
+func TestAMoveHasItsWorkloadAndItsDisruptionToItself(t *testing.T) {
+	for name, tc := range map[string]struct {
+		arrange func(*fixture)
+		waits   string
+	}{
+		"one workload": {func(s *fixture) { s.App("web", "100m", "n1", "n3", "n2") }, "web-1"},
+		"one PodDisruptionBudget": {func(s *fixture) {
+			web := s.App("web", "100m", "n1", "n2")
+			s.App("api", "100m", "n3", "n2")
+			s.Budget(web, 1).Spec.Selector = &metav1.LabelSelector{}
+		}, "api-0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := twoDrains(t, tc.arrange)
+			var tries int
+			s.evictErr = func() error {
+				tries++
+				return apierrors.NewTimeoutError("it may yet happen", 0)
+			}
+
+			s.after(time.Second)
+			s.after(time.Second)
+
+			assert.Equal(t, 1, tries)
+			assert.Equal(t, "Draining: pod default/web-0 has to move before pod default/"+tc.waits+" can.", s.said("n3"))
+		})
+	}
+}
+
+func TestAMoveStoresItsPhasesAndWhySaysWhatTheLoopDoes(t *testing.T) {
+	s := newFixture(t)
+	solo := s.App("solo", "1", "n1").With(probed)
+	s.claim()
+	require.NoError(t, s.client.Tracker().Add(solo.Pods[0]))
+	phase := func() marks.Phase { return s.view().Node("n1").Claim.Moves[0].Phase }
+	s.now = s.now.Add(time.Second)
+	assert.Equal(t, "Draining: Ebb is about to start a replacement for pod default/solo-0.", s.said("n1"))
+
+	_, err := s.executor.Advance(t.Context(), s.view())
+	require.NoError(t, err)
+	s.Pods[0], err = s.client.CoreV1().Pods("default").Get(t.Context(), "solo-0", metav1.GetOptions{})
+	require.NoError(t, err)
+	replacement := s.start(solo)
+	s.after(time.Second)
+	assert.Equal(t, marks.Surging, phase())
+	assert.Equal(t, "Draining: the replacement of pod default/solo-0 is not Ready.", s.said("n1"))
+
+	s.becomeReady(replacement)
+	assert.Equal(t, "Draining: Ebb is about to evict pod default/solo-0.", s.said("n1"))
+	s.evictErr = func() error {
+		assert.Equal(t, marks.Evicting, phase(), "the phase is stored first")
+		replacement.Spec.NodeName = ""
+		return nil
+	}
+	s.after(time.Second)
+	assert.Equal(t, marks.Binding, phase())
+	assert.Equal(t, "Draining: the replacement of pod default/solo-0 is not bound.", s.said("n1"))
+
+	s.settings.DryRun = true
+	assert.Equal(t, "Draining: Ebb is about to put it back in service. Dry run is on.", s.said("n1"))
+	assert.Equal(t, inService, s.after(time.Second))
+}

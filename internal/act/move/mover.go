@@ -1,0 +1,126 @@
+// Package move takes one pod through its phases: surge, steer, evict, bound and Ready. It is the only
+// code that evicts. Drains and restarts keep the record of a move, and [lifecycle] says which step is due.
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/act/timers"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+)
+
+// evictionRetry is the pause before a pod is tried again.
+const evictionRetry = 2 * time.Second
+
+// Webhook finds out, there and then, whether new pods are sized and steered as a view expects.
+type Webhook interface {
+	Confirm(ctx context.Context, v *decide.View) error
+}
+
+// Mover is not safe for concurrent use.
+type Mover struct {
+	*guarded.Client
+	evict   EvictFunc
+	webhook Webhook
+	// tried has when each pod's eviction was last tried, and refused since when the scheduler refuses each ticket's pod.
+	tried   timers.Set[types.UID]
+	refused timers.Set[string]
+}
+
+// New returns a Mover. The webhook may be nil if no view counts on it.
+func New(client *guarded.Client, evict EvictFunc, webhook Webhook) *Mover {
+	return &Mover{Client: client, evict: evict, webhook: webhook, tried: timers.Set[types.UID]{}, refused: timers.Set[string]{}}
+}
+
+// Setback is an error that has left the pod as it was.
+type Setback struct {
+	Kind SetbackKind
+	// Cause is a sentence, and Err the answer behind it, if there is one.
+	Cause string
+	Err   error
+}
+
+// SetbackKind says what stood in the way.
+type SetbackKind int
+
+// The kinds. All but the last may pass.
+const (
+	WebhookUnproven SetbackKind = iota
+	TicketTaken
+	ViewBehind
+	EvictionRefused
+	ReleaseForbidden
+)
+
+func (s *Setback) Error() string { return s.Cause }
+func (s *Setback) Unwrap() error { return s.Err }
+
+// ErrInDoubt marks a release or an eviction that failed, and may have happened all the same.
+var ErrInDoubt = errors.New("it may have happened")
+
+// Take carries a step out, and reports whether it did. It calls store to record the step, before it touches the pod.
+func (m *Mover) Take(ctx context.Context, v *decide.View, step lifecycle.MoveStep, store func(context.Context) error) (taken bool, err error) {
+	maps.DeleteFunc(m.tried, func(pod types.UID, _ time.Time) bool { return !m.tried.IsWithin(pod, evictionRetry, v.Now) })
+	if _, triedLately := m.tried[step.Record.UID]; triedLately && step.Pod != nil {
+		return false, nil
+	}
+	if step.Do == lifecycle.End && step.Record.Owner != nil {
+		if err := m.withdrawTicket(ctx, v, *step.Record.Owner, step.Note); err != nil {
+			return false, err
+		}
+	}
+	if err := store(ctx); err != nil || step.Pod == nil {
+		return err == nil, err
+	}
+	if step.IsFirst {
+		if err := m.prepareReplacement(ctx, v, step); err != nil {
+			return false, err
+		}
+	}
+	if taken, err = m.touch(ctx, v, step); !taken && step.IsFirst && !errors.Is(err, ErrInDoubt) {
+		if takeBackErr := m.takeBackTicket(ctx, v, step); takeBackErr != nil {
+			return false, takeBackErr
+		}
+	}
+	return taken, err
+}
+
+// prepareReplacement makes sure that the webhook will treat the replacement as the plan did.
+func (m *Mover) prepareReplacement(ctx context.Context, v *decide.View, step lifecycle.MoveStep) error {
+	if step.Record.To != "" && (v.CountsOnWebhook() || v.Steered) {
+		// If this fails, the next view has the templates' sizes and is not steered.
+		if err := m.webhook.Confirm(ctx, v); err != nil {
+			return &Setback{WebhookUnproven, fmt.Sprintf("The webhook was not known to work for the replacement of pod %s: %v.", step.Record.Pod(), err), err}
+		}
+	}
+	return m.offerTicket(ctx, v, step)
+}
+
+// touch releases or evicts the pod, if the API server still has what the step rests on.
+func (m *Mover) touch(ctx context.Context, v *decide.View, step lifecycle.MoveStep) (bool, error) {
+	switch stale, err := m.StaleNode(ctx, v.Cluster, step.Pod, step.Pod.Spec.NodeName, step.Record.To); {
+	case err != nil:
+		return false, err
+	case stale != "":
+		return false, &Setback{Kind: ViewBehind, Cause: fmt.Sprintf("Ebb's view of node %s stayed behind the API server's.", stale)}
+	case step.Do == lifecycle.Release:
+		return m.release(ctx, v, step.Pod)
+	}
+	return m.evictPod(ctx, v, step.Pod, step.Note)
+}
+
+func (m *Mover) record(v *decide.View, kind journal.Kind, pod *corev1.Pod, message string) {
+	node := v.Node(pod.Spec.NodeName)
+	m.Journal.Record(journal.Entry{Kind: kind, Node: node.Name, Pool: node.PoolName(), Pod: cluster.NameOf(pod).String(), Message: message}, pod)
+}

@@ -1,0 +1,133 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/act/steering"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+)
+
+// preemptionLag is how long after nominating a node itself the scheduler may take to mark its victims.
+const preemptionLag = time.Second
+
+// SettleTickets ends a ticket that has served, and with it Ebb's nomination. This
+// one rule covers a finished move, an undo, a crash and a claim removed by hand.
+func (m *Mover) SettleTickets(ctx context.Context, v *decide.View) (changed bool, err error) {
+	for _, ticket := range v.State.Steering.Tickets {
+		changed, ticketErr := m.settleTicket(ctx, v, &ticket)
+		if changed && ticketErr == nil {
+			return true, nil
+		}
+		err = errors.Join(err, ticketErr)
+	}
+	return false, err
+}
+
+func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.Ticket) (changed bool, err error) {
+	live := v.Now.Before(ticket.Expires) && v.InFlight.IsMoving(ticket.Replaces)
+	if ticket.IsOpen() {
+		if live {
+			return false, nil
+		}
+		return true, m.withdrawTicket(ctx, v, ticket.Owner, "")
+	}
+	pod := holderOf(v, ticket)
+	switch {
+	case pod == nil && ticket.IsFresh(v.Now):
+		return false, nil
+	case pod == nil:
+	case marks.IsGatedBy(pod, v.Namespace):
+		return m.giveUpOnGate(ctx, v, ticket, pod)
+	case live && m.awaitsScheduler(pod, v.Now):
+		return false, nil
+	case pod.Status.NominatedNodeName == ticket.To && !isPreempting(v, pod):
+		if err := m.clearNomination(ctx, pod); err != nil {
+			return false, err
+		}
+	}
+	return true, m.retire(ctx, v, ticket, pod)
+}
+
+// clearNomination is needed because before 1.35 a binding leaves it on. On a pending
+// pod it keeps room from others, and tells the autoscaler that the pod needs no new node.
+func (m *Mover) clearNomination(ctx context.Context, pod *corev1.Pod) error {
+	written, err := steering.Nominate(ctx, m.Kubernetes, pod, "")
+	if err != nil {
+		return err
+	}
+	return m.Cache.AwaitWrite(ctx, written)
+}
+
+// giveUpOnGate limits the harm of a gate that will not come off. The ticket
+// stays, so that no sibling is gated, and drains go on without steering.
+func (m *Mover) giveUpOnGate(ctx context.Context, v *decide.View, ticket *state.Ticket, pod *corev1.Pod) (changed bool, err error) {
+	switch {
+	case ticket.IsFresh(v.Now):
+		return false, nil
+	case !v.State.Steering.Barred.IsActive(v.Now):
+		cause := fmt.Sprintf("The scheduling gate does not come off pod %s, and Ebb's log has the refusal.", cluster.NameOf(pod))
+		if err := m.UpdateState(ctx, func(s *state.State) { s.Steering.Rest(cause, v.Now) }); err != nil {
+			return false, err
+		}
+		m.Journal.Record(journal.Entry{Kind: journal.SteeringStopped, Message: cause + " Plans go by the scheduler's own scores."}, pod)
+		return true, nil
+	case pod.Status.NominatedNodeName != "":
+		return true, m.clearNomination(ctx, pod)
+	}
+	return false, nil
+}
+
+// holderOf returns the pod that took the ticket, or nil. It may have lost its owner since.
+func holderOf(v *decide.View, ticket *state.Ticket) *corev1.Pod {
+	for _, pod := range slices.Concat(v.Cluster.PodsOf(ticket.Owner), v.Cluster.UnboundPods()) {
+		if marks.SteeredOf(pod).Stamp == ticket.Stamp {
+			return pod
+		}
+	}
+	return nil
+}
+
+// awaitsScheduler reports whether the scheduler has yet to act on the pod's nomination.
+func (m *Mover) awaitsScheduler(pod *corev1.Pod, now time.Time) bool {
+	if cluster.IsUnschedulable(pod) {
+		return pod.Status.NominatedNodeName != "" && m.refused.Running(marks.SteeredOf(pod).Stamp, now) < preemptionLag
+	}
+	return pod.Spec.NodeName == "" && cluster.IsActive(pod)
+}
+
+// isPreempting tells the scheduler's own nomination from Ebb's. Without it, the pod would look for more victims.
+func isPreempting(v *decide.View, pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && slices.ContainsFunc(v.Cluster.PodsOn(pod.Status.NominatedNodeName), func(other *corev1.Pod) bool {
+		disruption := cluster.PodCondition(other, corev1.DisruptionTarget)
+		return disruption != nil && disruption.Status == corev1.ConditionTrue && disruption.Reason == corev1.PodReasonPreemptionByScheduler
+	})
+}
+
+// retire scores a ticket by where its pod is, and ends it. The pod is nil if it never came.
+func (m *Mover) retire(ctx context.Context, v *decide.View, ticket *state.Ticket, pod *corev1.Pod) error {
+	delete(m.refused, ticket.Stamp)
+	var node, miss string
+	if pod == nil {
+		// A policy that refuses gated pods would otherwise slow every move, and steer none.
+		miss = fmt.Sprintf("The pod of %s that was to go to node %s was refused, or deleted at once.", ticket.Owner, ticket.To)
+	} else if node = pod.Spec.NodeName; node != "" && node != ticket.To {
+		miss = fmt.Sprintf("Pod %s was planned for node %s, and the scheduler chose %s.", cluster.NameOf(pod), ticket.To, node)
+	}
+	return m.endTicket(ctx, v, miss, func(s *state.Steering) bool {
+		ended := s.End(*ticket)
+		if ended && node == ticket.To {
+			s.Misses = 0
+		}
+		return ended
+	})
+}

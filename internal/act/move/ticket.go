@@ -1,0 +1,78 @@
+package move
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+)
+
+// offerTicket stores the ticket that the coming replacement takes, if it is to be steered.
+func (m *Mover) offerTicket(ctx context.Context, v *decide.View, step lifecycle.MoveStep) error {
+	move := step.Record
+	switch {
+	case move.Owner == nil:
+		return nil
+	case !step.Steered:
+		return m.withdrawTicket(ctx, v, *move.Owner, "")
+	}
+	life := v.Settings.NodeOptimization.DrainTimeout.Duration + move.Grace()
+	ticket := state.Ticket{Replaces: move.UID, Owner: *move.Owner, To: move.To, Expires: v.Now.Add(life).UTC()}
+	if move.Owner.GroupKind() == cluster.StatefulSetKind {
+		ticket.Name = move.Name
+	}
+	var offered bool
+	if err := m.UpdateState(ctx, func(s *state.State) { offered = s.Steering.Offer(ticket) }); err != nil || offered {
+		return err
+	}
+	return &Setback{Kind: TicketTaken, Cause: "An earlier replacement of its workload was still being steered."}
+}
+
+// takeBackTicket is for a step that did not happen. The ticket would otherwise
+// go to the replacement of a sibling, which was never checked against that node.
+func (m *Mover) takeBackTicket(ctx context.Context, v *decide.View, step lifecycle.MoveStep) error {
+	if !step.Steered || step.Record.Owner == nil {
+		return nil
+	}
+	// The ticket's two writes would wake the loop for another try at once.
+	m.tried[step.Record.UID] = v.Now
+	return m.UpdateState(ctx, func(s *state.State) { s.Steering.Withdraw(*step.Record.Owner) })
+}
+
+// withdrawTicket takes back an owner's open ticket. A miss says how its replacement got past it, or is empty.
+func (m *Mover) withdrawTicket(ctx context.Context, v *decide.View, owner cluster.Ref, miss string) error {
+	if !v.State.Steering.TicketOf(owner).IsOpen() {
+		return nil
+	}
+	return m.endTicket(ctx, v, miss, func(s *state.Steering) bool { return s.Withdraw(owner) })
+}
+
+// endTicket counts the miss, if there is one, only when end reports that the ticket was still as the view has it.
+func (m *Mover) endTicket(ctx context.Context, v *decide.View, miss string, end func(*state.Steering) bool) error {
+	var (
+		missed bool
+		bar    *state.BackOff
+	)
+	err := m.UpdateState(ctx, func(s *state.State) {
+		if missed = end(&s.Steering) && miss != ""; missed {
+			s.Steering.NoteMiss(miss, v.Now)
+		}
+		bar = s.Steering.Barred
+	})
+	if err != nil || !missed {
+		return err
+	}
+	m.Journal.Record(journal.Entry{Kind: journal.SteeringMissed, Message: miss})
+	if bar.IsActive(v.Now) {
+		m.Journal.Record(journal.Entry{
+			Kind:    journal.SteeringStopped,
+			Message: fmt.Sprintf("Replacements keep missing their planned nodes, so plans go by the scheduler's own scores until %s.", text.Time(bar.Until)),
+		})
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package control
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/methods"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+)
+
+// setDryRunsAside logs the actions of the methods that are in dry run, and returns the others.
+func (l *loop) setDryRunsAside(view *decide.View, actions []decide.Action) ([]decide.Action, error) {
+	for _, method := range methods.On(view) {
+		name := method.Name()
+		if len(methods.SwitchesAgainst(view, name)) == 0 || name == ebbv1.Evictor && view.Settings.NodeOptimization.Enabled {
+			continue
+		}
+		l.announce(view, slices.DeleteFunc(slices.Clone(actions), func(a decide.Action) bool { return a.By != name }), name)
+		actions = slices.DeleteFunc(actions, func(a decide.Action) bool { return a.By == name })
+	}
+	return actions, l.announceEvictor(view)
+}
+
+// announceEvictor gives the Evictor its dry run while node optimization, which
+// takes all of its nodes and more, is on.
+func (l *loop) announceEvictor(view *decide.View) error {
+	s := *view.Settings
+	if !s.NodeOptimization.Enabled || !s.Evictor.Enabled || !s.Evictor.DryRun || view.Now.Before(l.nextEvictorDryRun) {
+		return nil
+	}
+	l.nextEvictorDryRun = view.Now.Add(s.Evictor.Interval.Duration)
+	s.NodeOptimization.Enabled = false
+	alone := view.Input
+	alone.Settings = &s
+	plan, err := planner.Plan(decide.NewView(alone), planner.Options{})
+	if err != nil {
+		return fmt.Errorf("planning for the Evictor: %w", err)
+	}
+	l.announce(view, plan.Actions, ebbv1.Evictor)
+	return nil
+}
+
+type announcement struct {
+	by   ebbv1.Method
+	node string
+}
+
+// announce logs each step of a dry run when its node enters the plan.
+func (l *loop) announce(view *decide.View, actions []decide.Action, by ebbv1.Method) {
+	before := maps.Clone(l.announced)
+	maps.DeleteFunc(l.announced, func(a announcement, _ bool) bool { return a.by == by })
+	for _, step := range explain.Steps(view, actions) {
+		key := announcement{by, step.Node}
+		l.announced[key] = true
+		if before[key] {
+			continue
+		}
+		message := fmt.Sprintf("%s would empty it, with %s", by, text.Count(len(step.Moves)+len(step.Expendable), "eviction"))
+		if step.LowersMinimumTo > 0 {
+			message += fmt.Sprintf(", and lower the pool's minimum to %d", step.LowersMinimumTo)
+		}
+		l.journal.Record(journal.Entry{Kind: journal.DryRun, Node: step.Node, Pool: step.Pool, Message: message + "."})
+	}
+}

@@ -1,0 +1,126 @@
+// Package explain puts a plan into the terms that users read: steps, reasons, fates, and the fixes that would free more.
+package explain
+
+import (
+	"math"
+	"strings"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+)
+
+// Plan plans the whole cluster and explains every node.
+func Plan(v *decide.View) (*ebbv1.Plan, error) {
+	plan, _, err := planWithFixes(v)
+	return plan, err
+}
+
+func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
+	result, err := planOf(v, planner.Options{Explain: func(*decide.Node) bool { return true }})
+	if err != nil {
+		return nil, rankedFixes{}, err
+	}
+	plan := &ebbv1.Plan{TypeMeta: ebbv1.TypeMeta("Plan"), Steering: steeringOf(v), Steps: Steps(v, result.Actions), Nodes: []ebbv1.NodeVerdict{}}
+	counts := map[ebbv1.Verdict]int{}
+	for _, n := range result.Verdicts {
+		plan.Nodes = append(plan.Nodes, n.NodeVerdict)
+		counts[n.Verdict]++
+	}
+	fixes, err := rankFixes(v, result)
+	plan.Summary = ebbv1.Summary{
+		Nodes: len(v.Nodes), Remove: counts[ebbv1.Remove], Held: counts[ebbv1.Held], Needed: counts[ebbv1.Needed], Skipped: counts[ebbv1.Skipped],
+		Freed: savings(v, plan.Steps),
+	}
+	fixes.fillIn(&plan.Summary)
+	for _, step := range plan.Steps {
+		plan.Summary.Moves += len(step.Moves)
+	}
+	return plan, fixes, err
+}
+
+// planOf adds what each claimed node is waiting for. That comes first, since a workspace holds one simulation.
+func planOf(v *decide.View, options planner.Options) (*planner.Result, error) {
+	awaited := make([][]ebbv1.Reason, len(v.Claimed))
+	for i, n := range v.Claimed {
+		var err error
+		if awaited[i], err = Awaited(v, n); err != nil {
+			return nil, err
+		}
+	}
+	result, err := planner.Plan(v, options)
+	if err != nil {
+		return nil, err
+	}
+	for i, n := range v.Claimed {
+		result.Verdicts[n.Index].Reasons = awaited[i]
+	}
+	return result, nil
+}
+
+// Steps returns a step for each node that the actions remove.
+func Steps(v *decide.View, actions []decide.Action) []ebbv1.Step {
+	steps := []ebbv1.Step{}
+	for _, action := range actions {
+		for _, node := range action.Remove {
+			step := ebbv1.Step{Node: node, Pool: v.Node(node).PoolName(), By: action.By, Moves: []ebbv1.Move{}, LowersMinimumTo: action.LowersMinimumTo}
+			for _, move := range action.MovesFrom(node) {
+				if move.To == "" {
+					step.Expendable = append(step.Expendable, move.Public().Pod)
+				} else {
+					step.Moves = append(step.Moves, move.Public())
+				}
+			}
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+func steeringOf(v *decide.View) ebbv1.Steering {
+	switch {
+	case !v.Steered:
+		return ebbv1.SteeringOff
+	case v.SteeringAssumed:
+		return ebbv1.SteeringAssumed
+	}
+	return ebbv1.SteeringProven
+}
+
+func savings(v *decide.View, steps []ebbv1.Step) ebbv1.Savings {
+	var saved ebbv1.Savings
+	var freed, total float64
+	costOf := v.NodeCost()
+	for _, n := range v.Nodes {
+		total += costOf(n)
+	}
+	for _, step := range steps {
+		n := v.Node(step.Node)
+		cores, memoryGiB, gpus := sizeOf(n)
+		saved.Cores, saved.MemoryGiB, saved.GPUs = saved.Cores+cores, saved.MemoryGiB+memoryGiB, saved.GPUs+gpus
+		freed += costOf(n)
+		if n.HourlyPrice() > 0 {
+			saved.HourlyPrice += n.HourlyPrice()
+			saved.PricedNodes++
+		}
+	}
+	if total > 0 {
+		saved.Percent = rounded(100*freed/total, 1)
+	}
+	saved.Cores, saved.MemoryGiB, saved.HourlyPrice = rounded(saved.Cores, 3), rounded(saved.MemoryGiB, 1), rounded(saved.HourlyPrice, 4)
+	return saved
+}
+
+func sizeOf(n *decide.Node) (cores, memoryGiB float64, gpus int64) {
+	for name, amount := range n.Status.Allocatable {
+		if strings.HasSuffix(string(name), "/gpu") {
+			gpus += amount.Value()
+		}
+	}
+	return float64(n.Status.Allocatable.Cpu().MilliValue()) / 1000, float64(n.Status.Allocatable.Memory().Value()) / (1 << 30), gpus
+}
+
+func rounded(x float64, decimals int) float64 {
+	scale := math.Pow10(decimals)
+	return math.Round(x*scale) / scale
+}

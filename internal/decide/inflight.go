@@ -1,0 +1,115 @@
+package decide
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+)
+
+// InFlight is what the running actions have reserved, as the claims and the state record it.
+// A simulation keeps their room for them, and [View.Rival] their workloads and PodDisruptionBudgets.
+type InFlight struct {
+	// Drains are the nodes that are being emptied, the oldest claim first.
+	Drains []*Node
+	// Moves are those of the drains and of a restart.
+	Moves []marks.Move
+}
+
+func (v *View) findInFlight() (running InFlight) {
+	for _, n := range v.Claimed {
+		if n.Claim != nil && n.Claim.Step == ebbv1.Draining {
+			running.Drains, running.Moves = append(running.Drains, n), append(running.Moves, n.Claim.Moves...)
+		}
+	}
+	slices.SortStableFunc(running.Drains, func(a, b *Node) int { return a.Claim.ClaimedAt.Compare(b.Claim.ClaimedAt) })
+	if restart := v.State.Restart; restart != nil {
+		running.Moves = append(running.Moves, restart.Move)
+	}
+	return running
+}
+
+// IsMoving reports whether a running action is moving the pod with this UID.
+func (f InFlight) IsMoving(pod types.UID) bool {
+	return slices.ContainsFunc(f.Moves, func(move marks.Move) bool { return move.UID == pod })
+}
+
+// PodOf returns the pod that a move takes, or nil once it is gone.
+func (v *View) PodOf(move marks.Move) *corev1.Pod {
+	pods := cluster.InNamespace(v.Cluster.Pods, move.Namespace)
+	i, found := slices.BinarySearchFunc(pods, move.Name, func(pod *corev1.Pod, name string) int { return strings.Compare(pod.Name, name) })
+	if found && pods[i].UID == move.UID {
+		return pods[i]
+	}
+	return nil
+}
+
+// HasBegun is false of a move that is on record, and has done nothing to its pod.
+func (v *View) HasBegun(move marks.Move) bool {
+	pod := v.PodOf(move)
+	return pod == nil || !cluster.IsActive(pod) || marks.IsReleased(pod)
+}
+
+// Rival returns a running move that has the pod's workload, or the last disruption that one of its PodDisruptionBudgets allows.
+func (v *View) Rival(pod *corev1.Pod) (marks.Move, bool) {
+	owner, _ := cluster.ControllerOf(pod)
+	spent := map[*policyv1.PodDisruptionBudget]int32{}
+	for _, move := range v.InFlight.Moves {
+		other := v.PodOf(move)
+		switch {
+		case !v.HasBegun(move) && other.Spec.NodeName == pod.Spec.NodeName:
+			continue // The pod's own drain replaces this record.
+		case move.Owner != nil && *move.Owner == owner:
+			return move, true
+		case other == nil || !cluster.IsActive(other):
+			continue // The status of its PodDisruptionBudget shows the eviction.
+		}
+		for _, pdb := range v.Cluster.BudgetsFor(marks.AsOwned(other)) {
+			if spent[pdb]++; spent[pdb] >= pdb.Status.DisruptionsAllowed && slices.Contains(v.Cluster.BudgetsFor(pod), pdb) {
+				return move, true
+			}
+		}
+	}
+	return marks.Move{}, false
+}
+
+// IsDraining reports whether a drain is, or may be, under way. One whose node the
+// autoscaler has taken could still resume, until it times out.
+func (v *View) IsDraining() bool {
+	return slices.ContainsFunc(v.Claimed, func(n *Node) bool {
+		if n.ClaimErr != nil {
+			return true
+		}
+		timedOut := v.Now.Sub(n.Claim.Since) > v.Settings.NodeOptimization.DrainTimeout.Duration
+		return n.Claim.Step == ebbv1.Draining && (!timedOut || !marks.IsBeingDeleted(n.Node))
+	})
+}
+
+// IsRestarting reports whether a pod is being replaced for its size. No drain starts meanwhile.
+func (v *View) IsRestarting() bool { return v.State.Restart != nil }
+
+// AutoscalerDrain returns a node that the autoscaler is draining itself, or "".
+// Its pods need room and budgets that Ebb would otherwise count on.
+func (v *View) AutoscalerDrain() string {
+	// A taint older than the autoscaler's longest drain was left behind.
+	longest := v.Settings.AutoscalerProfile.MaxGracefulTermination + 5*time.Minute
+	for _, n := range v.Nodes {
+		since, known := marks.TaintedAt(n.Node, marks.ToBeDeleted)
+		if !known || v.Now.Sub(since) > longest {
+			continue
+		}
+		for _, pod := range v.Cluster.PodsOn(n.Name) {
+			if !cluster.IsFinished(pod) && !cluster.GoesWithNode(pod) && !v.IsExpendable(pod) {
+				return n.Name
+			}
+		}
+	}
+	return ""
+}

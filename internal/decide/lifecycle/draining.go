@@ -1,0 +1,208 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/text"
+)
+
+const (
+	// bindingsInFlight is how long after a cordon the scheduler may still bind a pod that it chose before.
+	bindingsInFlight = 500 * time.Millisecond
+	// pdbLag is how long the status of a PodDisruptionBudget, or of a quota, may trail its pods.
+	pdbLag = 10 * time.Second
+	// proofLife is how long a pod that an earlier drain sent to a node vouches for it.
+	proofLife = time.Hour
+)
+
+// draining evicts the node's pods, until none has moved for too long.
+func (c claimed) draining() (Decision, error) {
+	decision, err := c.nextInDrain()
+	deadline := c.deadline()
+	if c.view.Now.After(deadline) {
+		cause := "No pod moved for " + text.Duration(c.drainTimeout())
+		if len(decision.Awaits) > 0 {
+			cause += ", and " + decision.Awaits[0].Message
+		}
+		return due(Undo{Cause: cause + ".", TimedOut: true}), nil
+	}
+	left := slices.DeleteFunc(c.podsToMove(), marks.IsReleased)
+	decision.Awaits = append(decision.Awaits, Await{
+		Message: fmt.Sprintf("%s left to evict; Ebb gives up at %s unless a pod moves", text.Count(len(left), "pod"), text.Time(deadline)),
+		Fix:     c.keepIt(), Until: deadline,
+	})
+	return decision, err
+}
+
+// deadline gives a pod its grace period, and a replacement that is Ready the time that it needs to settle.
+func (c claimed) deadline() time.Time {
+	var grace, settling time.Duration
+	for _, move := range c.Claim.Moves {
+		grace = max(grace, move.Grace())
+	}
+	for _, pod := range c.view.ReplacementsOf(c.Claim) {
+		if cluster.IsPodReady(pod) {
+			settling = max(settling, c.view.Holds.SettleTime(pod))
+		}
+	}
+	return c.Claim.Since.Add(c.drainTimeout() + grace + settling)
+}
+
+func (c claimed) nextInDrain() (Decision, error) {
+	if c.view.Now.Sub(c.Claim.ClaimedAt) < bindingsInFlight {
+		return awaiting("the scheduler may yet bind a pod that it chose before the cordon"), nil
+	}
+	if pod := c.newcomer(); pod != nil {
+		return undo("Pod %s was put on it despite the cordon.", cluster.NameOf(pod)), nil
+	}
+	// One pod moves at a time, so the next waits for any that is under way.
+	if decision := c.followMoves(); decision.Due != nil || len(decision.Awaits) > 0 {
+		return decision, nil
+	}
+	if len(c.podsToMove()) == 0 {
+		if shortages := c.view.Shortages(c.Claim.Disrupted); len(shortages) > 0 {
+			return awaiting("%s", shortages[0]), nil
+		}
+		return due(Enter{ebbv1.Waiting}), nil
+	}
+	if decision, held := c.heedHolds(); held {
+		return decision, nil
+	}
+	if node := c.view.AutoscalerDrain(); node != "" {
+		return awaiting("the autoscaler is draining node %s", node), nil
+	}
+	if c.view.IsRestarting() {
+		return awaiting("pod %s is being restarted for its size", c.view.State.Restart.Pod()), nil
+	}
+	return c.moveNextPod()
+}
+
+// newcomer returns a pod that was created after the claim and runs here all
+// the same. Evicting it would only bring the next.
+func (c claimed) newcomer() *corev1.Pod {
+	for _, pod := range c.podsToMove() {
+		if pod.CreationTimestamp.After(c.Claim.ClaimedAt.Add(bindingsInFlight)) {
+			return pod
+		}
+	}
+	return nil
+}
+
+// heedHolds is for the holds that the drain itself may have caused, which get a moment to pass.
+func (c claimed) heedHolds() (_ Decision, held bool) {
+	waitFor := func(hold holds.Hold) Decision {
+		return Decision{Awaits: []Await{{Message: strings.TrimSuffix(hold.Message, "."), Fix: hold.Fix}}}
+	}
+	if hold, found := c.unyieldingPDB(); found {
+		if c.elapsed() > pdbLag {
+			return due(Undo{Cause: hold.Message}), true
+		}
+		return waitFor(hold), true
+	}
+	hold, found := c.lastingDowntime()
+	if !found || len(c.remains().pods) > 0 {
+		// A pod that is still ending may have the quota that the next replacement needs.
+		return waitFor(hold), found
+	}
+	return waitFor(hold).atMost(pdbLag, "downtime", Undo{Cause: hold.Message}), true
+}
+
+// unyieldingPDB finds a PodDisruptionBudget that allows no eviction although all of its
+// pods are healthy. Any other is waited for, as this drain may have spent it.
+func (c claimed) unyieldingPDB() (holds.Hold, bool) {
+	for _, pod := range c.podsToMove() {
+		for _, hold := range c.view.Holds.Pod(pod) {
+			if hold.Code != ebbv1.DisruptionBudget {
+				continue
+			}
+			status := c.view.Cluster.BudgetsFor(marks.AsOwned(pod))[0].Status
+			if status.CurrentHealthy >= status.ExpectedPods && len(status.DisruptedPods) == 0 {
+				return hold, true
+			}
+		}
+	}
+	return holds.Hold{}, false
+}
+
+// lastingDowntime finds a pod that is held as its workload's last, and not because that is getting over a move.
+func (c claimed) lastingDowntime() (holds.Hold, bool) {
+	for _, pod := range c.podsToMove() {
+		for _, hold := range c.view.Holds.Pod(pod) {
+			if hold.Code == ebbv1.Downtime && c.view.Holds.Recovering(pod) == "" {
+				return hold, true
+			}
+		}
+	}
+	return holds.Hold{}, false
+}
+
+func (c claimed) moveNextPod() (Decision, error) {
+	rest, stuck, err := placement.RestOfDrain(c.view, c.Node)
+	switch {
+	case err != nil:
+		return Decision{}, err
+	case len(stuck) > 0:
+		return due(Undo{Cause: stuck[0].Message}), nil
+	case len(rest) == 0:
+		return awaiting("a released pod has not been restored"), nil
+	}
+	if cause := c.causeToWait(rest[0]); cause != "" {
+		return awaiting("%s", cause), nil
+	}
+	claim, step := *c.Claim, Begin(c.view, rest[0], "")
+	if len(claim.Moves) == 0 {
+		claim.Since = c.view.Now // The wait for earlier replacements must not use up this move's time.
+	}
+	// A move that was recorded and not made has just been checked afresh, like any other.
+	claim.Moves = slices.DeleteFunc(slices.Clone(claim.Moves), func(move marks.Move) bool { return !c.view.HasBegun(move) })
+	claim.Destinations = decide.Destinations(rest)
+	return due(MovePod{step, claim.With(step.Record)}), nil
+}
+
+func (c claimed) causeToWait(move decide.Move) string {
+	pod := move.Pod
+	if cause := c.view.Holds.Recovering(pod); cause != "" && !c.view.IsExpendable(pod) {
+		return cause
+	}
+	if shortage, found := c.canary(move.To); found {
+		return shortage.String()
+	}
+	if rival, found := c.view.Rival(pod); found {
+		return fmt.Sprintf("pod %s has to move before pod %s can", rival.Pod(), cluster.NameOf(pod))
+	}
+	if !move.ReplacementFirst && !c.view.Holds.BudgetAllows(pod) {
+		return fmt.Sprintf("the PodDisruptionBudget of pod %s allows no disruption", cluster.NameOf(pod))
+	}
+	return ""
+}
+
+// canary returns a replacement that shows, or has yet to show, whether the next pod would start on a node.
+// Waiting for it keeps a bad node or a broken registry from taking one workload after another.
+func (c claimed) canary(destination string) (decide.Shortage, bool) {
+	for _, shortage := range c.view.Shortages(c.Claim.Disrupted) {
+		if pod := shortage.Pod; pod != nil && (cluster.HasFailedToStart(pod) || pod.Spec.NodeName == destination && !c.isProven(destination)) {
+			return shortage, true
+		}
+	}
+	return decide.Shortage{}, false
+}
+
+// isProven reports whether a replacement has lately become available on a node.
+func (c claimed) isProven(node string) bool {
+	replacements := c.view.ReplacementsOf(c.Claim)
+	return slices.ContainsFunc(c.view.Cluster.PodsOn(node), func(pod *corev1.Pod) bool {
+		wasSent := marks.SteeredOf(pod).To == node && c.view.Now.Sub(pod.CreationTimestamp.Time) < proofLife
+		return (wasSent || slices.Contains(replacements, pod)) && c.view.Holds.IsAvailable(pod)
+	})
+}

@@ -1,0 +1,89 @@
+// Package removal has the methods that empty a node onto the room that the others have.
+package removal
+
+import (
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
+	"github.com/ebb-autoscaler/ebb/internal/settings"
+)
+
+// NodeOptimization removes every node that it can.
+type NodeOptimization struct{}
+
+// Name implements methods.Method.
+func (NodeOptimization) Name() ebbv1.Method { return ebbv1.NodeOptimization }
+
+// Off implements methods.Method.
+func (NodeOptimization) Off(v *decide.View) []ebbv1.Reason {
+	if v.Settings.NodeOptimization.Enabled {
+		return nil
+	}
+	return []ebbv1.Reason{eligibility.Switch(v, "Node optimization is off.", settings.NodeOptimizationEnabled, true)}
+}
+
+// DryRun implements methods.Method.
+func (NodeOptimization) DryRun(*decide.View) []ebbv1.Reason { return nil }
+
+// Wants implements methods.Method.
+func (NodeOptimization) Wants(*placement.Simulation, *decide.Node) bool { return true }
+
+// Propose implements methods.Method.
+func (m NodeOptimization) Propose(s *placement.Simulation, candidates []*decide.Node) {
+	removeAll(s, candidates, m.Name(), m.Wants)
+}
+
+// Evictor removes the nodes whose utilization is under a threshold.
+type Evictor struct{}
+
+// Name implements methods.Method.
+func (Evictor) Name() ebbv1.Method { return ebbv1.Evictor }
+
+// Off implements methods.Method.
+func (Evictor) Off(v *decide.View) []ebbv1.Reason {
+	if v.Settings.Evictor.Enabled {
+		return nil
+	}
+	return []ebbv1.Reason{eligibility.Switch(v, "The Evictor is off.", settings.EvictorEnabled, true)}
+}
+
+// DryRun implements methods.Method.
+func (Evictor) DryRun(v *decide.View) []ebbv1.Reason {
+	if !v.Settings.Evictor.DryRun {
+		return nil
+	}
+	return []ebbv1.Reason{eligibility.Switch(v, "Dry run is on.", settings.EvictorDryRun, false)}
+}
+
+// Wants is false beside node optimization, which takes all that the Evictor would.
+func (Evictor) Wants(s *placement.Simulation, n *decide.Node) bool {
+	return !s.Settings.NodeOptimization.Enabled && s.Utilization(n) < s.Settings.Evictor.Threshold
+}
+
+// Propose implements methods.Method.
+func (m Evictor) Propose(s *placement.Simulation, candidates []*decide.Node) {
+	removeAll(s, candidates, m.Name(), m.Wants)
+}
+
+// removeAll empties every candidate that it can and still wants. The first pass leaves out nodes that have taken
+// pods in, so that a pod moves a second time only when nothing else frees a node. The last pass frees none.
+func removeAll(s *placement.Simulation, candidates []*decide.Node, by ebbv1.Method, wants func(*placement.Simulation, *decide.Node) bool) {
+	for pass := 0; len(candidates) > 0; pass++ {
+		var staying []*decide.Node
+		for i, n := range candidates {
+			wasLeaving, spared := s.ExpectToStay(n), pass == 0 && s.HasArrivals(n)
+			if !spared && wants(s, n) && s.TryToRemove(n, by) {
+				continue
+			}
+			if staying = append(staying, n); wasLeaving && s.Steered {
+				// Its room may let another go in its place.
+				s.ExpectToLeave(candidates[i+1:], by)
+			}
+		}
+		if pass > 0 && len(staying) == len(candidates) {
+			return
+		}
+		candidates = s.InOrderOfWorth(staying)
+	}
+}

@@ -1,0 +1,129 @@
+package placement
+
+import (
+	"slices"
+
+	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/simulator"
+)
+
+// attempt is the outcome of trying to empty a node.
+type attempt struct {
+	from   *site
+	placed []seating
+	// stuck are the pods that fit nowhere.
+	stuck []*mover
+	// keepsRolloutRoom is true if no pod may take a rollout's last room, and cramped is the latest rollout to stand in the way.
+	keepsRolloutRoom bool
+	cramped          *surge
+	// departed are the replacements of the pods that have left, in this attempt or in the real drain.
+	departed []simulator.Placement
+}
+
+// seating is a pod with the place that it has been given.
+type seating struct {
+	*mover
+	to   *site
+	move decide.Move
+}
+
+// purpose is what an attempt is for.
+type purpose bool
+
+const (
+	// toRemove ends at the first pod that can never fit, and keeps room for rollouts.
+	toRemove purpose = false
+	// toCheck tries every pod, and minds only them.
+	toCheck purpose = true
+)
+
+// tryToEmpty cordons a node and moves its pods one at a time. The node stays,
+// because the scheduler counts it as a spread domain until it is deleted.
+// The caller must keep the attempt or drop it.
+func (s *Simulation) tryToEmpty(from *site, why purpose) attempt {
+	s.simulator.Fork()
+	cordoned := *from.Node
+	cordoned.Spec.Taints = slices.Clone(cordoned.Spec.Taints)
+	marks.Cordon(&cordoned)
+	marks.SetTaint(&cordoned, marks.CordonTaint, true)
+	s.simulator.Update(from.simulated, &cordoned)
+
+	a := attempt{from: from, departed: s.replacementsSoFar(from), keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil}
+	if a.keepsRolloutRoom {
+		if a.cramped = s.reseatOff(from); a.cramped != nil {
+			return a
+		}
+	}
+	if s.moveAll(&a, why); len(a.stuck) == 0 && a.keepsRolloutRoom {
+		a.cramped = s.reseatAfter(a.placed)
+	}
+	return a
+}
+
+func (a attempt) succeeded() bool { return len(a.stuck) == 0 && a.cramped == nil }
+
+func (s *Simulation) moveAll(a *attempt, why purpose) {
+	from := a.from
+	all := slices.Concat(s.moversOn(from), from.arrivals)
+	sortForEviction(all, from.simulated.Allocatable())
+	for waiting := all; len(waiting) > 0; {
+		var later []*mover
+		placedBefore := len(a.placed)
+		for _, m := range waiting {
+			var p seating
+			moved := false
+			if m.roomless = !s.hasRoomFor(m, from); !m.roomless {
+				p, moved = s.move(m, a)
+			}
+			switch {
+			case moved:
+				a.placed, a.departed = append(a.placed, p), append(a.departed, simulator.Placement{Pod: m.replacement, Node: p.to.simulated})
+			case !m.roomless && m.dependsOnAny(all):
+				later = append(later, m)
+			case why == toRemove:
+				a.stuck = append(a.stuck, m)
+				return
+			default:
+				a.stuck = append(a.stuck, m)
+			}
+		}
+		if waiting = later; len(a.placed) == placedBefore {
+			a.stuck = append(a.stuck, later...)
+			break
+		}
+	}
+}
+
+// drop undoes an attempt. Replacements are large, so those of a node that stays are not kept.
+func (s *Simulation) drop(a attempt) {
+	s.simulator.Revert()
+	a.from.movers = nil
+	for _, p := range a.placed {
+		p.to.used.use = p.to.used.minus(p.use)
+	}
+}
+
+// keep makes a successful attempt part of the simulated cluster.
+func (s *Simulation) keep(a attempt) {
+	if a.from.node == s.watched.node {
+		s.watched.fates = s.fates(a)
+	}
+	for _, pod := range s.Cluster.PodsOn(a.from.Name) {
+		if !cluster.GoesWithNode(pod) {
+			s.simulator.Remove(pod, a.from.simulated)
+		}
+	}
+	s.simulator.Commit()
+	if s.Steered {
+		s.addSelectorsOn(a.from, s.leaversReach)
+	}
+	a.from.emptied, a.from.arrivals = true, nil
+	if a.from.Pool != nil && a.from.IsServing() {
+		s.left[a.from.Pool]--
+	}
+	for _, p := range a.placed {
+		p.to.arrivals, p.to.leaving = append(p.to.arrivals, p.mover), 0
+	}
+}

@@ -1,0 +1,44 @@
+package record_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb-autoscaler/ebb/internal/store/record"
+)
+
+type pool struct {
+	Minimum int `json:"minimum,omitempty"`
+}
+
+type stored struct {
+	Version int             `json:"version"`
+	Paused  bool            `json:"paused,omitempty"`
+	Pools   map[string]pool `json:"pools,omitempty"`
+}
+
+var format = record.Format[stored]{Oldest: 1, Version: 1}
+
+func TestAWriteKeepsWhatANewerEbbAdded(t *testing.T) {
+	data := []byte(`{"version":1,"paused":true,"saved":9007199254740993,"pools":{"a":{"minimum":2,"price":3},"b":{"price":4}}}`)
+	value, err := format.Decode(data)
+	require.NoError(t, err)
+
+	value.Paused, value.Pools = false, map[string]pool{"a": {Minimum: 1}}
+
+	assert.Equal(t, `{"pools":{"a":{"minimum":1,"price":3}},"saved":9007199254740993,"version":1}`, string(format.Encode(value, data)))
+}
+
+func TestARecordThatCannotBeReadSaysWhy(t *testing.T) {
+	for data, want := range map[string]string{
+		`{"version":2,"paused":"a new shape"}`: "format version 2 and this Ebb reads up to 1",
+		`{}`:                                   "format version 0",
+		`{"version":1,"paused":3}`:             "paused",
+		`{"version":1,`:                        "unexpected end",
+	} {
+		_, err := format.Decode([]byte(data))
+		assert.ErrorContains(t, err, want)
+	}
+}
