@@ -21,7 +21,7 @@ type Config struct {
 	// Pools is required. The caller runs it.
 	Pools *pools.Cache
 	// Policy is optional. Without one, the back end's own answers are served,
-	// and the pools that it calls fixed are hidden.
+	// and the pools that it calls fixed or the cloud's to scale are hidden.
 	Policy    Policy
 	Observers Observers
 	Logger    logr.Logger
@@ -56,7 +56,7 @@ type Policy interface {
 // backendPolicy leaves the back end's answers as they are.
 type backendPolicy struct{}
 
-func (backendPolicy) Hidden(pool pools.Pool) bool                { return pool.Fixed }
+func (backendPolicy) Hidden(pool pools.Pool) bool                { return pool.Scaling.IsHidden() }
 func (backendPolicy) PoolMinimum(pool pools.Pool) int            { return pool.MinSize }
 func (backendPolicy) NodeMinimum(pool pools.Pool, _ string) int  { return pool.MinSize }
 func (backendPolicy) CheckDelete(pools.Pool, []pools.Node) error { return nil }

@@ -114,11 +114,12 @@ func TestThePolicySetsEachNodesMinimum(t *testing.T) {
 }
 
 func TestAHiddenPoolDoesNotExist(t *testing.T) {
-	fixed := poolstest.Pool("batch", "x")
-	fixed.Fixed = true
+	fixed, clouds := poolstest.Pool("batch", "x"), poolstest.Pool("batch", "x")
+	fixed.Scaling, clouds.Scaling = pools.Fixed, pools.CloudAutoscaled
 	for _, cfg := range []externalgrpc.Config{
 		{Pools: poolstest.ReadCache(t, poolstest.NewBackend(poolstest.Pool("batch", "x"))), Policy: policy{}},
 		{Pools: poolstest.ReadCache(t, poolstest.NewBackend(fixed))},
+		{Pools: poolstest.ReadCache(t, poolstest.NewBackend(clouds))},
 	} {
 		ca := start(t, cfg)
 		assert.Empty(t, ca.call("NodeGroups"))

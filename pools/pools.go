@@ -27,34 +27,17 @@ type Pool struct {
 	// TargetSize counts the machines that run or are asked for, less those being deleted.
 	TargetSize int
 	Instances  []Instance
-	// MinimumLowerable is true when [MinimumSetter] can change MinSize.
+	Scaling    Scaling
+	Deletion   Deletion
+	// MinimumLowerable is true when [MinimumSetter] can change MinSize, whoever resizes the pool.
 	MinimumLowerable bool
 	// LowestMinimum is the smallest minimum that the cloud accepts, if that is above zero.
 	LowestMinimum int
-	// Fixed is true when the cloud says that autoscaling is off.
-	Fixed bool
-	// CloudAutoscaled is true when the cloud's own autoscaler resizes the pool.
-	// That one never calls Ebb, and no second autoscaler may see the pool.
-	CloudAutoscaled bool
-	// CannotDelete says why DeleteNodes could not remove one named machine
-	// safely, and what would change that. It is empty if it can.
-	CannotDelete Obstacle
-	// RefusesDeletion is true when that obstacle also makes DeleteNodes fail,
-	// so that the autoscaler would drain a node for nothing.
-	RefusesDeletion bool
-	// AllOrNothing is true when the pool runs only at zero or at its maximum.
-	AllOrNothing bool
 	// Upgrading is true while the cloud replaces the pool's machines.
 	Upgrading bool
 	// Debug is free text for the autoscaler's logs.
 	Debug  string
 	Advice Advice
-}
-
-// Obstacle is something that a back end knows it cannot do. Both fields are whole sentences.
-type Obstacle struct {
-	Cause string
-	Fix   string
 }
 
 // Advice is what an operator needs to know of a pool's cloud. Any field may be empty.

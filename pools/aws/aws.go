@@ -135,7 +135,7 @@ func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 			pool.Upgrading = upgrading
 			return err
 		})
-		pool.CannotDelete = b.obstacle(g, withPolicies.Has(g.name), cmp.Or(policiesErr, detailsErr))
+		pool.Deletion = b.deletion(g, withPolicies.Has(g.name), cmp.Or(policiesErr, detailsErr))
 		return pool, nil
 	})
 }

@@ -45,7 +45,7 @@ func TestTagsDecideWhatIsFoundAndWhatIsFixed(t *testing.T) {
 				assert.Empty(t, f.pools())
 				return
 			}
-			assert.Equal(t, c.fixed, f.pool().Fixed)
+			assert.Equal(t, c.fixed, f.pool().Scaling == pools.Fixed)
 			require.NoError(t, f.delete(f.node(1)), "a fixed pool can lose a machine too")
 		})
 	}

@@ -85,9 +85,11 @@ func (g group) pool(failure *pools.InstanceError) pools.Pool {
 		MaxSize:          g.maximum(),
 		TargetSize:       g.desired,
 		MinimumLowerable: true,
-		Fixed:            !g.autoscaled,
 		Debug:            fmt.Sprintf("Auto Scaling group %s (%d to %d)", g.name, g.minimum(), g.maximum()),
 		Advice:           g.advice(),
+	}
+	if !g.autoscaled {
+		pool.Scaling = pools.Fixed
 	}
 	if string(g.id) != g.name {
 		pool.Alias = g.name
@@ -100,7 +102,7 @@ func (g group) pool(failure *pools.InstanceError) pools.Pool {
 	}
 	if g.unfit().Cause != "" {
 		// The autoscaler never sees a fixed pool, so it cannot act on sizes that mislead.
-		pool.Fixed, pool.MinimumLowerable = true, false
+		pool.Scaling, pool.MinimumLowerable = pools.Fixed, false
 		pool.MinSize, pool.MaxSize, pool.TargetSize = 0, g.launched(), g.launched()
 	}
 	return pool

@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"cmp"
+
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
@@ -30,12 +32,15 @@ func (g group) unfit() pools.Obstacle {
 	return pools.Obstacle{}
 }
 
-// obstacle says why Ebb should not empty a node of the group. unread is the
-// failure, if any, to read the scaling policies or the state of an upgrade.
-func (b *Backend) obstacle(g group, hasPolicy bool, unread error) pools.Obstacle {
-	switch unfit := g.unfit(); {
-	case unfit.Cause != "":
-		return unfit
+// deletion says whether a machine of the group can go. unread is the failure, if
+// any, to read the scaling policies or the state of an upgrade.
+func (b *Backend) deletion(g group, hasPolicy bool, unread error) pools.Deletion {
+	return cmp.Or(pools.RefusedDeletion(g.unfit()), pools.UnsafeDeletion(b.risk(g, hasPolicy, unread)))
+}
+
+// risk says why Ebb should not empty a node of a group that the autoscaler may still shrink.
+func (b *Backend) risk(g group, hasPolicy bool, unread error) pools.Obstacle {
+	switch {
 	case aws.ToString(g.Status) != "":
 		return pools.Obstacle{Cause: fmt.Sprintf("Auto Scaling group %s is being deleted.", g.name), Fix: "Wait for it to go."}
 	case g.Operator != nil:

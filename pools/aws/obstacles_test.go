@@ -30,9 +30,10 @@ func TestAnUnfitGroupIsHiddenFromTheAutoscalerAndNeverChanged(t *testing.T) {
 			f.change(func(g *group) { g.DesiredCapacity = 8 })
 
 			pool := f.pool()
-			assert.True(t, pool.Fixed)
+			assert.Equal(t, pools.Fixed, pool.Scaling)
+			assert.True(t, pool.Deletion.IsRefused())
 			assert.False(t, pool.MinimumLowerable)
-			assert.Contains(t, pool.CannotDelete.Cause, c.cause)
+			assert.Contains(t, pool.Deletion.Obstacle().Cause, c.cause)
 			assert.Equal(t, 4, pool.TargetSize, "machines, not units")
 			assert.Len(t, pool.Instances, 4)
 
@@ -68,9 +69,10 @@ func TestWhatKeepsEbbFromEmptyingANode(t *testing.T) {
 			f.change(c.change)
 
 			pool := f.pool()
-			assert.False(t, pool.Fixed)
-			assert.Contains(t, pool.CannotDelete.Cause, c.cause)
-			assert.Equal(t, c.cause != "", pool.CannotDelete.Fix != "")
+			assert.Equal(t, pools.Autoscaled, pool.Scaling)
+			assert.False(t, pool.Deletion.IsRefused())
+			assert.Contains(t, pool.Deletion.Obstacle().Cause, c.cause)
+			assert.Equal(t, c.cause != "", pool.Deletion.Obstacle().Fix != "")
 			require.NoError(t, f.delete(f.node(1)))
 		})
 	}
@@ -86,11 +88,11 @@ func TestAMissingReadPermissionStopsDrainsButNotGrowth(t *testing.T) {
 			f.change(func(g *group) { g.nodegroup.beginUpdate(update{Type: "ConfigUpdate"}) })
 			f.refuse(action, denied[service])
 
-			assert.Equal(t, "Allow Ebb "+service+":"+action+".", f.pool().CannotDelete.Fix)
+			assert.Equal(t, "Allow Ebb "+service+":"+action+".", f.pool().Deletion.Obstacle().Fix)
 			require.NoError(t, f.backend.IncreaseSize(t.Context(), general, 1))
 
 			f.refuse(action, refusal{})
-			assert.Zero(t, f.pool().CannotDelete)
+			assert.Zero(t, f.pool().Deletion)
 		})
 	}
 }
@@ -99,7 +101,7 @@ func TestThrottlingKeepsTheLastAnswerAndInventsNone(t *testing.T) {
 	f := newFixture(t, selfManaged, aws.Options{})
 	f.SetUpgrading(general, true)
 	f.refuse("DescribeInstanceRefreshes", throttled["autoscaling"])
-	assert.Contains(t, f.pool().CannotDelete.Cause, "cannot tell")
+	assert.Contains(t, f.pool().Deletion.Obstacle().Cause, "cannot tell")
 	assert.Contains(t, f.log.String(), "Rate exceeded")
 
 	f.refuse("DescribeInstanceRefreshes", refusal{})
@@ -108,7 +110,7 @@ func TestThrottlingKeepsTheLastAnswerAndInventsNone(t *testing.T) {
 	f.refuse("DescribeInstanceRefreshes", throttled["autoscaling"])
 	pool := f.pool()
 	assert.True(t, pool.Upgrading)
-	assert.Zero(t, pool.CannotDelete)
+	assert.Zero(t, pool.Deletion)
 }
 
 func TestAnExpiredTokenIsNoMissingPermission(t *testing.T) {
@@ -133,7 +135,7 @@ func TestInstanceRefresh(t *testing.T) {
 	t.Run("ignored", func(t *testing.T) {
 		f := newFixture(t, selfManaged, aws.Options{IgnoreInstanceRefresh: true})
 		f.refuse("DescribeInstanceRefreshes", denied["autoscaling"])
-		assert.Zero(t, f.pool().CannotDelete)
+		assert.Zero(t, f.pool().Deletion)
 	})
 }
 

@@ -38,7 +38,7 @@ func TestAPanicInAGroupsDetailsStopsNoGrowth(t *testing.T) {
 			pool, err := cache.Pool(general)
 			require.NoError(t, err)
 			assert.Equal(t, 5, pool.TargetSize)
-			assert.Contains(t, pool.CannotDelete.Cause, "cannot tell")
+			assert.Contains(t, pool.Deletion.Obstacle().Cause, "cannot tell")
 		})
 	}
 }

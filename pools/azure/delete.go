@@ -112,7 +112,7 @@ func (g *group) checkDeletion(doomed []machine) error {
 		return fmt.Errorf("%w: instance %s of %s has scale-in protection", pools.ErrUnsupported, doomed[i].instanceID(), g)
 	}
 	floor := g.minSize
-	if g.autoscaler == noAutoscaler {
+	if g.scaling == pools.Fixed {
 		floor = g.lowestMinimum()
 	}
 	// No minimum keeps a failed launch, which would otherwise hold its place for ever.

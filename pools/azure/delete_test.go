@@ -38,13 +38,15 @@ func TestNoMinimumKeepsAFailedLaunch(t *testing.T) {
 func TestProtectedMachineStays(t *testing.T) {
 	f := newFixture(t, plain)
 	set := f.Add(taggedSet(3))
-	assert.Zero(t, f.read("general").CannotDelete)
+	assert.Zero(t, f.read("general").Deletion)
 
 	// Nothing about the set shows this, so only a fresh listing can.
 	f.Do(func() { set.Machines[1].Protected = true })
 	require.ErrorIs(t, f.backend.DeleteNodes(t.Context(), "general", f.nodes(set, 1)), pools.ErrUnsupported)
 	assert.Zero(t, f.writes())
-	assert.Contains(t, f.read("general").CannotDelete.Cause, "Instance 1 of scale set general has scale-in protection")
+	deletion := f.read("general").Deletion
+	assert.Contains(t, deletion.Obstacle().Cause, "Instance 1 of scale set general has scale-in protection")
+	assert.False(t, deletion.IsRefused(), "the autoscaler may still remove the other machines")
 }
 
 func TestDeletionWithNoAnswerIsWatchedFor(t *testing.T) {

@@ -34,10 +34,11 @@ func nodePool(properties ...azuretest.Object) *azuretest.Pool {
 
 func TestWhoManagesAPool(t *testing.T) {
 	type facts struct {
-		min, max, lowest        int
-		fixed, cloud, lowerable bool
+		min, max, lowest int
+		scaling          pools.Scaling
+		lowerable        bool
 	}
-	fixed, system := facts{max: 3, fixed: true}, azuretest.Object{"mode": "System"}
+	fixed, system := facts{max: 3, scaling: pools.Fixed}, azuretest.Object{"mode": "System"}
 	for name, c := range map[string]struct {
 		pool     *azuretest.Pool
 		flagged  int
@@ -54,14 +55,14 @@ func TestWhoManagesAPool(t *testing.T) {
 		"crossed limits":       {pool: tagged(taggedSet(3), map[string]string{"min": "11"}), want: fixed, obstacle: "above its max tag"},
 		"set that AKS owns":    {pool: tagged(taggedSet(3), map[string]string{"aks-managed-poolName": "general"}), want: fixed, obstacle: "AKS owns"},
 
-		"AKS autoscaler":       {pool: nodePool(azuretest.Autoscaled(2, 9)), want: facts{min: 2, max: 9, cloud: true, lowerable: true}},
-		"AKS autoscaler first": {pool: nodePool(azuretest.Autoscaled(2, 9), azuretest.Object{"tags": azuretest.Limits(1, 5)}), flagged: 8, want: facts{min: 2, max: 9, cloud: true, lowerable: true}},
+		"AKS autoscaler":       {pool: nodePool(azuretest.Autoscaled(2, 9)), want: facts{min: 2, max: 9, scaling: pools.CloudAutoscaled, lowerable: true}},
+		"AKS autoscaler first": {pool: nodePool(azuretest.Autoscaled(2, 9), azuretest.Object{"tags": azuretest.Limits(1, 5)}), flagged: 8, want: facts{min: 2, max: 9, scaling: pools.CloudAutoscaled, lowerable: true}},
 		"autoscaling off":      {pool: nodePool(), want: fixed},
 		"old pool name tag":    {pool: with(nodePool(), func(p *azuretest.Pool) { p.Tags = map[string]string{"poolName": "general"} }), want: fixed},
 		"flagged pool":         {pool: nodePool(), flagged: 8, want: facts{max: 8}},
-		"fixed system pool":    {pool: nodePool(system), want: facts{max: 3, lowest: 2, fixed: true}},
+		"fixed system pool":    {pool: nodePool(system), want: facts{max: 3, lowest: 2, scaling: pools.Fixed}},
 		"flagged system pool":  {pool: nodePool(system), flagged: 8, want: facts{min: 2, max: 8, lowest: 2}},
-		"failed pool":          {pool: with(nodePool(azuretest.Autoscaled(2, 9)), func(p *azuretest.Pool) { p.Agent.State = "Failed" }), want: facts{min: 2, max: 9, cloud: true}},
+		"failed pool":          {pool: with(nodePool(azuretest.Autoscaled(2, 9)), func(p *azuretest.Pool) { p.Agent.State = "Failed" }), want: facts{min: 2, max: 9, scaling: pools.CloudAutoscaled}},
 		"only its set tagged":  {pool: tagged(nodePool(), azuretest.Limits(1, 5)), want: fixed, obstacle: "something else may resize it"},
 		"deallocating pool":    {pool: nodePool(azuretest.Object{"scaleDownMode": "Deallocate"}), flagged: 8, want: fixed, obstacle: "Deallocate"},
 		"stopped pool":         {pool: nodePool(azuretest.Object{"powerState": azuretest.Object{"code": "Stopped"}}), want: fixed, obstacle: "is stopped"},
@@ -75,14 +76,15 @@ func TestWhoManagesAPool(t *testing.T) {
 				f.backend = f.connect()
 			}
 			pool := f.read("general")
-			assert.Equal(t, c.want, facts{pool.MinSize, pool.MaxSize, pool.LowestMinimum, pool.Fixed, pool.CloudAutoscaled, pool.MinimumLowerable})
+			assert.Equal(t, c.want, facts{pool.MinSize, pool.MaxSize, pool.LowestMinimum, pool.Scaling, pool.MinimumLowerable})
 			require.Len(t, pool.Instances, 3)
 			assert.Equal(t, f.nodes(c.pool, 0)[0].ProviderID, pool.Instances[0].ID)
 			if c.obstacle == "" {
-				assert.Zero(t, pool.CannotDelete)
+				assert.Zero(t, pool.Deletion)
 				return
 			}
-			assert.Contains(t, pool.CannotDelete.Cause, c.obstacle)
+			assert.Contains(t, pool.Deletion.Obstacle().Cause, c.obstacle)
+			assert.True(t, pool.Deletion.IsRefused())
 			require.ErrorIs(t, f.backend.DeleteNodes(t.Context(), "general", f.nodes(c.pool, 1)), pools.ErrUnsupported)
 			assert.Zero(t, f.writes())
 		})
@@ -102,7 +104,7 @@ func TestAgentPoolIsSpelledAsNodesAndTheAutoscalerHaveIt(t *testing.T) {
 func TestPoolWithoutItsScaleSetIsLeftAlone(t *testing.T) {
 	f := newFixture(t, onAKS)
 	f.Add(with(taggedAgentPool(3), func(p *azuretest.Pool) { clear(p.Tags) }))
-	assert.Contains(t, f.read("general").CannotDelete.Cause, "0 scale sets")
+	assert.Contains(t, f.read("general").Deletion.Obstacle().Cause, "0 scale sets")
 	require.ErrorIs(t, f.backend.IncreaseSize(t.Context(), "general", 1), pools.ErrUnsupported)
 	assert.Zero(t, f.writes())
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"cmp"
+
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
@@ -49,7 +51,7 @@ func (g *group) capacity() int {
 	for _, set := range g.sets {
 		capacity += set.capacity
 	}
-	if g.agentPool != nil && g.agentPool.isScaling() && g.autoscaler != aksAutoscaler {
+	if g.agentPool != nil && g.agentPool.isScaling() && g.scaling != pools.CloudAutoscaled {
 		// AKS has taken the new count, and may not have passed it on yet.
 		capacity = g.agentPool.Count
 	}
@@ -82,14 +84,12 @@ func (g *group) pool() pools.Pool {
 		TargetSize:       g.targetSize(),
 		MinimumLowerable: g.minimumStore != storedNowhere && (g.agentPool == nil || !g.agentPool.hasFailed()),
 		LowestMinimum:    g.lowestMinimum(),
-		Fixed:            g.autoscaler == noAutoscaler,
-		CloudAutoscaled:  g.autoscaler == aksAutoscaler,
-		CannotDelete:     g.deletionObstacle(),
-		RefusesDeletion:  g.obstacle != pools.Obstacle{},
+		Scaling:          g.scaling,
+		Deletion:         cmp.Or(pools.RefusedDeletion(g.obstacle), pools.UnsafeDeletion(g.protectionObstacle())),
 		Upgrading:        g.isUpgrading(),
 		Advice:           g.advice(),
 	}
-	if pool.Fixed {
+	if g.scaling == pools.Fixed {
 		pool.MaxSize = pool.TargetSize
 	}
 	if len(g.sets) == 1 && g.sets[0].name != string(g.id) {
@@ -109,10 +109,10 @@ func (g *group) String() string {
 	return "scale set " + string(g.id)
 }
 
-func (g *group) deletionObstacle() pools.Obstacle {
+func (g *group) protectionObstacle() pools.Obstacle {
 	i := slices.IndexFunc(g.machines, func(m machine) bool { return m.protected && !m.isDeleting() })
-	if g.obstacle != (pools.Obstacle{}) || i < 0 {
-		return g.obstacle
+	if i < 0 {
+		return pools.Obstacle{}
 	}
 	return pools.Obstacle{
 		Cause: fmt.Sprintf("Instance %s of %s has scale-in protection, so Ebb could empty a machine that has to stay.", g.machines[i].instanceID(), g),
@@ -131,7 +131,7 @@ func (g *group) advice() pools.Advice {
 			KeepMinimum:       fmt.Sprintf(keep, minimum+" and instances", "scale set's resource"),
 		}
 	}
-	if g.autoscaler == aksAutoscaler {
+	if g.scaling == pools.CloudAutoscaled {
 		minimum = "min_count"
 	}
 	return pools.Advice{

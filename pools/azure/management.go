@@ -12,21 +12,12 @@ const fewestSystemNodes = 2
 
 // management says who resizes a pool, and within which limits.
 type management struct {
-	autoscaler       autoscaler
+	scaling          pools.Scaling
 	minSize, maxSize int
 	minimumStore     minimumStore
 	// obstacle is why Ebb must not change the pool at all.
 	obstacle pools.Obstacle
 }
-
-type autoscaler int
-
-const (
-	noAutoscaler autoscaler = iota
-	// ownAutoscaler is the operator's, which calls Ebb.
-	ownAutoscaler
-	aksAutoscaler
-)
 
 type minimumStore int
 
@@ -39,30 +30,30 @@ const (
 // manage works out the management of a pool. flagged is its maximum in [Config.Autoscale], or 0.
 func (g *group) manage(flagged int) management {
 	if obstacle := g.lastingObstacle(); obstacle != (pools.Obstacle{}) {
-		return management{obstacle: obstacle}
+		return management{scaling: pools.Fixed, obstacle: obstacle}
 	}
-	var m management
+	m := management{scaling: pools.Fixed}
 	switch own := g.ownTags(); {
 	case g.agentPool != nil && g.agentPool.EnableAutoScaling:
-		m = management{autoscaler: aksAutoscaler, minSize: g.agentPool.MinCount, maxSize: g.agentPool.MaxCount, minimumStore: storedInMinCount}
+		m = management{scaling: pools.CloudAutoscaled, minSize: g.agentPool.MinCount, maxSize: g.agentPool.MaxCount, minimumStore: storedInMinCount}
 	case own.enableAutoscaler():
 		minimum, maximum, err := own.limits()
 		if err != nil {
-			return management{obstacle: pools.Obstacle{
+			return management{scaling: pools.Fixed, obstacle: pools.Obstacle{
 				Cause: fmt.Sprintf("The autoscaler is enabled for %s, but %s.", g, err),
 				Fix:   fmt.Sprintf("Set the tags %s and %s to the pool's limits.", minimumTag, maximumTag),
 			}}
 		}
-		m = management{autoscaler: ownAutoscaler, minSize: minimum, maxSize: maximum, minimumStore: storedInTag}
+		m = management{scaling: pools.Autoscaled, minSize: minimum, maxSize: maximum, minimumStore: storedInTag}
 	case flagged > 0:
-		m = management{autoscaler: ownAutoscaler, maxSize: flagged}
+		m = management{scaling: pools.Autoscaled, maxSize: flagged}
 	case len(g.sets) > 0 && g.sets[0].tags.enableAutoscaler():
-		return management{obstacle: pools.Obstacle{
+		return management{scaling: pools.Fixed, obstacle: pools.Obstacle{
 			Cause: fmt.Sprintf("The scale set of %s is tagged for an autoscaler and the pool is not, so something else may resize it.", g),
 			Fix:   "Put the autoscaler's tags on the node pool, or remove them from the scale set.",
 		}}
 	}
-	if m.autoscaler == ownAutoscaler {
+	if m.scaling == pools.Autoscaled {
 		// Nothing else tells that autoscaler of the floor under a system pool.
 		m.minSize = min(max(m.minSize, g.lowestMinimum()), m.maxSize)
 	}

@@ -48,7 +48,7 @@ func (g *group) spareCapacity() int {
 // resize starts from Azure's capacity, not from the target. While a deletion
 // has not lowered it yet, the target plus delta could be a smaller capacity.
 func (b *Backend) resize(ctx context.Context, g *group, delta int) (_ *pendingWrite, err error) {
-	if g.autoscaler == aksAutoscaler {
+	if g.scaling == pools.CloudAutoscaled {
 		return nil, fmt.Errorf("%w: the AKS autoscaler resizes %s", pools.ErrUnsupported, g)
 	}
 	write := &pendingWrite{delta: delta, capacity: g.capacity() + delta, wanted: g.targetSize() + delta}

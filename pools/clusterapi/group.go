@@ -27,22 +27,22 @@ type group struct {
 
 func (g *group) pool() pools.Pool {
 	pool := pools.Pool{
-		ID:              g.id,
-		Alias:           path.Join(string(g.Kind), g.Namespace, g.Name),
-		MaxSize:         g.Spec.Replicas,
-		TargetSize:      g.Spec.Replicas,
-		Instances:       g.instances(),
-		CloudAutoscaled: g.isScaledElsewhere(),
-		CannotDelete:    g.deletionObstacle(),
-		Upgrading:       g.isUpgrading(),
-		Advice:          g.advice(),
+		ID:         g.id,
+		Alias:      path.Join(string(g.Kind), g.Namespace, g.Name),
+		MaxSize:    g.Spec.Replicas,
+		TargetSize: g.Spec.Replicas,
+		Instances:  g.instances(),
+		Scaling:    pools.Fixed,
+		Deletion:   pools.RefusedDeletion(g.deletionObstacle()),
+		Upgrading:  g.isUpgrading(),
+		Advice:     g.advice(),
 	}
-	pool.RefusesDeletion = pool.CannotDelete != noObstacle
 	if limits, err := g.limits(); err == nil && limits != nil {
-		pool.MinSize, pool.MaxSize = limits.min, limits.max
-		pool.MinimumLowerable = !pool.CloudAutoscaled && (!g.isTopologyOwned() || g.topologyEntry().hasMinimum())
-	} else {
-		pool.Fixed = !pool.CloudAutoscaled
+		pool.Scaling, pool.MinSize, pool.MaxSize = pools.Autoscaled, limits.min, limits.max
+		pool.MinimumLowerable = !g.isTopologyOwned() || g.topologyEntry().hasMinimum()
+	}
+	if g.isScaledElsewhere() {
+		pool.Scaling, pool.MinimumLowerable = pools.CloudAutoscaled, false
 	}
 	pool.Debug = fmt.Sprintf("%s (%d to %d, %d replicas)", g, pool.MinSize, pool.MaxSize, pool.TargetSize)
 	return pool

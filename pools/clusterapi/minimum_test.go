@@ -30,7 +30,7 @@ func TestMinimumOfAGroupInATopology(t *testing.T) {
 			pool := f.pool()
 			assert.Equal(t, 1, pool.MinSize, "until the topology controller has copied it")
 			assert.Equal(t, "patch clusters.cluster.x-k8s.io", pool.Advice.MinimumPermission)
-			assert.Zero(t, pool.CannotDelete)
+			assert.Zero(t, pool.Deletion)
 		})
 	}
 }

@@ -84,7 +84,7 @@ func TestObstacles(t *testing.T) {
 			f := newFixture(t, c.kind)
 			c.arrange(f)
 
-			obstacle := f.pool().CannotDelete
+			obstacle := f.pool().Deletion.Obstacle()
 			assert.Contains(t, obstacle.Cause, c.cause)
 			assert.NotEmpty(t, obstacle.Fix)
 			require.ErrorContains(t, f.delete(1), c.cause)

@@ -87,9 +87,9 @@ func TestAGroupWithoutLimitsIsFixed(t *testing.T) {
 	f.removeLimits()
 
 	pool := f.pool()
-	assert.True(t, pool.Fixed)
+	assert.Equal(t, pools.Fixed, pool.Scaling)
 	assert.Equal(t, []int{0, 4, 4}, []int{pool.MinSize, pool.TargetSize, pool.MaxSize})
-	assert.Zero(t, pool.CannotDelete)
+	assert.Zero(t, pool.Deletion)
 	require.ErrorIs(t, f.backend.IncreaseSize(t.Context(), general, 1), pools.ErrOutOfBounds)
 	require.ErrorIs(t, f.backend.SetMinimum(t.Context(), general, 1), pools.ErrUnsupported)
 	require.NoError(t, f.delete(2))
@@ -99,13 +99,12 @@ func TestAGroupWithoutLimitsIsFixed(t *testing.T) {
 func TestAGroupThatTheCloudScalesIsLeftToIt(t *testing.T) {
 	f := newFixture(t, capi.MachinePool)
 	f.Annotate(capi.MachinePool, general, "cluster.x-k8s.io/replicas-managed-by", "false")
-	assert.False(t, f.pool().CloudAutoscaled)
+	assert.Equal(t, pools.Autoscaled, f.pool().Scaling)
 
 	f.Annotate(capi.MachinePool, general, "cluster.x-k8s.io/replicas-managed-by", "")
 	assert.False(t, f.pool().MinimumLowerable)
 	f.removeLimits()
-	assert.True(t, f.pool().CloudAutoscaled)
-	assert.False(t, f.pool().Fixed)
+	assert.Equal(t, pools.CloudAutoscaled, f.pool().Scaling)
 }
 
 func TestInstances(t *testing.T) {

@@ -31,7 +31,7 @@ func TestTheIntentIsRecordedBeforeTheCountFalls(t *testing.T) {
 	pool := f.pool()
 	assert.Equal(t, 4, pool.TargetSize)
 	assert.Equal(t, pools.InstanceRunning, pool.Instances[2].State, "the deletion must be tried again")
-	assert.Zero(t, pool.CannotDelete)
+	assert.Zero(t, pool.Deletion)
 }
 
 func TestDeletionsNeedNotWaitForEachOther(t *testing.T) {
@@ -39,7 +39,7 @@ func TestDeletionsNeedNotWaitForEachOther(t *testing.T) {
 	require.NoError(t, f.delete(3))
 	pool := f.pool()
 	assert.Equal(t, pools.InstanceDeleting, pool.Instances[3].State)
-	assert.Zero(t, pool.CannotDelete)
+	assert.Zero(t, pool.Deletion)
 
 	require.NoError(t, f.delete(2, 2))
 	f.BeginDeleting(f.nodes[3].Name)

@@ -64,7 +64,7 @@ const (
 	// ReportShortage is to tell that a launch failed for lack of capacity.
 	ReportShortage Ability = "report a shortage"
 	// Delete is to delete one named machine. Without it the pool must be
-	// CloudAutoscaled or have a CannotDelete.
+	// [pools.CloudAutoscaled] or have a [pools.RefusedDeletion].
 	Delete Ability = "delete a named machine"
 	// SignalUpgrade is to tell that machines are being replaced.
 	SignalUpgrade Ability = "signal an upgrade"

@@ -77,12 +77,11 @@ func testAdmittedLimits(t *testing.T, s Suite) {
 	assert.Equal(t, s.can(SetMinimum), pool.MinimumLowerable, "MinimumLowerable")
 	switch {
 	case s.can(Delete):
-		assert.Zero(t, pool.CannotDelete)
-		assert.False(t, pool.RefusesDeletion, "RefusesDeletion")
-	case !pool.CloudAutoscaled:
-		assert.NotEmpty(t, pool.CannotDelete.Cause, "CannotDelete")
-		assert.NotEmpty(t, pool.CannotDelete.Fix, "CannotDelete")
-		assert.True(t, pool.RefusesDeletion, "RefusesDeletion")
+		assert.Zero(t, pool.Deletion, "Deletion")
+	case pool.Scaling != pools.CloudAutoscaled:
+		assert.True(t, pool.Deletion.IsRefused(), "Deletion must be a RefusedDeletion")
+		assert.NotEmpty(t, pool.Deletion.Obstacle().Cause, "the cause of the refusal")
+		assert.NotEmpty(t, pool.Deletion.Obstacle().Fix, "the fix for the refusal")
 		require.Error(t, tr.delete(tr.node(1)))
 	}
 	if !s.can(Template) {

@@ -87,7 +87,7 @@ func TestPools(t *testing.T) {
 			{ID: "kwok://leaving", State: pools.InstanceDeleting},
 		},
 	}, all[0])
-	assert.True(t, all[1].Fixed)
+	assert.Equal(t, pools.Fixed, all[1].Scaling)
 	assert.Zero(t, all[2].TargetSize)
 }
 

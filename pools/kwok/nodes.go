@@ -62,8 +62,10 @@ func (g Group) pool(nodes []*corev1.Node) pools.Pool {
 		MinSize:          g.MinSize,
 		MaxSize:          g.MaxSize,
 		MinimumLowerable: true,
-		Fixed:            g.Fixed,
 		Debug:            fmt.Sprintf("kwok group %s (%d to %d)", g.ID, g.MinSize, g.MaxSize),
+	}
+	if g.Fixed {
+		pool.Scaling = pools.Fixed
 	}
 	for _, node := range nodes {
 		if node.DeletionTimestamp == nil {

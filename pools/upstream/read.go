@@ -56,12 +56,12 @@ func (b *Backend) readGroup(ctx context.Context, group *protos.NodeGroup) (pools
 		return pools.Pool{}, err
 	}
 	pool := pools.Pool{
-		ID:           pools.ID(group.GetId()),
-		MinSize:      int(group.GetMinSize()),
-		MaxSize:      int(group.GetMaxSize()),
-		TargetSize:   int(size.GetTargetSize()),
-		AllOrNothing: b.isAllOrNothing(ctx, pools.ID(group.GetId())),
-		Debug:        group.GetDebug(),
+		ID:         pools.ID(group.GetId()),
+		MinSize:    int(group.GetMinSize()),
+		MaxSize:    int(group.GetMaxSize()),
+		TargetSize: int(size.GetTargetSize()),
+		Scaling:    b.scaling(ctx, pools.ID(group.GetId())),
+		Debug:      group.GetDebug(),
 	}
 	for _, instance := range machines.GetInstances() {
 		pool.Instances = append(pool.Instances, wire.DecodeInstance(instance))
@@ -69,9 +69,9 @@ func (b *Backend) readGroup(ctx context.Context, group *protos.NodeGroup) (pools
 	return pool, nil
 }
 
-// isAllOrNothing falls back on the last answer, because a group whose options
+// scaling falls back on the last answer, because a group whose options
 // cannot be read can still be scaled up.
-func (b *Backend) isAllOrNothing(ctx context.Context, id pools.ID) bool {
+func (b *Backend) scaling(ctx context.Context, id pools.ID) pools.Scaling {
 	options, err := b.Options(ctx, id, stockOptions)
 
 	b.mu.Lock()
@@ -81,5 +81,8 @@ func (b *Backend) isAllOrNothing(ctx context.Context, id pools.ID) bool {
 	} else {
 		logr.FromContextOrDiscard(ctx).V(1).Info("Cannot read a pool's options", "pool", id, "err", err)
 	}
-	return b.allOrNothing[id]
+	if b.allOrNothing[id] {
+		return pools.AllOrNothing
+	}
+	return pools.Autoscaled
 }

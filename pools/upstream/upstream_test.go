@@ -79,18 +79,18 @@ func TestAFailedRefreshFailsTheRead(t *testing.T) {
 func TestAllOrNothingOutlastsAFailureToReadOptions(t *testing.T) {
 	provider, backend := start(t)
 	provider.listGroups("tpu")
-	allOrNothing := func() bool {
+	scaling := func() pools.Scaling {
 		all, err := backend.Pools(t.Context())
 		require.NoError(t, err)
-		return all[0].AllOrNothing
+		return all[0].Scaling
 	}
 
 	provider.reply("NodeGroupGetOptions", w.Embed(1, w.Int(6, 1)))
-	assert.True(t, allOrNothing())
+	assert.Equal(t, pools.AllOrNothing, scaling())
 	provider.fail("NodeGroupGetOptions", codes.Internal, "throttled")
-	assert.True(t, allOrNothing())
+	assert.Equal(t, pools.AllOrNothing, scaling())
 	provider.reply("NodeGroupGetOptions")
-	assert.False(t, allOrNothing())
+	assert.Equal(t, pools.Autoscaled, scaling())
 }
 
 func TestWritesReachTheUpstream(t *testing.T) {

@@ -35,7 +35,7 @@ func TestObstaclesToDeletion(t *testing.T) {
 			f := newFixture(t, &standIn{})
 			f.edit(f.id, func(g *nodeGroup) { prepare(f, g) })
 			f.restart()
-			obstacle := f.read().CannotDelete
+			obstacle := f.read().Deletion.Obstacle()
 			assert.Contains(t, obstacle.Cause+obstacle.Fix, want)
 			err := f.delete(f.nodes[1])
 			require.ErrorIs(t, err, pools.ErrUnsupported)

@@ -13,16 +13,16 @@ func (b *Backend) describe(g *group) pools.Pool {
 		MaxSize:          g.bounds.Max,
 		TargetSize:       g.target(),
 		MinimumLowerable: g.scaling == scaledByCloud || g.scaling == scaledWithinLabels,
-		Fixed:            g.scaling == scaledByNobody,
-		CloudAutoscaled:  g.scaling == scaledByCloud,
-		CannotDelete:     b.deletionObstacle(g),
+		Deletion:         pools.RefusedDeletion(b.deletionObstacle(g)),
 		Upgrading:        g.isUpgrading(),
 		Debug:            fmt.Sprintf("%s (%s, instance group %s)", g.spec.GetName(), g.spec.GetStatus(), g.spec.GetInstanceGroupId()),
 		Advice:           advice(g.scaling),
 	}
-	pool.RefusesDeletion = pool.CannotDelete != pools.Obstacle{}
-	if pool.Fixed {
-		pool.MaxSize = pool.TargetSize
+	switch g.scaling {
+	case scaledByCloud:
+		pool.Scaling = pools.CloudAutoscaled
+	case scaledByNobody:
+		pool.Scaling, pool.MaxSize = pools.Fixed, pool.TargetSize
 	}
 	for _, m := range g.machines {
 		pool.Instances = append(pool.Instances, m.Instance)

@@ -18,11 +18,12 @@ func TestWhoScalesAGroup(t *testing.T) {
 	type labels = map[string]string
 	type bounds = map[string]yandex.Bounds
 	type view struct {
-		min, max                int
-		fixed, cloud, lowerable bool
+		min, max  int
+		scaling   pools.Scaling
+		lowerable bool
 	}
 	const minLabel, maxLabel = yandex.MinSizeLabel, yandex.MaxSizeLabel
-	fixed := view{max: 4, fixed: true}
+	fixed := view{max: 4, scaling: pools.Fixed}
 	for _, c := range []struct {
 		name                     string
 		autoScale                bool
@@ -42,7 +43,7 @@ func TestWhoScalesAGroup(t *testing.T) {
 		{name: "configured for another", bounds: bounds{"typo": {Max: 6}}, want: fixed, warnedOf: "does not have"},
 		{
 			name: "the cloud, whatever else is said", autoScale: true, labels: labels{maxLabel: "9"}, bounds: bounds{"general": {Max: 6}},
-			want: view{min: 1, max: 10, cloud: true, lowerable: true}, obstacle: "own autoscaler", keep: "auto_scale[0].min", warnedOf: "are ignored",
+			want: view{min: 1, max: 10, scaling: pools.CloudAutoscaled, lowerable: true}, obstacle: "own autoscaler", keep: "auto_scale[0].min", warnedOf: "are ignored",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -53,8 +54,8 @@ func TestWhoScalesAGroup(t *testing.T) {
 			f.read()
 			pool := f.read()
 
-			assert.Equal(t, c.want, view{pool.MinSize, pool.MaxSize, pool.Fixed, pool.CloudAutoscaled, pool.MinimumLowerable})
-			for _, text := range [][2]string{{c.obstacle, pool.CannotDelete.Cause}, {c.keep, pool.Advice.KeepMinimum}, {c.warnedOf, f.log.String()}} {
+			assert.Equal(t, c.want, view{pool.MinSize, pool.MaxSize, pool.Scaling, pool.MinimumLowerable})
+			for _, text := range [][2]string{{c.obstacle, pool.Deletion.Obstacle().Cause}, {c.keep, pool.Advice.KeepMinimum}, {c.warnedOf, f.log.String()}} {
 				if want, got := text[0], text[1]; want == "" {
 					assert.Empty(t, got)
 				} else {
