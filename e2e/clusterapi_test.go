@@ -147,7 +147,7 @@ func testClusterAPIFields(t *testing.T, p *clusterAPIPool) {
 	assert.True(t, p.read().Upgrading)
 
 	p.Patch(capi.Cluster, capi.ClusterName, "spec: {paused: true}")
-	assert.Contains(t, p.read().CannotDelete.Cause, "is paused")
+	assert.Contains(t, p.read().Deletion.Obstacle().Cause, "is paused")
 }
 
 // The scale subresource must heed the resource version in a patch.

@@ -49,7 +49,7 @@ func TestADeniedMinimumGivesTheNodeBackAtOnceAndNamesThePermission(t *testing.T)
 
 func TestADeniedDeletionGivesTheNodeBackUntilTheNextGrant(t *testing.T) {
 	s := atMinimum(t)
-	s.pool.Advice, s.pool.Fixed, s.settings.DeleteFixedPoolNodes = advice, true, true
+	s.pool.Advice, s.pool.Scaling, s.settings.DeleteFixedPoolNodes = advice, pools.Fixed, true
 	s.deleteNodes = func() error { return errForbidden }
 
 	s.after(time.Second)
@@ -76,7 +76,7 @@ func TestAMinimumThatIsPutBackGetsItsCloudsAdvice(t *testing.T) {
 
 func TestAGroupsMinimumIsDownOnlyWhileTheOtherNodesAreShielded(t *testing.T) {
 	s := atMinimum(t)
-	s.pool.CloudAutoscaled = true
+	s.pool.Scaling = pools.CloudAutoscaled
 	before := s.node("n2")
 
 	s.nodePatchErr = errors.New("the API server is away")
@@ -104,7 +104,7 @@ func TestAGroupsMinimumIsDownOnlyWhileTheOtherNodesAreShielded(t *testing.T) {
 
 func TestDisconnectingWaitsForAMachineThatMayBeDying(t *testing.T) {
 	s := atMinimum(t)
-	s.pool.Fixed, s.settings.DeleteFixedPoolNodes = true, true
+	s.pool.Scaling, s.settings.DeleteFixedPoolNodes = pools.Fixed, true
 	s.deleteNodes = func() error { return nil }
 	require.Equal(t, ebbv1.HandedOver, s.after(time.Second))
 	require.NoError(t, s.guarded.UpdateState(t.Context(), func(stored *state.State) {
@@ -181,7 +181,7 @@ func TestShieldsStayUpWhereTheAutoscalerStillActs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := atMinimum(t)
-			s.pool.CloudAutoscaled = true
+			s.pool.Scaling = pools.CloudAutoscaled
 			require.Equal(t, ebbv1.HandedOver, s.after(time.Second))
 
 			change(s)

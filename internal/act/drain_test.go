@@ -261,7 +261,7 @@ func TestAMachineThatMayBeDyingIsNotPutBackInService(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := atMinimum(t)
-			s.pool.Fixed, s.settings.DeleteFixedPoolNodes = true, true
+			s.pool.Scaling, s.settings.DeleteFixedPoolNodes = pools.Fixed, true
 			s.deleteNodes = func() error {
 				assert.Contains(t, s.node("n1").Annotations[marks.ClaimAnnotation], "deletingSince")
 				return tc.answer

@@ -139,7 +139,7 @@ func (s *fixture) view() *decide.View {
 	}
 	facts := []state.PoolFacts{{
 		Name: "general", Nodes: s.members, TargetSize: len(s.members), MinSize: s.pool.MinSize, MaxSize: s.pool.MaxSize, MinimumLowerable: s.pool.MinimumLowerable,
-		Fixed: s.pool.Fixed, Direct: s.pool.CloudAutoscaled, Advice: state.Advice(s.pool.Advice),
+		Fixed: s.pool.Scaling == pools.Fixed, Direct: s.pool.Scaling == pools.CloudAutoscaled, Advice: state.Advice(s.pool.Advice),
 	}}
 	if s.backendDown {
 		facts = nil

@@ -190,9 +190,9 @@ func TestEachNodeGetsItsOwnMinimum(t *testing.T) {
 	assert.Equal(t, 3, p.PoolMinimum(batch))
 	assert.True(t, p.Hidden(batch))
 	assert.False(t, p.Hidden(general))
-	assert.True(t, p.Hidden(pools.Pool{ID: "managed", CloudAutoscaled: true}))
+	assert.True(t, p.Hidden(pools.Pool{ID: "managed", Scaling: pools.CloudAutoscaled}))
 
-	general.RefusesDeletion = true
+	general.Deletion = pools.RefusedDeletion(pools.Obstacle{Cause: "The pool is paused."})
 	assert.Equal(t, 20, p.NodeMinimum(general, "plain"), "the autoscaler should not drain a node that cannot be deleted")
 }
 

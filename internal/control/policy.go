@@ -78,7 +78,7 @@ func (p *policy) sizes(pool pools.Pool) state.Sizes {
 }
 
 func (p *policy) Hidden(pool pools.Pool) bool {
-	return pool.Fixed || pool.CloudAutoscaled || p.settings.get().Pool(string(pool.ID)).Fixed
+	return pool.Scaling.IsHidden() || p.settings.get().Pool(string(pool.ID)).Fixed
 }
 
 func (p *policy) PoolMinimum(pool pools.Pool) int {
@@ -89,7 +89,7 @@ func (p *policy) PoolMinimum(pool pools.Pool) int {
 // node's own reply: one node can be let go, or kept, without the others.
 func (p *policy) NodeMinimum(pool pools.Pool, node string) int {
 	switch m := p.marked(); {
-	case pool.RefusesDeletion || m.destinations.Has(node) && !m.handedOver.Has(node):
+	case pool.Deletion.IsRefused() || m.destinations.Has(node) && !m.handedOver.Has(node):
 		return max(pool.MaxSize, pool.TargetSize)
 	case m.handedOver.Has(node):
 		return m.state.Pools[string(pool.ID)].Lowering.HandedOverMinimum(p.sizes(pool))

@@ -70,9 +70,9 @@ func poolFacts(described []pools.Pool, c *cluster.Cluster, companion bool) []sta
 		f := state.PoolFacts{
 			Name: string(pool.ID), Alias: pool.Alias, TargetSize: pool.TargetSize, MinSize: pool.MinSize, MaxSize: pool.MaxSize,
 			MinimumLowerable: pool.MinimumLowerable, LowestMinimum: pool.LowestMinimum,
-			Fixed: pool.Fixed, AllOrNothing: pool.AllOrNothing, Upgrading: pool.Upgrading,
-			Direct: companion || pool.CloudAutoscaled, CloudAutoscaled: pool.CloudAutoscaled,
-			CannotDelete: ebbv1.Obstacle(pool.CannotDelete), Advice: state.Advice(pool.Advice),
+			Fixed: pool.Scaling == pools.Fixed, AllOrNothing: pool.Scaling == pools.AllOrNothing, Upgrading: pool.Upgrading,
+			Direct: companion || pool.Scaling == pools.CloudAutoscaled, CloudAutoscaled: pool.Scaling == pools.CloudAutoscaled,
+			CannotDelete: ebbv1.Obstacle(pool.Deletion.Obstacle()), Advice: state.Advice(pool.Advice),
 		}
 		for _, instance := range pool.Instances {
 			if name, registered := names[instance.ID]; registered && instance.State != pools.InstanceDeleting {
