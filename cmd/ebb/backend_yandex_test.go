@@ -90,7 +90,7 @@ func TestYandexFlagMistakes(t *testing.T) {
 		{[]string{"--yandex-token-file=" + filepath.Join(t.TempDir(), "missing")}, "no such file"},
 		{[]string{"--yandex-token-file=" + write(t, "token", "\n")}, "must hold one IAM token"},
 		{[]string{token, "--yandex-node-group=web"}, "is not MIN:MAX:NAME"},
-		{[]string{token, "--yandex-node-group=web:1:5"}, `the minimum "web" is not a number`},
+		{[]string{token, "--yandex-node-group=web:1:5"}, `the minimum is "web", not a number`},
 		{[]string{token, "--yandex-node-group=5:1:web"}, "above the maximum"},
 		{[]string{token, "--yandex-node-group=1:5:web", "--yandex-node-group=1:6:web"}, `names "web" twice`},
 		{[]string{token, "--yandex-endpoint=127.0.0.1"}, "is not host:port"},

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -62,10 +61,10 @@ type Backend struct {
 	eks         *eks.Client
 	ec2         catalog
 
-	upgrades      *memo[string, bool]
-	policies      *memo[struct{}, sets.Set[string]]
-	templates     *memo[string, *corev1.Node]
-	instanceTypes *memo[string, hardware]
+	upgrades      kit.Memo[string, bool]
+	policies      kit.Memo[struct{}, sets.Set[string]]
+	templates     kit.Memo[string, *corev1.Node]
+	instanceTypes kit.Memo[string, hardware]
 
 	// writing is keyed by the name of the Auto Scaling group.
 	writing kit.Locks[string]
@@ -105,10 +104,10 @@ func New(config aws.Config, options Options) (*Backend, error) {
 		autoscaling:    autoscaling.NewFromConfig(config),
 		eks:            eks.NewFromConfig(config),
 		ec2:            newCatalog(config),
-		upgrades:       newMemo[string, bool](options.Recheck, options.Recheck),
-		policies:       newMemo[struct{}, sets.Set[string]](options.Recheck, options.Recheck),
-		templates:      newMemo[string, *corev1.Node](options.Recheck, options.Recheck),
-		instanceTypes:  newMemo[string, hardware](instanceTypeLife, options.Recheck),
+		upgrades:       kit.Memo[string, bool]{Life: options.Recheck, DenialLife: options.Recheck},
+		policies:       kit.Memo[struct{}, sets.Set[string]]{Life: options.Recheck, DenialLife: options.Recheck},
+		templates:      kit.Memo[string, *corev1.Node]{Life: options.Recheck, DenialLife: options.Recheck},
+		instanceTypes:  kit.Memo[string, hardware]{Life: instanceTypeLife, DenialLife: options.Recheck},
 		histories:      map[string]*history{},
 	}, nil
 }
@@ -151,8 +150,8 @@ func (b *Backend) write(ctx context.Context, id pools.ID, change func(group) err
 	if g, err = b.reread(ctx, g); err != nil {
 		return err
 	}
-	if unfit := g.unfit(); unfit.Cause != "" {
-		return fmt.Errorf("%w: changing pool %q. %s", pools.ErrUnsupported, id, unfit.Cause)
+	if err := kit.CheckObstacle(g.unfit()); err != nil {
+		return err
 	}
 	return change(g)
 }

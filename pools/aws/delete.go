@@ -53,8 +53,8 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 // the wanted placeholders that still stand. Terminate takes no group's name, so
 // this check alone keeps Ebb from the machines of another.
 func (g group) selectLive(wanted []pools.Node) (doomed []machine, withdrawn int, err error) {
-	if len(wanted) == 0 {
-		return nil, 0, fmt.Errorf("%w: no nodes to delete from pool %q", pools.ErrInvalid, g.id)
+	if err := kit.CheckNamed(g.id, wanted); err != nil {
+		return nil, 0, err
 	}
 	var launched []pools.Node
 	placeholders := sets.New[string]()

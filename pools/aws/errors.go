@@ -3,7 +3,6 @@ package aws
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // action is a call to AWS, spelt as in an IAM policy.
@@ -72,7 +72,7 @@ func isAboutLimits(message string) bool {
 // wasRefused reports whether a call certainly had no effect.
 func wasRefused(err error) bool {
 	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	return ok && reply.HTTPStatusCode() >= http.StatusBadRequest && reply.HTTPStatusCode() < http.StatusInternalServerError
+	return ok && kit.WasRefused(reply.HTTPStatusCode())
 }
 
 func isNotFound(err error) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // group is one Auto Scaling group at one moment.
@@ -98,7 +99,7 @@ func (g group) pool(failure *pools.InstanceError) pools.Pool {
 		pool.Instances = append(pool.Instances, m.instance())
 	}
 	for _, id := range g.placeholders() {
-		pool.Instances = append(pool.Instances, pools.Instance{ID: id, State: pools.InstanceCreating, Error: failure})
+		pool.Instances = append(pool.Instances, kit.Placeholder(id, failure))
 	}
 	if g.unfit().Cause != "" {
 		// The autoscaler never sees a fixed pool, so it cannot act on sizes that mislead.

@@ -76,7 +76,7 @@ func (b *Backend) launchConfiguration(ctx context.Context, g group) (launchSpec,
 func (b *Backend) hardware(ctx context.Context, spec launchSpec) (hardware, error) {
 	switch {
 	case spec.instanceType != "":
-		return b.instanceTypes.get(spec.instanceType, "", func() (hardware, error) { return b.ec2.instanceType(ctx, spec.instanceType) })
+		return b.instanceTypes.Get(spec.instanceType, func() (hardware, error) { return b.ec2.instanceType(ctx, spec.instanceType) })
 	case spec.least != nil:
 		return *spec.least, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // machine is one EC2 instance of a group.
@@ -48,17 +49,10 @@ func machinesOf(instances []types.Instance) []machine {
 
 // launched counts the machines that AWS sets against the desired capacity.
 func (g group) launched() int {
-	count := 0
-	for _, m := range g.machines {
-		if m.state != pools.InstanceDeleting && !m.standby {
-			count++
-		}
-	}
-	return count
+	return kit.Count(g.machines, func(m machine) bool { return m.state != pools.InstanceDeleting && !m.standby })
 }
 
-// placeholders stand for the machines that are asked for and not there. A failed
-// launch leaves no instance, and the autoscaler needs one to learn of the failure.
+// placeholders names the machines that are asked for and not there: a failed launch leaves no instance.
 //
 // Each ID holds the desired capacity. Deleting a placeholder therefore renames
 // the others, and a repeat of that deletion cannot take one of them.

@@ -85,7 +85,7 @@ func unreadObstacle(g group, err error) pools.Obstacle {
 // groupsWithPolicies names the groups that AWS resizes by itself. One listing
 // of the account takes fewer calls than one for each group.
 func (b *Backend) groupsWithPolicies(ctx context.Context) (sets.Set[string], error) {
-	return b.policies.get(struct{}{}, "", func() (sets.Set[string], error) {
+	return b.policies.Get(struct{}{}, func() (sets.Set[string], error) {
 		names := sets.New[string]()
 		input := &autoscaling.DescribePoliciesInput{MaxRecords: aws.Int32(pageSize)}
 		for pages := autoscaling.NewDescribePoliciesPaginator(b.autoscaling, input); pages.HasMorePages(); {

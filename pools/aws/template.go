@@ -37,7 +37,7 @@ func (b *Backend) Template(ctx context.Context, id pools.ID) (*corev1.Node, erro
 	if err != nil {
 		return nil, err
 	}
-	node, err := b.templates.get(g.name, "", func() (*corev1.Node, error) { return b.buildTemplate(ctx, g) })
+	node, err := b.templates.Get(g.name, func() (*corev1.Node, error) { return b.buildTemplate(ctx, g) })
 	if err != nil {
 		return nil, fmt.Errorf("the template of pool %q: %w", id, err)
 	}

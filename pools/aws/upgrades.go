@@ -28,7 +28,7 @@ func (b *Backend) isUpgrading(ctx context.Context, g group) (bool, error) {
 	}
 	// Either kind of upgrade starts by changing the group, which ends the cached answer.
 	shape := fmt.Sprint(g.minimum(), g.maximum(), g.desired, g.machines)
-	return b.upgrades.get(g.name, shape, func() (bool, error) {
+	return b.upgrades.GetVersion(g.name, shape, func() (bool, error) {
 		upgrading, err := b.isEKSUpgrading(ctx, g)
 		if err == nil && !upgrading {
 			upgrading, err = b.isRefreshing(ctx, g)

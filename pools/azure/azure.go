@@ -67,11 +67,11 @@ type Backend struct {
 	writing kit.Locks[pools.ID]
 	// firstDiscovery is when a name that fits nothing is reported.
 	firstDiscovery sync.Once
+	// nodeResourceGroup is where AKS keeps the scale sets, for the cluster's life.
+	nodeResourceGroup kit.Memo[struct{}, string]
 
-	mu sync.Mutex
-	// nodeResourceGroup is where AKS keeps the scale sets. It is empty until the cluster has been read.
-	nodeResourceGroup string
-	memories          map[pools.ID]*memory
+	mu       sync.Mutex
+	memories map[pools.ID]*memory
 }
 
 var (

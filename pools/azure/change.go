@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // maxAttempts bounds the races that one write may lose to other writers.
@@ -27,8 +28,8 @@ func (b *Backend) change(ctx context.Context, id pools.ID, decide decision) erro
 		if err != nil {
 			return err
 		}
-		if g.obstacle != (pools.Obstacle{}) {
-			return fmt.Errorf("%w: %s %s", pools.ErrUnsupported, g.obstacle.Cause, g.obstacle.Fix)
+		if err := kit.CheckObstacle(g.obstacle); err != nil {
+			return err
 		}
 		write, err := decide(g)
 		remembered.watch()

@@ -16,8 +16,8 @@ import (
 // size by as many. It passes over a machine that is going or gone, and deletes
 // none if one is foreign or the pool would fall below its minimum.
 func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
-	if len(nodes) == 0 {
-		return fmt.Errorf("%w: no nodes to delete from pool %q", pools.ErrInvalid, id)
+	if err := kit.CheckNamed(id, nodes); err != nil {
+		return err
 	}
 	return b.change(ctx, id, func(g *group) (*pendingWrite, error) {
 		selected, err := b.selectMachines(ctx, g, nodes)

@@ -92,7 +92,7 @@ func (b *Backend) plainGroup(set scaleSet) *group {
 
 // groupsOf pairs agent pools with their scale sets.
 func (b *Backend) groupsOf(ctx context.Context, agentPools ...agentPool) ([]*group, error) {
-	resourceGroup, err := b.readNodeResourceGroup(ctx)
+	resourceGroup, err := b.nodeResourceGroup.Get(struct{}{}, func() (string, error) { return b.api.nodeResourceGroup(ctx) })
 	if err != nil {
 		return nil, err
 	}
@@ -111,22 +111,4 @@ func (b *Backend) groupsOf(ctx context.Context, agentPools ...agentPool) ([]*gro
 		groups[i] = g
 	}
 	return groups, nil
-}
-
-// readNodeResourceGroup asks until it has an answer, which then holds for the cluster's life.
-func (b *Backend) readNodeResourceGroup(ctx context.Context) (string, error) {
-	b.mu.Lock()
-	name := b.nodeResourceGroup
-	b.mu.Unlock()
-	if name != "" {
-		return name, nil
-	}
-	name, err := b.api.nodeResourceGroup(ctx)
-	if err != nil {
-		return "", err
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.nodeResourceGroup = name
-	return name, nil
 }

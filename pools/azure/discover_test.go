@@ -52,7 +52,7 @@ func TestWhoManagesAPool(t *testing.T) {
 		"tags before the flag": {pool: taggedSet(3), flagged: 8, want: facts{min: 1, max: 10, lowerable: true}},
 		"unreadable limit":     {pool: tagged(taggedSet(3), map[string]string{"max": "ten"}), want: fixed, obstacle: `its max tag is "ten"`},
 		"negative limit":       {pool: tagged(taggedSet(3), map[string]string{"min": "-1"}), want: fixed, obstacle: `its min tag is "-1"`},
-		"crossed limits":       {pool: tagged(taggedSet(3), map[string]string{"min": "11"}), want: fixed, obstacle: "above its max tag"},
+		"crossed limits":       {pool: tagged(taggedSet(3), map[string]string{"min": "11"}), want: fixed, obstacle: "the minimum, 11, is above the maximum, 10"},
 		"set that AKS owns":    {pool: tagged(taggedSet(3), map[string]string{"aks-managed-poolName": "general"}), want: fixed, obstacle: "AKS owns"},
 
 		"AKS autoscaler":       {pool: nodePool(azuretest.Autoscaled(2, 9)), want: facts{min: 2, max: 9, scaling: pools.CloudAutoscaled, lowerable: true}},

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // action is a permission, as an Azure role spells it.
@@ -89,9 +90,8 @@ func hasStatus(err error, status int) bool {
 	return ok && refusal.status == status
 }
 
-// launchError is the error as the autoscaler wants it, which drops one without a code.
 func (d errorDetail) launchError() *pools.InstanceError {
-	return &pools.InstanceError{Code: cmp.Or(d.Code, "ProvisioningFailed"), Message: d.Message, OutOfResources: d.isShortage()}
+	return kit.LaunchError(d.Code, d.Message, d.isShortage())
 }
 
 // shortages are parts of the codes for a lack of capacity or quota, such as

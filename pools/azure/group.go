@@ -7,6 +7,7 @@ import (
 	"cmp"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // group is all that one read found of a pool.
@@ -27,15 +28,7 @@ type group struct {
 	promised int
 }
 
-func (g *group) count(matches func(machine) bool) int {
-	count := 0
-	for _, m := range g.machines {
-		if matches(m) {
-			count++
-		}
-	}
-	return count
-}
+func (g *group) count(matches func(machine) bool) int { return kit.Count(g.machines, matches) }
 
 // staying counts the machines that exist at Azure and are not on their way out.
 func (g *group) staying() int {

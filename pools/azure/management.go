@@ -37,14 +37,14 @@ func (g *group) manage(flagged int) management {
 	case g.agentPool != nil && g.agentPool.EnableAutoScaling:
 		m = management{scaling: pools.CloudAutoscaled, minSize: g.agentPool.MinCount, maxSize: g.agentPool.MaxCount, minimumStore: storedInMinCount}
 	case own.enableAutoscaler():
-		minimum, maximum, err := own.limits()
+		bounds, err := own.bounds()
 		if err != nil {
 			return management{scaling: pools.Fixed, obstacle: pools.Obstacle{
 				Cause: fmt.Sprintf("The autoscaler is enabled for %s, but %s.", g, err),
 				Fix:   fmt.Sprintf("Set the tags %s and %s to the pool's limits.", minimumTag, maximumTag),
 			}}
 		}
-		m = management{scaling: pools.Autoscaled, minSize: minimum, maxSize: maximum, minimumStore: storedInTag}
+		m = management{scaling: pools.Autoscaled, minSize: bounds.Min, maxSize: bounds.Max, minimumStore: storedInTag}
 	case flagged > 0:
 		m = management{scaling: pools.Autoscaled, maxSize: flagged}
 	case len(g.sets) > 0 && g.sets[0].tags.enableAutoscaler():

@@ -6,14 +6,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // placeholderLifetime is ample: the autoscaler deletes a failed launch in its next loop.
 const placeholderLifetime = 15 * time.Minute
 
 // launchFailures stands in for the machines that a failed growth never made.
-// The autoscaler learns of a failure, and tries another pool, only from an instance with an error.
 type launchFailures struct {
 	// uncounted waits for the next listing to show how many machines are missing.
 	uncounted    []failedGrowth
@@ -37,11 +36,8 @@ func (f *launchFailures) placeholdersFor(g *group, now time.Time) []machine {
 	}
 	for _, growth := range f.uncounted {
 		for range min(growth.delta, growth.wanted-g.staying()-len(f.placeholders)) {
-			f.placeholders = append(f.placeholders, machine{placeholder: true, Instance: pools.Instance{
-				ID:    providerID(g.sets[0].id + "/virtualMachines/unlaunched-" + rand.String(10)),
-				State: pools.InstanceCreating,
-				Error: growth.cause.launchError(),
-			}})
+			id := providerID(g.sets[0].id + "/virtualMachines/unlaunched-" + rand.String(10))
+			f.placeholders = append(f.placeholders, machine{placeholder: true, Instance: kit.Placeholder(id, growth.cause.launchError())})
 		}
 		f.expires = now.Add(placeholderLifetime)
 	}

@@ -2,11 +2,11 @@ package azure
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // The tags by which the autoscaler's own Azure provider finds its scale sets.
@@ -50,25 +50,9 @@ func (t tags) agentPool() string { return cmp.Or(t.get(agentPoolTag), t.get(lega
 
 func (t tags) enableAutoscaler() bool { return strings.EqualFold(t.get(enabledTag), "true") }
 
-func (t tags) limits() (minimum, maximum int, err error) {
-	if minimum, err = t.count(minimumTag); err != nil {
-		return 0, 0, err
-	}
-	if maximum, err = t.count(maximumTag); err != nil {
-		return 0, 0, err
-	}
-	if minimum > maximum {
-		return 0, 0, fmt.Errorf("its %s tag, %d, is above its %s tag, %d", minimumTag, minimum, maximumTag, maximum)
-	}
-	return minimum, maximum, nil
-}
-
-func (t tags) count(name string) (int, error) {
-	count, err := strconv.Atoi(t.get(name))
-	if err != nil || count < 0 {
-		return 0, fmt.Errorf("its %s tag is %q, not a number of machines", name, t.get(name))
-	}
-	return count, nil
+func (t tags) bounds() (kit.Bounds, error) {
+	size := func(name string) kit.Size { return kit.Size{Name: "its " + name + " tag", Text: t.get(name)} }
+	return kit.ParseBounds(size(minimumTag), size(maximumTag))
 }
 
 // suffixedTag is a tag whose name has lost its prefix.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,9 +22,7 @@ var errNotServed = errors.New("the management cluster does not serve it")
 // would not do: it takes a version that it failed to read for one that is absent.
 type catalog struct {
 	client *discovery.DiscoveryClient
-
-	mu    sync.Mutex
-	known map[schema.GroupKind]schema.GroupVersionResource
+	known  kit.Memo[schema.GroupKind, schema.GroupVersionResource]
 }
 
 // core returns one of Cluster API's own resources, in the version in which Clusters are served.
@@ -38,27 +34,16 @@ func (c *catalog) core(ctx context.Context, k kind) (schema.GroupVersionResource
 func (k kind) resource() string { return strings.ToLower(string(k)) + "s" }
 
 func (c *catalog) find(ctx context.Context, groupKind schema.GroupKind) (schema.GroupVersionResource, error) {
-	c.mu.Lock()
-	resource, known := c.known[groupKind]
-	c.mu.Unlock()
-	if known {
-		return resource, nil
-	}
-	resource, err := c.discover(ctx, groupKind)
+	resource, err := c.known.Get(groupKind, func() (schema.GroupVersionResource, error) { return c.discover(ctx, groupKind) })
 	if err != nil {
 		return resource, fmt.Errorf("discover %s: %w", groupKind, kit.MarkDenial(err))
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.known[groupKind] = resource
 	return resource, nil
 }
 
 // forget has the next lookup of a resource ask again.
 func (c *catalog) forget(resource schema.GroupVersionResource) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.known, func(_ schema.GroupKind, known schema.GroupVersionResource) bool { return known == resource })
+	c.known.Forget(func(known schema.GroupVersionResource) bool { return known == resource })
 }
 
 func (c *catalog) discover(ctx context.Context, groupKind schema.GroupKind) (schema.GroupVersionResource, error) {

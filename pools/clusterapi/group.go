@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // group is one pool's objects, as they were read.
@@ -37,8 +38,8 @@ func (g *group) pool() pools.Pool {
 		Upgrading:  g.isUpgrading(),
 		Advice:     g.advice(),
 	}
-	if limits, err := g.limits(); err == nil && limits != nil {
-		pool.Scaling, pool.MinSize, pool.MaxSize = pools.Autoscaled, limits.min, limits.max
+	if bounds, err := g.bounds(); err == nil && bounds != nil {
+		pool.Scaling, pool.MinSize, pool.MaxSize = pools.Autoscaled, bounds.Min, bounds.Max
 		pool.MinimumLowerable = !g.isTopologyOwned() || g.topologyEntry().hasMinimum()
 	}
 	if g.isScaledElsewhere() {
@@ -48,34 +49,14 @@ func (g *group) pool() pools.Pool {
 	return pool
 }
 
-type limits struct{ min, max int }
-
-// limits returns nil for a group that has neither of the autoscaler's annotations.
-func (g *group) limits() (*limits, error) {
+// bounds returns nil for a group that has neither of the autoscaler's annotations.
+func (g *group) bounds() (*kit.Bounds, error) {
 	if !metav1.HasAnnotation(g.ObjectMeta, minSizeAnnotation) && !metav1.HasAnnotation(g.ObjectMeta, maxSizeAnnotation) {
 		return nil, nil
 	}
-	minSize, minErr := g.size(minSizeAnnotation)
-	maxSize, maxErr := g.size(maxSizeAnnotation)
-	if err := cmp.Or(minErr, maxErr); err != nil {
-		return nil, err
-	}
-	if minSize > maxSize {
-		return nil, fmt.Errorf("the minimum, %d, is above the maximum, %d", minSize, maxSize)
-	}
-	return &limits{min: minSize, max: maxSize}, nil
-}
-
-func (g *group) size(annotation string) (int, error) {
-	text, found := g.Annotations[annotation]
-	if !found {
-		return 0, fmt.Errorf("the annotation %s is missing", annotation)
-	}
-	size, err := strconv.ParseInt(text, 10, 32)
-	if err != nil || size < 0 {
-		return 0, fmt.Errorf("the annotation %s is %q, not a number of machines", annotation, text)
-	}
-	return int(size), nil
+	size := func(key string) kit.Size { return kit.Size{Name: "the annotation " + key, Text: g.Annotations[key]} }
+	bounds, err := kit.ParseBounds(size(minSizeAnnotation), size(maxSizeAnnotation))
+	return &bounds, err
 }
 
 // isScaledElsewhere reports whether the replica count only mirrors what a cloud's own autoscaler does.

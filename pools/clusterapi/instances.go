@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 const (
@@ -16,8 +17,6 @@ const (
 	placeholderPrefix = "clusterapi-pending://"
 
 	outOfResourcesReason = "InsufficientResources"
-	// unnamedFailure stands in for a missing reason: the autoscaler drops an error without a code.
-	unnamedFailure = "ProvisioningFailed"
 )
 
 func (g *group) instances() []pools.Instance {
@@ -33,7 +32,7 @@ func (g *group) instances() []pools.Instance {
 		case m.isDeleting() || slices.Contains(leaving, m):
 			instance.State = pools.InstanceDeleting
 		case !m.hasNode():
-			instance.State, instance.Error = pools.InstanceCreating, m.failure()
+			instance = kit.Placeholder(instance.ID, m.failure())
 		}
 		instances = append(instances, instance)
 	}
@@ -77,5 +76,5 @@ func (m *machine) failure() *pools.InstanceError {
 	if reason == "" && message == "" {
 		return nil
 	}
-	return &pools.InstanceError{Code: cmp.Or(reason, unnamedFailure), Message: message, OutOfResources: reason == outOfResourcesReason}
+	return kit.LaunchError(reason, message, reason == outOfResourcesReason)
 }

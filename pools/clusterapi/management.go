@@ -41,8 +41,7 @@ func newManagement(config *rest.Config, namespace string) (*management, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources := &catalog{client: discoverer, known: map[schema.GroupKind]schema.GroupVersionResource{}}
-	return &management{client: client, catalog: resources, namespace: namespace}, nil
+	return &management{client: client, catalog: &catalog{client: discoverer}, namespace: namespace}, nil
 }
 
 func get[T any](ctx context.Context, m *management, resource schema.GroupVersionResource, name string) (*T, error) {

@@ -20,7 +20,7 @@ func (g *group) deletionObstacle(doomed ...*machine) pools.Obstacle {
 
 // resizeObstacle says why the replica count is not Ebb's to change.
 func (g *group) resizeObstacle() pools.Obstacle {
-	_, limitsErr := g.limits()
+	_, boundsErr := g.bounds()
 	switch entry := g.topologyEntry(); {
 	case g.DeletionTimestamp != nil:
 		return pools.Obstacle{Cause: fmt.Sprintf("%s is being deleted.", g), Fix: "Wait for it to go."}
@@ -29,9 +29,9 @@ func (g *group) resizeObstacle() pools.Obstacle {
 			Cause: fmt.Sprintf("%s has the annotation %s, so another autoscaler sets its size.", g, managedByAnnotation),
 			Fix:   "Leave the deletion to that autoscaler, or turn it off and remove the annotation.",
 		}
-	case limitsErr != nil:
+	case boundsErr != nil:
 		return pools.Obstacle{
-			Cause: fmt.Sprintf("The limits of %s cannot be read: %v.", g, limitsErr),
+			Cause: fmt.Sprintf("The limits of %s cannot be read: %v.", g, boundsErr),
 			Fix:   "Correct both of the autoscaler's size annotations, or remove both.",
 		}
 	case entry != nil && entry.Replicas != nil:

@@ -94,8 +94,8 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 
 // toDelete returns, once each, the nodes' Machines that the replica count still stands for.
 func (g *group) toDelete(nodes []pools.Node) ([]*machine, error) {
-	if len(nodes) == 0 {
-		return nil, fmt.Errorf("%w: no nodes to delete from pool %q", pools.ErrInvalid, g.id)
+	if err := kit.CheckNamed(g.id, nodes); err != nil {
+		return nil, err
 	}
 	unrepresented, counted := g.withoutMachines(), g.counted()
 	if slices.ContainsFunc(nodes, func(node pools.Node) bool { return slices.Contains(unrepresented, node.ProviderID) }) {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // reduction is a lower replica count, with the Machines that must go for it.
@@ -84,5 +84,5 @@ func (b *Backend) unmarkAbandoned(ctx context.Context, id pools.ID) error {
 // wasRefused reports whether the API server said that it did not carry out a request.
 func wasRefused(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered && status.ErrStatus.Code >= http.StatusBadRequest && status.ErrStatus.Code < http.StatusInternalServerError
+	return answered && kit.WasRefused(int(status.ErrStatus.Code))
 }

@@ -1,11 +1,9 @@
 package yandex
 
 import (
-	"fmt"
-	"math"
-	"strconv"
-
 	k8s "github.com/yandex-cloud/go-genproto/yandex/cloud/k8s/v1"
+
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // The cloud labels, not Kubernetes labels, that give a fixed_scale group to the autoscaler.
@@ -15,38 +13,11 @@ const (
 )
 
 // Bounds are the sizes between which the autoscaler may keep a fixed_scale group.
-type Bounds struct {
-	Min, Max int
-}
+type Bounds = kit.Bounds
 
 // ParseBounds reads a minimum and a maximum.
-func ParseBounds(minSize, maxSize string) (bounds Bounds, err error) {
-	if bounds.Min, err = parseSize("minimum", minSize); err != nil {
-		return Bounds{}, err
-	}
-	if bounds.Max, err = parseSize("maximum", maxSize); err != nil {
-		return Bounds{}, err
-	}
-	return bounds, bounds.check()
-}
-
-func parseSize(name, text string) (int, error) {
-	size, err := strconv.Atoi(text)
-	// The autoscaler's protocol has 32 bits for a size.
-	if err != nil || size > math.MaxInt32 {
-		return 0, fmt.Errorf("the %s %q is not a number of nodes", name, text)
-	}
-	return size, nil
-}
-
-func (b Bounds) check() error {
-	switch {
-	case b.Min < 0:
-		return fmt.Errorf("the minimum %d is negative", b.Min)
-	case b.Min > b.Max:
-		return fmt.Errorf("the minimum %d is above the maximum %d", b.Min, b.Max)
-	}
-	return nil
+func ParseBounds(minSize, maxSize string) (Bounds, error) {
+	return kit.ParseBounds(kit.Size{Name: "the minimum", Text: minSize}, kit.Size{Name: "the maximum", Text: maxSize})
 }
 
 // scaling says who resizes a node group, and where its bounds are kept.
@@ -74,12 +45,10 @@ func (c Config) scalingOf(spec *k8s.NodeGroup) (scaling, Bounds, error) {
 	switch {
 	case !hasMin && !hasMax:
 		return scaledByNobody, Bounds{}, nil
-	case !hasMax:
-		return scaledByNobody, Bounds{}, fmt.Errorf("%s is missing", maxSizeLabel)
 	case !hasMin:
 		minSize = "0"
 	}
-	bounds, err := ParseBounds(minSize, maxSize)
+	bounds, err := kit.ParseBounds(kit.Size{Name: minSizeLabel, Text: minSize}, kit.Size{Name: maxSizeLabel, Text: maxSize})
 	if err != nil {
 		return scaledByNobody, Bounds{}, err
 	}

@@ -82,7 +82,6 @@ func TestNewChecksItsConfiguration(t *testing.T) {
 		"credentials":   func(c *yandex.Config) { c.Credentials = nil },
 		"not host:port": func(c *yandex.Config) { c.Endpoint = "https://" + c.Endpoint },
 		"needs TLS":     func(c *yandex.Config) { c.Endpoint = "localhost:1" },
-		"is negative":   func(c *yandex.Config) { c.Bounds = map[string]yandex.Bounds{"general": {Min: -1}} },
 	} {
 		config := f.config
 		spoil(&config)

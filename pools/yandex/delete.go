@@ -53,9 +53,9 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 }
 
 func (b *Backend) checkDeletion(ctx context.Context, g *group, doomed []machine, nodes []pools.Node) error {
-	switch obstacle := b.deletionObstacle(g); {
-	case obstacle != pools.Obstacle{}:
-		return fmt.Errorf("%w: %s %s", pools.ErrUnsupported, obstacle.Cause, obstacle.Fix)
+	switch refusal := kit.CheckObstacle(b.deletionObstacle(g)); {
+	case refusal != nil:
+		return refusal
 	case g.isResizeUnderway():
 		return fmt.Errorf("node group %s cannot lose a machine until its instance group shows the size %d", g.id(), g.target())
 	case g.staying() > g.target():

@@ -8,6 +8,7 @@ import (
 	k8s "github.com/yandex-cloud/go-genproto/yandex/cloud/k8s/v1"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // group is a node group with its instance group, as one read found them.
@@ -43,13 +44,7 @@ func (g *group) liveTarget() int {
 
 // staying counts the machines that are not being deleted.
 func (g *group) staying() int {
-	count := 0
-	for _, m := range g.machines {
-		if m.State != pools.InstanceDeleting {
-			count++
-		}
-	}
-	return count
+	return kit.Count(g.machines, func(m machine) bool { return m.State != pools.InstanceDeleting })
 }
 
 // target is the live target, with the changes that are on their way to it.

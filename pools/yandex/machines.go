@@ -7,6 +7,7 @@ import (
 	"github.com/yandex-cloud/go-genproto/yandex/cloud/compute/v1/instancegroup"
 
 	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 const (
@@ -33,7 +34,7 @@ func newMachine(member *instancegroup.ManagedInstance) machine {
 	}
 	switch member.GetStatus() {
 	case instancegroup.ManagedInstance_PREPARING_RESOURCES, instancegroup.ManagedInstance_CREATING_INSTANCE:
-		m.State, m.Error = pools.InstanceCreating, launchError(member.GetStatusMessage())
+		m.Instance = kit.Placeholder(m.ID, launchError(member.GetStatusMessage()))
 	case instancegroup.ManagedInstance_AWAITING_STARTUP_DURATION, instancegroup.ManagedInstance_CHECKING_HEALTH,
 		instancegroup.ManagedInstance_OPENING_TRAFFIC, instancegroup.ManagedInstance_AWAITING_WARMUP_DURATION,
 		instancegroup.ManagedInstance_RUNNING_ACTUAL:
@@ -71,5 +72,5 @@ func launchError(message string) *pools.InstanceError {
 	} else {
 		return nil
 	}
-	return &pools.InstanceError{Code: code, Message: message, OutOfResources: code == exhausted}
+	return kit.LaunchError(code, message, code == exhausted)
 }

@@ -72,15 +72,13 @@ func (b *Backend) listGroups(ctx context.Context) ([]*k8s.NodeGroup, map[string]
 }
 
 func (b *Backend) readCluster(ctx context.Context) (*k8s.Cluster, error) {
-	if cluster := b.cluster.Load(); cluster != nil {
+	return b.cluster.Get(struct{}{}, func() (*k8s.Cluster, error) {
+		cluster, err := b.clusters.Get(ctx, &k8s.GetClusterRequest{ClusterId: b.config.ClusterID})
+		if err != nil {
+			return nil, callError("ClusterService.Get of cluster "+b.config.ClusterID, roleClusterViewer, err)
+		}
 		return cluster, nil
-	}
-	cluster, err := b.clusters.Get(ctx, &k8s.GetClusterRequest{ClusterId: b.config.ClusterID})
-	if err != nil {
-		return nil, callError("ClusterService.Get of cluster "+b.config.ClusterID, roleClusterViewer, err)
-	}
-	b.cluster.Store(cluster)
-	return cluster, nil
+	})
 }
 
 func (b *Backend) readSpec(ctx context.Context, id pools.ID) (*k8s.NodeGroup, error) {

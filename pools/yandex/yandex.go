@@ -10,9 +10,7 @@ package yandex
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -58,7 +56,7 @@ type Backend struct {
 	operations     operation.OperationServiceClient
 
 	// cluster is read once, for its folder and its nodes' subnet mask.
-	cluster  atomic.Pointer[k8s.Cluster]
+	cluster  kit.Memo[struct{}, *k8s.Cluster]
 	accepted acceptedChanges
 	// writing keeps a check and its write together, since the API has no conditional write.
 	writing kit.Locks[pools.ID]
@@ -81,11 +79,6 @@ func New(config Config) (*Backend, error) {
 	}
 	if err := checkAddress(config.Endpoint, config.Plaintext); err != nil {
 		return nil, err
-	}
-	for group, bounds := range config.Bounds {
-		if err := bounds.check(); err != nil {
-			return nil, fmt.Errorf("the bounds of node group %q: %w", group, err)
-		}
 	}
 	config.Patience = cmp.Or(config.Patience, defaultPatience)
 	conn := &connection{endpoint: config.Endpoint, plaintext: config.Plaintext, credentials: config.Credentials}

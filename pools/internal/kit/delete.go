@@ -24,11 +24,10 @@ func SelectLive[M comparable](id pools.ID, nodes []pools.Node, machines []M, ins
 	return live, nil
 }
 
-// CheckShrink says why a pool's target cannot fall by so many machines, or returns nil.
-func CheckShrink(id pools.ID, target, by, minimum int) error {
-	if by > 0 && target-by < minimum {
-		return fmt.Errorf("%w: pool %q has a target of %d, and %d fewer would take it below its minimum of %d",
-			pools.ErrOutOfBounds, id, target, by, minimum)
+// CheckNamed refuses a deletion that names no node.
+func CheckNamed(id pools.ID, nodes []pools.Node) error {
+	if len(nodes) == 0 {
+		return fmt.Errorf("%w: no nodes to delete from pool %q", pools.ErrInvalid, id)
 	}
 	return nil
 }

@@ -46,3 +46,22 @@ func TestSelectLive(t *testing.T) {
 		require.ErrorIs(t, err, pools.ErrInvalid)
 	}
 }
+
+func TestParseBounds(t *testing.T) {
+	parse := func(minimum, maximum string) (kit.Bounds, error) {
+		return kit.ParseBounds(kit.Size{Name: "min", Text: minimum}, kit.Size{Name: "max", Text: maximum})
+	}
+	bounds, err := parse("3", "3")
+	require.NoError(t, err)
+	assert.Equal(t, kit.Bounds{Min: 3, Max: 3}, bounds)
+
+	for texts, want := range map[[2]string]string{
+		{"", "3"}:    "min is missing",
+		{"-1", "3"}:  `min is "-1", not a number of machines`,
+		{"0", "ten"}: `max is "ten", not a number of machines`,
+		{"4", "3"}:   "the minimum, 4, is above the maximum, 3",
+	} {
+		_, err := parse(texts[0], texts[1])
+		assert.EqualError(t, err, want)
+	}
+}
