@@ -8,7 +8,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -85,12 +84,6 @@ var (
 
 // New returns a back end that uses the region, credentials and endpoint in config. It calls nothing.
 func New(config aws.Config, options Options) (*Backend, error) {
-	if options.Cluster == "" {
-		return nil, errors.New("the cluster's name is empty")
-	}
-	if config.Region == "" {
-		return nil, errors.New("the region is empty")
-	}
 	autoscalerTags, err := newAutoscalerSelector(options.Cluster, options.AutoscalerTags)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"testing"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -12,15 +11,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/aws"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
 )
-
-func TestNewNamesWhatIsWrong(t *testing.T) {
-	_, err := aws.New(sdk.Config{Region: region}, aws.Options{})
-	require.ErrorContains(t, err, "cluster's name")
-	_, err = aws.New(sdk.Config{}, aws.Options{Cluster: cluster})
-	require.ErrorContains(t, err, "region")
-	_, err = aws.New(sdk.Config{Region: region}, aws.Options{Cluster: cluster, AutoscalerTags: []string{"=true"}})
-	require.ErrorContains(t, err, `"=true" has no key`)
-}
 
 func TestTagsDecideWhatIsFoundAndWhatIsFixed(t *testing.T) {
 	const member, scaled = "kubernetes.io/cluster/prod", "k8s.io/cluster-autoscaler/prod"

@@ -6,8 +6,6 @@
 package azure
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"sync"
 
@@ -42,23 +40,6 @@ type Config struct {
 	Clock clock.PassiveClock
 }
 
-func (c Config) validate() error {
-	switch {
-	case c.Subscription == "" || c.ResourceGroup == "":
-		return errors.New("the subscription and the resource group are required")
-	case (c.AKSCluster == "") == (c.ClusterTag == ""):
-		return errors.New("give either an AKS cluster or a cluster tag")
-	case c.Credential == nil:
-		return errors.New("a credential is required")
-	}
-	for id, maximum := range c.Autoscale {
-		if maximum < 1 {
-			return fmt.Errorf("the maximum of pool %q must be at least 1, not %d", id, maximum)
-		}
-	}
-	return nil
-}
-
 // Backend reads and resizes the pools of one cluster.
 type Backend struct {
 	config  Config
@@ -81,11 +62,8 @@ var (
 	_ pools.GPUDescriber  = (*Backend)(nil)
 )
 
-// New checks the configuration and returns a back end. It does not call Azure.
+// New does not call Azure.
 func New(config Config) (*Backend, error) {
-	if err := config.validate(); err != nil {
-		return nil, fmt.Errorf("%w: %w", pools.ErrInvalid, err)
-	}
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
 	}

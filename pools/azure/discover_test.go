@@ -180,18 +180,10 @@ func TestNodesOwnSpellingWins(t *testing.T) {
 	assert.Equal(t, []int{0, 2}, f.settled(set))
 }
 
-func TestBadConfig(t *testing.T) {
-	for want, change := range map[string]func(*azure.Config){
-		"resource group are required": func(c *azure.Config) { c.ResourceGroup = "" },
-		"either an AKS cluster":       func(c *azure.Config) { c.ClusterTag = "prod" },
-		"credential is required":      func(c *azure.Config) { c.Credential = nil },
-		"must be at least 1":          func(c *azure.Config) { c.Autoscale = map[pools.ID]int{"general": 0} },
-		"not an http or https URL":    func(c *azure.Config) { c.Client = azuretest.ClientOptions("127.0.0.1") },
-	} {
-		config := newFixture(t, onAKS).config
-		change(&config)
-		_, err := azure.New(config)
-		require.ErrorIs(t, err, pools.ErrInvalid)
-		require.ErrorContains(t, err, want)
-	}
+func TestAnEndpointMustBeAURL(t *testing.T) {
+	config := newFixture(t, onAKS).config
+	config.Client = azuretest.ClientOptions("127.0.0.1")
+	_, err := azure.New(config)
+	require.ErrorIs(t, err, pools.ErrInvalid)
+	require.ErrorContains(t, err, "not an http or https URL")
 }

@@ -15,11 +15,6 @@ const (
 // Bounds are the sizes between which the autoscaler may keep a fixed_scale group.
 type Bounds = kit.Bounds
 
-// ParseBounds reads a minimum and a maximum.
-func ParseBounds(minSize, maxSize string) (Bounds, error) {
-	return kit.ParseBounds(kit.Size{Name: "the minimum", Text: minSize}, kit.Size{Name: "the maximum", Text: maxSize})
-}
-
 // scaling says who resizes a node group, and where its bounds are kept.
 type scaling int
 

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,9 +13,9 @@ import (
 	"github.com/yandex-cloud/go-sdk/v2/credentials"
 	"github.com/yandex-cloud/go-sdk/v2/pkg/iamkey"
 
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
-	"github.com/ebb-autoscaler/ebb/pools/yandex"
 )
 
 func TestAKeyIsExchangedForAToken(t *testing.T) {
@@ -33,20 +32,17 @@ func TestAKeyIsExchangedForAToken(t *testing.T) {
 }
 
 func TestATokenFileIsReadAgain(t *testing.T) {
-	f := newFixture(t, &standIn{})
-	path := filepath.Join(t.TempDir(), "token")
-	require.NoError(t, os.WriteFile(path, []byte("t1.expired\n"), 0o600))
-	var err error
-	f.config.Credentials, err = yandex.TokenFile(path)
+	path := poolstest.CredentialsFile(t, "t1.expired\n")
+	backend, err := newFixture(t, &standIn{}).open("--yandex-token-file=" + path)
 	require.NoError(t, err)
-	f.restart()
 
-	_, err = f.backend.Pools(t.Context())
+	_, err = backend.Pools(t.Context())
 	require.ErrorContains(t, err, "no valid IAM token")
 	assert.NotContains(t, err.Error(), "t1.expired")
 
 	require.NoError(t, os.WriteFile(path, []byte("t1.static\n"), 0o600))
-	assert.Equal(t, 4, f.read().TargetSize)
+	_, err = backend.Pools(t.Context())
+	require.NoError(t, err)
 }
 
 func TestARefusalNamesTheRole(t *testing.T) {
@@ -73,22 +69,6 @@ func TestAThrottledWriteIsRetried(t *testing.T) {
 	f.faults.Inject(conformance.OnWrite(1, conformance.Throttle))
 	require.NoError(t, f.backend.IncreaseSize(t.Context(), f.id, 1))
 	assert.Equal(t, 2, f.faults.Tally().Writes)
-}
-
-func TestNewChecksItsConfiguration(t *testing.T) {
-	f := newFixture(t, &standIn{})
-	for want, spoil := range map[string]func(*yandex.Config){
-		"cluster's ID":  func(c *yandex.Config) { c.ClusterID = "" },
-		"credentials":   func(c *yandex.Config) { c.Credentials = nil },
-		"not host:port": func(c *yandex.Config) { c.Endpoint = "https://" + c.Endpoint },
-		"needs TLS":     func(c *yandex.Config) { c.Endpoint = "localhost:1" },
-	} {
-		config := f.config
-		spoil(&config)
-		_, err := yandex.New(config)
-		require.ErrorContains(t, err, want)
-	}
-	assert.Zero(t, f.faults.Tally().Requests, "New must not call the cloud")
 }
 
 func TestTLSIsTheDefault(t *testing.T) {

@@ -2,11 +2,10 @@ package yandex
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/yandex-cloud/go-sdk/v2/credentials"
+
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
 // TokenFile returns credentials that read an IAM token from a file for each
@@ -26,13 +25,9 @@ func (tokenFile) YandexCloudAPICredentials() {}
 
 // IAMToken gives no expiry, which keeps the SDK from caching the token.
 func (f tokenFile) IAMToken(context.Context) (*credentials.CredentialsToken, error) {
-	content, err := os.ReadFile(string(f))
+	token, err := kit.ReadToken(string(f))
 	if err != nil {
 		return nil, err
 	}
-	words := strings.Fields(string(content))
-	if len(words) != 1 {
-		return nil, fmt.Errorf("%s must hold one IAM token and nothing else", string(f))
-	}
-	return &credentials.CredentialsToken{Token: words[0]}, nil
+	return &credentials.CredentialsToken{Token: token}, nil
 }

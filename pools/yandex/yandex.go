@@ -69,14 +69,8 @@ var (
 	_ pools.MinimumSetter = (*Backend)(nil)
 )
 
-// New checks the configuration and returns a back end. It calls nothing yet.
+// New checks the endpoint, and calls nothing yet.
 func New(config Config) (*Backend, error) {
-	switch {
-	case config.ClusterID == "":
-		return nil, errors.New("the cluster's ID is empty")
-	case config.Credentials == nil:
-		return nil, errors.New("no credentials were given")
-	}
 	if err := checkAddress(config.Endpoint, config.Plaintext); err != nil {
 		return nil, err
 	}

@@ -1,47 +1,37 @@
-package main
+package azure
 
 import (
-	"io"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
-	"github.com/go-logr/logr"
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb-autoscaler/ebb/internal/testing/azuretest"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	"github.com/ebb-autoscaler/ebb/pools"
 )
 
-// parseAzureFlags always gives a static token and a loopback endpoint first.
-func parseAzureFlags(t *testing.T, standIn *azuretest.Cloud, args string) *azureFlags {
+// open always gives a static token and a loopback endpoint first.
+func open(t *testing.T, standIn *azuretest.Cloud, tokenPath, args string) (pools.Backend, error) {
 	t.Helper()
-	t.Setenv("AZURE_SUBSCRIPTION_ID", "")
 	t.Setenv("AZURE_AUTHORITY_HOST", "")
 	server := httptest.NewServer(standIn)
 	t.Cleanup(server.Close)
-	tokenFile := filepath.Join(t.TempDir(), "token")
-	require.NoError(t, os.WriteFile(tokenFile, []byte(azuretest.Token+"\n"), 0o600))
-
-	parsed, flags := &azureFlags{}, pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	parsed.add(flags)
-	require.NoError(t, flags.Parse(slices.Concat([]string{"--azure-token-file", tokenFile, "--azure-endpoint", server.URL}, strings.Fields(args))))
-	return parsed
+	return poolstest.Open(t, &Driver{}, slices.Concat([]string{"--azure-token-file", tokenPath, "--azure-endpoint", server.URL}, strings.Fields(args))...)
 }
 
-func TestAzureFlagsOpenTheCluster(t *testing.T) {
+func TestFlagsOpenTheCluster(t *testing.T) {
 	standIn := azuretest.New()
 	standIn.Add(azuretest.NodePool("general", 3, nil))
-	flags := parseAzureFlags(t, standIn, "--azure-resource-group Prod-RG --azure-aks-cluster prod --azure-autoscale general=7")
 	t.Setenv("AZURE_SUBSCRIPTION_ID", azuretest.Subscription)
+	tokenPath := poolstest.CredentialsFile(t, azuretest.Token+"\n")
 
-	backend, err := flags.open(t.Context(), nil, logr.Discard())
+	backend, err := open(t, standIn, tokenPath, "--azure-resource-group Prod-RG --azure-aks-cluster prod --azure-autoscale general=7")
 	require.NoError(t, err)
 	assert.Empty(t, standIn.TakeCalls(), "open waits for no cloud")
 
@@ -50,12 +40,14 @@ func TestAzureFlagsOpenTheCluster(t *testing.T) {
 	require.Len(t, all, 1)
 	assert.Equal(t, 7, all[0].MaxSize)
 
-	require.NoError(t, os.WriteFile(flags.tokenFile, []byte("another-token"), 0o600))
+	require.NoError(t, os.WriteFile(tokenPath, []byte("another-token"), 0o600))
 	_, err = backend.Pools(t.Context())
 	require.ErrorContains(t, err, "InvalidAuthenticationToken", "the file is read again")
 }
 
-func TestAzureFlagErrors(t *testing.T) {
+func TestFlagErrors(t *testing.T) {
+	t.Setenv("AZURE_SUBSCRIPTION_ID", "")
+	tokenPath := poolstest.CredentialsFile(t, azuretest.Token)
 	const valid = "--azure-subscription s --azure-resource-group g --azure-aks-cluster c "
 	for args, want := range map[string]string{
 		"":                       "needs --azure-subscription",
@@ -70,13 +62,13 @@ func TestAzureFlagErrors(t *testing.T) {
 		valid + "--azure-token-file " + os.DevNull:        "must hold one token",
 	} {
 		t.Run(want, func(t *testing.T) {
-			_, err := parseAzureFlags(t, azuretest.New(), args).open(t.Context(), nil, logr.Discard())
+			_, err := open(t, azuretest.New(), tokenPath, args)
 			require.ErrorContains(t, err, want)
 		})
 	}
 }
 
-func TestAzureSovereignClouds(t *testing.T) {
+func TestSovereignClouds(t *testing.T) {
 	t.Setenv("AZURE_AUTHORITY_HOST", "")
 	for name, want := range map[string]struct{ endpoint, audience, authority string }{
 		"public":       {"https://management.azure.com", "https://management.core.windows.net/", "https://login.microsoftonline.com/"},
@@ -85,7 +77,7 @@ func TestAzureSovereignClouds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Only the options are built: no client, and no credential.
-			options, err := (&azureFlags{cloud: name}).clientOptions()
+			options, err := (&Driver{cloud: name}).clientOptions()
 			require.NoError(t, err)
 			assert.Equal(t, cloud.ServiceConfiguration{Endpoint: want.endpoint, Audience: want.audience}, options.Cloud.Services[cloud.ResourceManager])
 			assert.Equal(t, want.authority, options.Cloud.ActiveDirectoryAuthorityHost)

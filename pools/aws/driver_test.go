@@ -1,4 +1,4 @@
-package main
+package aws_test
 
 import (
 	"net/http"
@@ -7,16 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-logr/logr"
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/pools"
+	"github.com/ebb-autoscaler/ebb/internal/testing/poolstest"
+	"github.com/ebb-autoscaler/ebb/pools/aws"
 )
 
-// useStaticAWSCredentials hides the caller's own AWS set-up, and ends the credential chain at its first link.
-func useStaticAWSCredentials(t *testing.T) {
+// useStaticCredentials hides the caller's own AWS set-up, and ends the credential chain at its first link.
+func useStaticCredentials(t *testing.T) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, "")
@@ -29,16 +28,8 @@ func useStaticAWSCredentials(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 }
 
-func openAWS(t *testing.T, args ...string) (pools.Backend, error) {
-	var f awsFlags
-	flags := pflag.NewFlagSet("ebb", pflag.ContinueOnError)
-	f.add(flags)
-	require.NoError(t, flags.Parse(args))
-	return f.open(t.Context(), nil, logr.Discard())
-}
-
-func TestAWSFlagErrors(t *testing.T) {
-	useStaticAWSCredentials(t)
+func TestFlagErrors(t *testing.T) {
+	useStaticCredentials(t)
 	const nowhere = "--aws-endpoint=http://127.0.0.1:0 "
 	for args, want := range map[string]string{
 		nowhere + "--aws-region=eu-west-1": "needs --aws-cluster",
@@ -46,13 +37,13 @@ func TestAWSFlagErrors(t *testing.T) {
 		nowhere + "--aws-cluster=prod --aws-region=eu-west-1 --aws-autoscaler-tags=a,=b": `"=b" has no key`,
 		"--aws-cluster=prod --aws-region=eu-west-1 --aws-endpoint=127.0.0.1:5000":        "--aws-endpoint must be an http or https URL",
 	} {
-		_, err := openAWS(t, strings.Fields(args)...)
+		_, err := poolstest.Open(t, &aws.Driver{}, strings.Fields(args)...)
 		assert.ErrorContains(t, err, want, args)
 	}
 }
 
-func TestAWSFlagsReachTheRequest(t *testing.T) {
-	useStaticAWSCredentials(t)
+func TestFlagsReachTheRequest(t *testing.T) {
+	useStaticCredentials(t)
 	t.Setenv("AWS_REGION", "us-east-2")
 	requests := make(chan *http.Request, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -64,7 +55,7 @@ func TestAWSFlagsReachTheRequest(t *testing.T) {
 	defer server.Close()
 
 	for flag, region := range map[string]string{"--aws-region=": "us-east-2", "--aws-region=eu-west-1": "eu-west-1"} {
-		backend, err := openAWS(t, "--aws-cluster=prod", "--aws-endpoint="+server.URL, flag)
+		backend, err := poolstest.Open(t, &aws.Driver{}, "--aws-cluster=prod", "--aws-endpoint="+server.URL, flag)
 		require.NoError(t, err)
 		require.Empty(t, requests, "opening calls nothing")
 

@@ -3,12 +3,15 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spf13/cobra"
 
 	"github.com/ebb-autoscaler/ebb/pools"
 )
@@ -22,14 +25,26 @@ func kubeconfigOfRefuser(t *testing.T, name string) string {
 	return write(t, name, "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+server.URL+"'}}]}")
 }
 
+// A flag's prefix is all that ties it to its back end.
+func TestEveryBackEndsFlagsStartWithItsName(t *testing.T) {
+	for _, d := range newDrivers() {
+		flags := pflag.NewFlagSet(d.Name(), pflag.ContinueOnError)
+		d.AddFlags(flags)
+		flags.VisitAll(func(flag *pflag.Flag) {
+			owner, _, _ := strings.Cut(flag.Name, "-")
+			assert.Equal(t, d.Name(), owner, "--%s", flag.Name)
+		})
+	}
+}
+
 func TestClusterAPIFlags(t *testing.T) {
 	workload, management := &clusterAccess{kubeconfig: kubeconfigOfRefuser(t, "workload")}, kubeconfigOfRefuser(t, "management")
-	open := func(args ...string) (pools.Backend, error) {
-		var f clusterAPIFlags
-		flags := pflag.NewFlagSet("ebb", pflag.ContinueOnError)
-		f.add(flags)
-		require.NoError(t, flags.Parse(args))
-		return f.open(t.Context(), workload, logr.Discard())
+	open := func(args ...string) (*pools.Cache, error) {
+		cmd := &cobra.Command{}
+		backend := addBackendFlags(cmd)
+		require.NoError(t, cmd.ParseFlags(append(args, "--backend=clusterapi")))
+		cache, _, err := backend.open(t.Context(), workload, logr.Discard())
+		return cache, err
 	}
 	const prod = "--clusterapi-cluster=prod"
 
@@ -46,9 +61,8 @@ func TestClusterAPIFlags(t *testing.T) {
 	}
 
 	for server, args := range map[string][]string{"workload": {prod}, "management": {prod, "--clusterapi-kubeconfig=" + management}} {
-		backend, err := open(args...)
+		cache, err := open(args...)
 		require.NoError(t, err)
-		_, err = backend.Pools(t.Context())
-		assert.ErrorContains(t, err, "this is "+server)
+		assert.ErrorContains(t, cache.Refresh(t.Context()), "this is "+server)
 	}
 }
