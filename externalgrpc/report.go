@@ -17,10 +17,10 @@ const tracerName = "github.com/ebb-autoscaler/ebb/externalgrpc"
 
 // The attributes on the span of a call whose answer Ebb changed.
 const (
-	// AlteredKey holds the [AlterationKind].
-	AlteredKey = attribute.Key("ebb.altered")
+	// alteredKey holds the [AlterationKind].
+	alteredKey = attribute.Key("ebb.altered")
 	// These hold the [Minimums].
-	RealMinimumKey     = attribute.Key("ebb.minimum.real")
+	realMinimumKey     = attribute.Key("ebb.minimum.real")
 	PoolMinimumKey     = attribute.Key("ebb.minimum.pool")
 	ReportedMinimumKey = attribute.Key("ebb.minimum.reported")
 )
@@ -58,7 +58,7 @@ func describeSpan(span trace.Span, call *Call) {
 			attributes = append(attributes, altered.attributes()...)
 			continue
 		case i == 0:
-			attributes = append(attributes, AlteredKey.String(string(altered.Kind)))
+			attributes = append(attributes, alteredKey.String(string(altered.Kind)))
 		}
 		span.AddEvent("altered", trace.WithAttributes(append(altered.attributes(), altered.Pool.Attribute())...))
 	}
@@ -69,11 +69,11 @@ func describeSpan(span trace.Span, call *Call) {
 }
 
 func (a Alteration) attributes() []attribute.KeyValue {
-	kind := AlteredKey.String(string(a.Kind))
+	kind := alteredKey.String(string(a.Kind))
 	if a.Kind != PoolMinimum && a.Kind != NodeMinimum {
 		return []attribute.KeyValue{kind}
 	}
-	return []attribute.KeyValue{kind, RealMinimumKey.Int(a.Minimums.Real), PoolMinimumKey.Int(a.Minimums.Pool), ReportedMinimumKey.Int(a.Minimums.Reported)}
+	return []attribute.KeyValue{kind, realMinimumKey.Int(a.Minimums.Real), PoolMinimumKey.Int(a.Minimums.Pool), ReportedMinimumKey.Int(a.Minimums.Reported)}
 }
 
 // logCall writes a call's one line. That of a read is at verbosity 1.

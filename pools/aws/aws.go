@@ -32,8 +32,8 @@ const (
 	instanceTypeLife = 24 * time.Hour
 )
 
-// Options configure a [Backend]. Only Cluster is required.
-type Options struct {
+// backendOptions configure a [backend]. Only Cluster is required.
+type backendOptions struct {
 	// Cluster is the cluster's name, as the tags of its groups spell it.
 	Cluster string
 	// AutoscalerTags, each "key" or "key=value", are all on every group that the
@@ -50,9 +50,9 @@ type Options struct {
 	Logger   logr.Logger
 }
 
-// Backend reads and resizes one cluster's Auto Scaling groups.
-type Backend struct {
-	options        Options
+// backend reads and resizes one cluster's Auto Scaling groups.
+type backend struct {
+	options        backendOptions
 	region         string
 	autoscalerTags tagSelector
 
@@ -77,20 +77,20 @@ type Backend struct {
 }
 
 var (
-	_ pools.Backend       = (*Backend)(nil)
-	_ pools.MinimumSetter = (*Backend)(nil)
-	_ pools.GPUDescriber  = (*Backend)(nil)
+	_ pools.Backend       = (*backend)(nil)
+	_ pools.MinimumSetter = (*backend)(nil)
+	_ pools.GPUDescriber  = (*backend)(nil)
 )
 
-// New returns a back end that uses the region, credentials and endpoint in config. It calls nothing.
-func New(config aws.Config, options Options) (*Backend, error) {
+// newBackend returns a back end that uses the region, credentials and endpoint in config. It calls nothing.
+func newBackend(config aws.Config, options backendOptions) (*backend, error) {
 	autoscalerTags, err := newAutoscalerSelector(options.Cluster, options.AutoscalerTags)
 	if err != nil {
 		return nil, err
 	}
 	options.Recheck = cmp.Or(options.Recheck, defaultRecheck)
 	options.Patience = cmp.Or(options.Patience, defaultPatience)
-	return &Backend{
+	return &backend{
 		options:        options,
 		region:         config.Region,
 		autoscalerTags: autoscalerTags,
@@ -107,7 +107,7 @@ func New(config aws.Config, options Options) (*Backend, error) {
 
 // Pools reads every group of the cluster. Only the listing has to succeed: a
 // group whose details cannot be read can still grow, and says why Ebb must not shrink it.
-func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
+func (b *backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	groups, err := b.discover(ctx)
 	if err != nil || len(groups) == 0 {
 		return nil, err
@@ -133,7 +133,7 @@ func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 }
 
 // write runs one change at a time to a group, which it reads afresh first.
-func (b *Backend) write(ctx context.Context, id pools.ID, change func(group) error) error {
+func (b *backend) write(ctx context.Context, id pools.ID, change func(group) error) error {
 	g, err := b.find(ctx, id)
 	if err != nil {
 		return err

@@ -17,13 +17,13 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
-// looksForLostReply is how many reads fit into [Options.Patience].
+// looksForLostReply is how many reads fit into [backendOptions.Patience].
 const looksForLostReply = 10
 
 // DeleteNodes terminates the nodes' machines and withdraws their placeholders.
 // It changes nothing if one of them is not the group's, or if the group would
 // fall below its minimum.
-func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
+func (b *backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
 	return b.write(ctx, id, func(g group) error {
 		doomed, withdrawn, err := g.selectLive(nodes)
 		if err != nil || len(doomed)+withdrawn == 0 {
@@ -76,7 +76,7 @@ func (g group) selectLive(wanted []pools.Node) (doomed []machine, withdrawn int,
 
 // terminate ends one machine. The call has no idempotency token and a repeat may
 // lower the desired capacity again, so after a lost reply Ebb looks instead.
-func (b *Backend) terminate(ctx context.Context, g group, m machine) error {
+func (b *backend) terminate(ctx context.Context, g group, m machine) error {
 	asked := time.Now()
 	_, err := b.autoscaling.TerminateInstanceInAutoScalingGroup(ctx,
 		&autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &m.instanceID, ShouldDecrementDesiredCapacity: new(true)},
@@ -94,7 +94,7 @@ func (b *Backend) terminate(ctx context.Context, g group, m machine) error {
 
 // seeTerminate reports whether a machine starts to go in good time. If it does
 // not, reads have had time to catch up, and the caller's next try can trust them.
-func (b *Backend) seeTerminate(ctx context.Context, g group, m machine) bool {
+func (b *backend) seeTerminate(ctx context.Context, g group, m machine) bool {
 	patience := b.options.Patience
 	return wait.PollUntilContextTimeout(ctx, patience/looksForLostReply, patience, true, func(ctx context.Context) (bool, error) {
 		now, err := b.reread(ctx, g)

@@ -17,12 +17,12 @@ import (
 const pageSize = 100
 
 // clusterTags are the keys of which any one puts a group in the cluster.
-func (b *Backend) clusterTags() []string {
+func (b *backend) clusterTags() []string {
 	return []string{clusterTagPrefix + b.options.Cluster, autoscalerTagPrefix + b.options.Cluster}
 }
 
 // discover lists the cluster's groups, oldest first, and names them.
-func (b *Backend) discover(ctx context.Context) ([]group, error) {
+func (b *backend) discover(ctx context.Context) ([]group, error) {
 	groups, err := b.describeGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
 		Filters: []types.Filter{{Name: new("tag-key"), Values: b.clusterTags()}},
 	})
@@ -60,7 +60,7 @@ func (g group) possibleIDs() []pools.ID {
 }
 
 // find returns a pool's group as it was last listed.
-func (b *Backend) find(ctx context.Context, id pools.ID) (group, error) {
+func (b *backend) find(ctx context.Context, id pools.ID) (group, error) {
 	b.mu.Lock()
 	g, found := b.known[id]
 	b.mu.Unlock()
@@ -78,7 +78,7 @@ func (b *Backend) find(ctx context.Context, id pools.ID) (group, error) {
 }
 
 // reread returns a group as it is now.
-func (b *Backend) reread(ctx context.Context, old group) (group, error) {
+func (b *backend) reread(ctx context.Context, old group) (group, error) {
 	groups, err := b.describeGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{old.name}})
 	if err != nil {
 		return group{}, err
@@ -91,7 +91,7 @@ func (b *Backend) reread(ctx context.Context, old group) (group, error) {
 }
 
 // describeGroups returns those of the matching groups that are the cluster's.
-func (b *Backend) describeGroups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput) ([]group, error) {
+func (b *backend) describeGroups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput) ([]group, error) {
 	input.MaxRecords = aws.Int32(pageSize)
 	var groups []group
 	for pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(b.autoscaling, input); pages.HasMorePages(); {

@@ -15,7 +15,7 @@ import (
 
 // Driver opens the back end from the --aws flags.
 type Driver struct {
-	options  Options
+	options  backendOptions
 	region   string
 	endpoint string
 }
@@ -59,5 +59,5 @@ func (d *Driver) Open(ctx context.Context, host driver.Host) (pools.Backend, err
 		sdk.BaseEndpoint = &d.endpoint
 	}
 	d.options.Logger = host.Logger
-	return New(sdk, d.options)
+	return newBackend(sdk, d.options)
 }

@@ -27,7 +27,7 @@ type group struct {
 	otherCluster string
 }
 
-func (b *Backend) newGroup(described *types.AutoScalingGroup) group {
+func (b *backend) newGroup(described *types.AutoScalingGroup) group {
 	g := group{
 		AutoScalingGroup: described,
 		name:             aws.ToString(described.AutoScalingGroupName),

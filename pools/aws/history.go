@@ -33,7 +33,7 @@ type history struct {
 	runningUpdate string
 }
 
-func (b *Backend) history(name string) *history {
+func (b *backend) history(name string) *history {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.histories[name] == nil {

@@ -21,7 +21,7 @@ var shortage = regexp.MustCompile(`(?i)capacity|sufficient|quota|limit|exceeded|
 
 // launchFailure says why a group has fewer machines than it should, or returns
 // nil if it has them all or they may still come.
-func (b *Backend) launchFailure(ctx context.Context, g group) *pools.InstanceError {
+func (b *backend) launchFailure(ctx context.Context, g group) *pools.InstanceError {
 	if len(g.placeholders()) == 0 {
 		return nil
 	}

@@ -30,7 +30,7 @@ type hardware struct {
 }
 
 // launchSpec reads the group's launch template or configuration. Of several overrides, the first counts.
-func (b *Backend) launchSpec(ctx context.Context, g group) (launchSpec, error) {
+func (b *backend) launchSpec(ctx context.Context, g group) (launchSpec, error) {
 	template := g.LaunchTemplate
 	if policy := g.MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
 		template = policy.LaunchTemplate.LaunchTemplateSpecification
@@ -53,7 +53,7 @@ func (b *Backend) launchSpec(ctx context.Context, g group) (launchSpec, error) {
 	return spec, nil
 }
 
-func (b *Backend) launchConfiguration(ctx context.Context, g group) (launchSpec, error) {
+func (b *backend) launchConfiguration(ctx context.Context, g group) (launchSpec, error) {
 	name := aws.ToString(g.LaunchConfigurationName)
 	if name == "" {
 		return launchSpec{}, fmt.Errorf("%w: Auto Scaling group %s has no launch template or configuration", pools.ErrUnsupported, g.name)
@@ -73,7 +73,7 @@ func (b *Backend) launchConfiguration(ctx context.Context, g group) (launchSpec,
 	return spec, nil
 }
 
-func (b *Backend) hardware(ctx context.Context, spec launchSpec) (hardware, error) {
+func (b *backend) hardware(ctx context.Context, spec launchSpec) (hardware, error) {
 	switch {
 	case spec.instanceType != "":
 		return b.instanceTypes.Get(spec.instanceType, func() (hardware, error) { return b.ec2.instanceType(ctx, spec.instanceType) })

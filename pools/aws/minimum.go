@@ -17,7 +17,7 @@ import (
 
 // SetMinimum changes the group's minimum, through EKS if EKS manages the group.
 // A minimum above the desired capacity starts machines. Any other starts and ends none.
-func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
+func (b *backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 	return b.write(ctx, id, func(g group) error {
 		if err := g.pool(nil).CheckMinimum(size); err != nil {
 			return err
@@ -38,7 +38,7 @@ func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 }
 
 // setManagedMinimum returns when EKS has accepted the change. The Auto Scaling group follows later.
-func (b *Backend) setManagedMinimum(ctx context.Context, g group, size int) error {
+func (b *backend) setManagedMinimum(ctx context.Context, g group, size int) error {
 	nodegroup, err := b.describeNodegroup(ctx, g)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (b *Backend) setManagedMinimum(ctx context.Context, g group, size int) erro
 }
 
 // checkMinimumIsOnItsWay accepts a repeat of the update in progress. EKS takes no other until that one ends.
-func (b *Backend) checkMinimumIsOnItsWay(ctx context.Context, g group, size int) error {
+func (b *backend) checkMinimumIsOnItsWay(ctx context.Context, g group, size int) error {
 	update, err := b.runningUpdate(ctx, g)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (b *Backend) checkMinimumIsOnItsWay(ctx context.Context, g group, size int)
 	return fmt.Errorf("EKS is updating node group %s: try again when that has ended", g.nodegroup())
 }
 
-func (b *Backend) describeNodegroup(ctx context.Context, g group) (*ekstypes.Nodegroup, error) {
+func (b *backend) describeNodegroup(ctx context.Context, g group) (*ekstypes.Nodegroup, error) {
 	described, err := b.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &b.options.Cluster, NodegroupName: new(g.nodegroup())})
 	if err != nil {
 		return nil, describeNodegroup.failed(err)

@@ -34,12 +34,12 @@ func (g group) unfit() pools.Obstacle {
 
 // deletion says whether a machine of the group can go. unread is the failure, if
 // any, to read the scaling policies or the state of an upgrade.
-func (b *Backend) deletion(g group, hasPolicy bool, unread error) pools.Deletion {
+func (b *backend) deletion(g group, hasPolicy bool, unread error) pools.Deletion {
 	return cmp.Or(pools.RefusedDeletion(g.unfit()), pools.UnsafeDeletion(b.risk(g, hasPolicy, unread)))
 }
 
 // risk says why Ebb should not empty a node of a group that the autoscaler may still shrink.
-func (b *Backend) risk(g group, hasPolicy bool, unread error) pools.Obstacle {
+func (b *backend) risk(g group, hasPolicy bool, unread error) pools.Obstacle {
 	switch {
 	case aws.ToString(g.Status) != "":
 		return pools.Obstacle{Cause: fmt.Sprintf("Auto Scaling group %s is being deleted.", g.name), Fix: "Wait for it to go."}
@@ -84,7 +84,7 @@ func unreadObstacle(g group, err error) pools.Obstacle {
 
 // groupsWithPolicies names the groups that AWS resizes by itself. One listing
 // of the account takes fewer calls than one for each group.
-func (b *Backend) groupsWithPolicies(ctx context.Context) (sets.Set[string], error) {
+func (b *backend) groupsWithPolicies(ctx context.Context) (sets.Set[string], error) {
 	return b.policies.Get(struct{}{}, func() (sets.Set[string], error) {
 		names := sets.New[string]()
 		input := &autoscaling.DescribePoliciesInput{MaxRecords: aws.Int32(pageSize)}

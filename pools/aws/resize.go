@@ -12,7 +12,7 @@ import (
 )
 
 // IncreaseSize raises the group's desired capacity.
-func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
+func (b *backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
 	return b.write(ctx, id, func(g group) error {
 		if err := g.pool(nil).CheckIncrease(delta); err != nil {
 			return err
@@ -23,7 +23,7 @@ func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) erro
 
 // DecreaseTargetSize lowers the desired capacity, but never below the machines
 // that have been launched: AWS would choose which of them to end.
-func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
+func (b *backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
 	return b.write(ctx, id, func(g group) error {
 		if err := g.pool(nil).CheckDecrease(delta); err != nil {
 			return err
@@ -40,7 +40,7 @@ func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int
 }
 
 // setDesired sends an absolute size, so the SDK may safely repeat it.
-func (b *Backend) setDesired(ctx context.Context, g group, size int) error {
+func (b *backend) setDesired(ctx context.Context, g group, size int) error {
 	asked := time.Now()
 	_, err := b.autoscaling.SetDesiredCapacity(ctx, &autoscaling.SetDesiredCapacityInput{
 		AutoScalingGroupName: &g.name,

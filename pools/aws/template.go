@@ -32,7 +32,7 @@ var notInNodeName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Template describes the group's next node from its launch template, its
 // node-template tags and, above both, its EKS node group.
-func (b *Backend) Template(ctx context.Context, id pools.ID) (*corev1.Node, error) {
+func (b *backend) Template(ctx context.Context, id pools.ID) (*corev1.Node, error) {
 	g, err := b.find(ctx, id)
 	if err != nil {
 		return nil, err
@@ -45,12 +45,12 @@ func (b *Backend) Template(ctx context.Context, id pools.ID) (*corev1.Node, erro
 }
 
 // GPULabel returns the label by which operators tell the autoscaler of a node's GPU.
-func (b *Backend) GPULabel(context.Context) (string, error) {
+func (b *backend) GPULabel(context.Context) (string, error) {
 	return gpuLabel, nil
 }
 
 // GPUTypes returns the values that the groups' tags give the GPU label.
-func (b *Backend) GPUTypes(context.Context) ([]string, error) {
+func (b *backend) GPUTypes(context.Context) ([]string, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var gpuTypes []string
@@ -63,7 +63,7 @@ func (b *Backend) GPUTypes(context.Context) ([]string, error) {
 	return slices.Compact(gpuTypes), nil
 }
 
-func (b *Backend) buildTemplate(ctx context.Context, g group) (*corev1.Node, error) {
+func (b *backend) buildTemplate(ctx context.Context, g group) (*corev1.Node, error) {
 	spec, err := b.launchSpec(ctx, g)
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (b *Backend) buildTemplate(ctx context.Context, g group) (*corev1.Node, err
 }
 
 // applyTags passes over a tag that it cannot read: an error would keep the pool from growing.
-func (b *Backend) applyTags(next *nodetemplate.Machine, id pools.ID, t tags) {
+func (b *backend) applyTags(next *nodetemplate.Machine, id pools.ID, t tags) {
 	maps.Insert(next.Labels, t.under(labelTagPrefix))
 	for key, text := range t.under(taintTagPrefix) {
 		if taint, err := nodetemplate.ParseTaint(key, text); err != nil {

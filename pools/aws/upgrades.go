@@ -22,7 +22,7 @@ var endedRefresh = []types.InstanceRefreshStatus{
 }
 
 // isUpgrading reports whether EKS or an instance refresh is replacing the group's machines.
-func (b *Backend) isUpgrading(ctx context.Context, g group) (bool, error) {
+func (b *backend) isUpgrading(ctx context.Context, g group) (bool, error) {
 	if g.unfit().Cause != "" {
 		return false, nil
 	}
@@ -40,7 +40,7 @@ func (b *Backend) isUpgrading(ctx context.Context, g group) (bool, error) {
 	})
 }
 
-func (b *Backend) isRefreshing(ctx context.Context, g group) (bool, error) {
+func (b *backend) isRefreshing(ctx context.Context, g group) (bool, error) {
 	if b.options.IgnoreInstanceRefresh {
 		return false, nil
 	}
@@ -57,7 +57,7 @@ func (b *Backend) isRefreshing(ctx context.Context, g group) (bool, error) {
 
 // isEKSUpgrading tells an upgrade from a change of sizes, labels or taints.
 // The node group's status is UPDATING for both, and so also while Ebb lowers its minimum.
-func (b *Backend) isEKSUpgrading(ctx context.Context, g group) (bool, error) {
+func (b *backend) isEKSUpgrading(ctx context.Context, g group) (bool, error) {
 	if g.nodegroup() == "" {
 		return false, nil
 	}
@@ -66,7 +66,7 @@ func (b *Backend) isEKSUpgrading(ctx context.Context, g group) (bool, error) {
 }
 
 // runningUpdate returns the node group's update in progress, or nil.
-func (b *Backend) runningUpdate(ctx context.Context, g group) (*ekstypes.Update, error) {
+func (b *backend) runningUpdate(ctx context.Context, g group) (*ekstypes.Update, error) {
 	history := b.history(g.name)
 	if id := history.lastRunningUpdate(); id != "" {
 		if update, err := b.updateIfRunning(ctx, g, id); update != nil || err != nil {
@@ -93,7 +93,7 @@ func (b *Backend) runningUpdate(ctx context.Context, g group) (*ekstypes.Update,
 	return nil, nil
 }
 
-func (b *Backend) updateIfRunning(ctx context.Context, g group, id string) (*ekstypes.Update, error) {
+func (b *backend) updateIfRunning(ctx context.Context, g group, id string) (*ekstypes.Update, error) {
 	described, err := b.eks.DescribeUpdate(ctx, &eks.DescribeUpdateInput{Name: &b.options.Cluster, NodegroupName: new(g.nodegroup()), UpdateId: &id})
 	if isNotFound(err) {
 		b.history(g.name).recordUpdate(id, false)
@@ -110,7 +110,7 @@ func (b *Backend) updateIfRunning(ctx context.Context, g group, id string) (*eks
 
 // noteUpdate remembers an update, and reports whether it is in progress. EKS can
 // fail an update after it has accepted it, and this is the only word of that.
-func (b *Backend) noteUpdate(g group, update *ekstypes.Update) bool {
+func (b *backend) noteUpdate(g group, update *ekstypes.Update) bool {
 	if update == nil {
 		return false
 	}

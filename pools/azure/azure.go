@@ -18,8 +18,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
-// Config says which pools are the cluster's, and how to reach them.
-type Config struct {
+// backendConfig says which pools are the cluster's, and how to reach them.
+type backendConfig struct {
 	Subscription string
 	// ResourceGroup holds the AKS cluster, or else the scale sets.
 	ResourceGroup string
@@ -40,9 +40,9 @@ type Config struct {
 	Clock clock.PassiveClock
 }
 
-// Backend reads and resizes the pools of one cluster.
-type Backend struct {
-	config  Config
+// backend reads and resizes the pools of one cluster.
+type backend struct {
+	config  backendConfig
 	api     *client
 	sizes   *sizeCatalog
 	writing kit.Locks[pools.ID]
@@ -56,14 +56,14 @@ type Backend struct {
 }
 
 var (
-	_ pools.Backend       = (*Backend)(nil)
-	_ pools.MinimumSetter = (*Backend)(nil)
-	_ pools.Locator       = (*Backend)(nil)
-	_ pools.GPUDescriber  = (*Backend)(nil)
+	_ pools.Backend       = (*backend)(nil)
+	_ pools.MinimumSetter = (*backend)(nil)
+	_ pools.Locator       = (*backend)(nil)
+	_ pools.GPUDescriber  = (*backend)(nil)
 )
 
-// New does not call Azure.
-func New(config Config) (*Backend, error) {
+// newBackend does not call Azure.
+func newBackend(config backendConfig) (*backend, error) {
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
 	}
@@ -71,12 +71,12 @@ func New(config Config) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Backend{config: config, api: api, sizes: newSizeCatalog(api, config.Clock), memories: map[pools.ID]*memory{}}, nil
+	return &backend{config: config, api: api, sizes: newSizeCatalog(api, config.Clock), memories: map[pools.ID]*memory{}}, nil
 }
 
-func (b *Backend) onAKS() bool { return b.config.AKSCluster != "" }
+func (b *backend) onAKS() bool { return b.config.AKSCluster != "" }
 
-func (b *Backend) memoryOf(id pools.ID) *memory {
+func (b *backend) memoryOf(id pools.ID) *memory {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.memories[id] == nil {
@@ -85,7 +85,7 @@ func (b *Backend) memoryOf(id pools.ID) *memory {
 	return b.memories[id]
 }
 
-func (b *Backend) allMemories() map[pools.ID]*memory {
+func (b *backend) allMemories() map[pools.ID]*memory {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return maps.Clone(b.memories)

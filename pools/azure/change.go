@@ -19,7 +19,7 @@ type decision func(g *group) (*pendingWrite, error)
 // change makes one write on a fresh read of the pool, and does not wait for
 // Azure to carry it out. A 412 means that the read was outdated and that
 // nothing happened, so then it reads and decides again.
-func (b *Backend) change(ctx context.Context, id pools.ID, decide decision) error {
+func (b *backend) change(ctx context.Context, id pools.ID, decide decision) error {
 	defer b.writing.Lock(id)()
 	remembered := b.memoryOf(id)
 
@@ -42,7 +42,7 @@ func (b *Backend) change(ctx context.Context, id pools.ID, decide decision) erro
 	}
 }
 
-func (b *Backend) readAfresh(ctx context.Context, id pools.ID) (*group, error) {
+func (b *backend) readAfresh(ctx context.Context, id pools.ID) (*group, error) {
 	g, err := b.find(ctx, id)
 	if err != nil {
 		return nil, err

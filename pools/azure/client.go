@@ -28,7 +28,7 @@ type client struct {
 	clusterID string
 }
 
-func newClient(config Config) (*client, error) {
+func newClient(config backendConfig) (*client, error) {
 	options := config.Client
 	// The SDK would otherwise answer one kind of 409 by changing the subscription.
 	options.DisableRPRegistration = true

@@ -13,7 +13,7 @@ import (
 
 const aksAPIVersion = "2025-10-01"
 
-func clusterID(config Config) string {
+func clusterID(config backendConfig) string {
 	return fmt.Sprintf("/subscriptions/%s/resourceGroups/%s/providers/Microsoft.ContainerService/managedClusters/%s",
 		url.PathEscape(config.Subscription), url.PathEscape(config.ResourceGroup), url.PathEscape(config.AKSCluster))
 }

@@ -15,7 +15,7 @@ import (
 // DeleteNodes deletes the nodes' machines by name, and Azure lowers the pool's
 // size by as many. It passes over a machine that is going or gone, and deletes
 // none if one is foreign or the pool would fall below its minimum.
-func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
+func (b *backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
 	if err := kit.CheckNamed(id, nodes); err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 }
 
 // remove deletes machines. For placeholders, it withdraws whatever capacity is left of their request.
-func (b *Backend) remove(ctx context.Context, g *group, selected []machine) (write *pendingWrite, err error) {
+func (b *backend) remove(ctx context.Context, g *group, selected []machine) (write *pendingWrite, err error) {
 	existing := slices.DeleteFunc(slices.Clone(selected), machine.isPlaceholder)
 	if len(existing) > 0 {
 		write, err = b.deleteMachines(ctx, g, existing)
@@ -44,7 +44,7 @@ func (b *Backend) remove(ctx context.Context, g *group, selected []machine) (wri
 
 // selectMachines matches by providerID, because the autoscaler makes up the
 // name of a machine that has not registered.
-func (b *Backend) selectMachines(ctx context.Context, g *group, nodes []pools.Node) (selected []machine, _ error) {
+func (b *backend) selectMachines(ctx context.Context, g *group, nodes []pools.Node) (selected []machine, _ error) {
 	members := make(map[machineKey]machine, len(g.machines))
 	for _, member := range g.machines {
 		members[member.key()] = member
@@ -66,7 +66,7 @@ func (b *Backend) selectMachines(ctx context.Context, g *group, nodes []pools.No
 }
 
 // checkGone tells a machine that the pool has lost from one that was never its own.
-func (b *Backend) checkGone(ctx context.Context, g *group, node pools.Node) error {
+func (b *backend) checkGone(ctx context.Context, g *group, node pools.Node) error {
 	set, key := g.sets[0], string(keyOf(node.ProviderID))
 	if strings.HasPrefix(key, string(keyOf(providerID(set.id+"/virtualMachines/")))) {
 		return nil
@@ -82,7 +82,7 @@ func (b *Backend) checkGone(ctx context.Context, g *group, node pools.Node) erro
 	return fmt.Errorf("%w: node %q is not in %s: its providerID is %q", pools.ErrInvalid, node.Name, g, node.ProviderID)
 }
 
-func (b *Backend) deleteMachines(ctx context.Context, g *group, doomed []machine) (_ *pendingWrite, err error) {
+func (b *backend) deleteMachines(ctx context.Context, g *group, doomed []machine) (_ *pendingWrite, err error) {
 	if err := g.checkDeletion(doomed); err != nil {
 		return nil, err
 	}

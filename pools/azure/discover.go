@@ -10,7 +10,7 @@ import (
 )
 
 // discover finds every pool, without its machines.
-func (b *Backend) discover(ctx context.Context) ([]*group, error) {
+func (b *backend) discover(ctx context.Context) ([]*group, error) {
 	if b.onAKS() {
 		agentPools, err := b.api.agentPools(ctx)
 		if err != nil {
@@ -31,7 +31,7 @@ func (b *Backend) discover(ctx context.Context) ([]*group, error) {
 	return groups, nil
 }
 
-func (b *Backend) reportUnmatchedNames(groups []*group) {
+func (b *backend) reportUnmatchedNames(groups []*group) {
 	if len(groups) == 0 && !b.onAKS() {
 		b.config.Logger.Info("No scale set has the cluster's tag", "resourceGroup", b.config.ResourceGroup, "tag", clusterTag+"="+b.config.ClusterTag)
 	}
@@ -43,7 +43,7 @@ func (b *Backend) reportUnmatchedNames(groups []*group) {
 }
 
 // find reads one pool, without its machines.
-func (b *Backend) find(ctx context.Context, id pools.ID) (*group, error) {
+func (b *backend) find(ctx context.Context, id pools.ID) (*group, error) {
 	unknown := fmt.Errorf("%w %q", pools.ErrUnknownPool, id)
 	if id == "" {
 		return nil, unknown
@@ -61,7 +61,7 @@ func (b *Backend) find(ctx context.Context, id pools.ID) (*group, error) {
 	return g, nil
 }
 
-func (b *Backend) lookUp(ctx context.Context, name string) (*group, error) {
+func (b *backend) lookUp(ctx context.Context, name string) (*group, error) {
 	if !b.onAKS() {
 		set, err := b.api.scaleSet(ctx, b.config.ResourceGroup, name)
 		if err != nil {
@@ -80,18 +80,18 @@ func (b *Backend) lookUp(ctx context.Context, name string) (*group, error) {
 	return groups[0], nil
 }
 
-func (b *Backend) owns(set scaleSet) bool {
+func (b *backend) owns(set scaleSet) bool {
 	return set.tags.get(clusterTag) == b.config.ClusterTag
 }
 
-func (b *Backend) plainGroup(set scaleSet) *group {
+func (b *backend) plainGroup(set scaleSet) *group {
 	g := &group{id: pools.ID(set.name), sets: []scaleSet{set}, resourceGroup: set.resourceGroup}
 	g.management = g.manage(b.config.Autoscale[g.id])
 	return g
 }
 
 // groupsOf pairs agent pools with their scale sets.
-func (b *Backend) groupsOf(ctx context.Context, agentPools ...agentPool) ([]*group, error) {
+func (b *backend) groupsOf(ctx context.Context, agentPools ...agentPool) ([]*group, error) {
 	resourceGroup, err := b.nodeResourceGroup.Get(struct{}{}, func() (string, error) { return b.api.nodeResourceGroup(ctx) })
 	if err != nil {
 		return nil, err

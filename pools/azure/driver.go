@@ -31,7 +31,7 @@ var clouds = map[string]cloud.Configuration{
 
 // Driver opens the back end from the --azure flags.
 type Driver struct {
-	config                    Config
+	config                    backendConfig
 	autoscale                 map[string]int
 	cloud, endpoint, audience string
 	tokenFile                 string
@@ -79,7 +79,7 @@ func (d *Driver) Open(ctx context.Context, host driver.Host) (_ pools.Backend, e
 	if config.Credential, err = d.credential(ctx, config.Client.Cloud); err != nil {
 		return nil, err
 	}
-	return New(config)
+	return newBackend(config)
 }
 
 func (d *Driver) clientOptions() (options arm.ClientOptions, _ error) {

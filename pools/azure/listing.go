@@ -41,7 +41,7 @@ func (g *group) fingerprint() string {
 	return strings.Join(parts, "")
 }
 
-func (b *Backend) list(ctx context.Context, g *group) (listed listing, err error) {
+func (b *backend) list(ctx context.Context, g *group) (listed listing, err error) {
 	now, lifetime := b.config.Clock.Now(), listingLifetime
 	for _, set := range g.sets {
 		machines, err := b.api.machinesOf(ctx, set)

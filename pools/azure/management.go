@@ -27,7 +27,7 @@ const (
 	storedInMinCount
 )
 
-// manage works out the management of a pool. flagged is its maximum in [Config.Autoscale], or 0.
+// manage works out the management of a pool. flagged is its maximum in [backendConfig.Autoscale], or 0.
 func (g *group) manage(flagged int) management {
 	if obstacle := g.lastingObstacle(); obstacle != (pools.Obstacle{}) {
 		return management{scaling: pools.Fixed, obstacle: obstacle}

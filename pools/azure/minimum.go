@@ -11,7 +11,7 @@ import (
 
 // SetMinimum changes the minCount of a pool that AKS autoscales, or else the
 // pool's min tag. AKS adds machines to a pool that it finds below its minCount.
-func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
+func (b *backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 	return b.change(ctx, id, func(g *group) (*pendingWrite, error) {
 		if err := g.checkMinimum(size); err != nil || size == g.minSize {
 			return nil, err
@@ -35,7 +35,7 @@ func (g *group) checkMinimum(size int) error {
 	return nil
 }
 
-func (b *Backend) storeMinimum(ctx context.Context, g *group, size int) (operation, error) {
+func (b *backend) storeMinimum(ctx context.Context, g *group, size int) (operation, error) {
 	own := g.ownTags()
 	changed := tags{own.spelling(minimumTag): strconv.Itoa(size)}
 	if g.agentPool == nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Pools reads every pool. It lists a pool's machines only if they may have changed.
-func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
+func (b *backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	// First, so that what is read next includes the effect of an operation that has ended.
 	b.pollOperations(ctx)
 	groups, err := b.discover(ctx)
@@ -36,7 +36,7 @@ const (
 )
 
 // complete gives a group its machines, and lays over them what Ebb knows and Azure may not show yet.
-func (b *Backend) complete(ctx context.Context, g *group, policy listingPolicy) error {
+func (b *backend) complete(ctx context.Context, g *group, policy listingPolicy) error {
 	remembered := b.memoryOf(g.id)
 	listed, reusable := remembered.reusableListing(g)
 	if !reusable || policy == listAfresh {
@@ -51,7 +51,7 @@ func (b *Backend) complete(ctx context.Context, g *group, policy listingPolicy) 
 	return nil
 }
 
-func (b *Backend) pollOperations(ctx context.Context) {
+func (b *backend) pollOperations(ctx context.Context) {
 	memories := b.allMemories()
 	kit.Each(ctx, slices.Collect(maps.Keys(memories)), func(_ int, id pools.ID) error {
 		memories[id].poll(ctx, b.config.Logger.WithValues("pool", id))
@@ -59,7 +59,7 @@ func (b *Backend) pollOperations(ctx context.Context) {
 	})
 }
 
-func (b *Backend) forgetAllBut(groups []*group) {
+func (b *backend) forgetAllBut(groups []*group) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	maps.DeleteFunc(b.memories, func(id pools.ID, _ *memory) bool {
@@ -70,7 +70,7 @@ func (b *Backend) forgetAllBut(groups []*group) {
 // Locate finds a node whose providerID differs from its machine's only in case.
 // From then on the machine is listed as the node spells it, since the
 // autoscaler would otherwise delete it as one that never registered.
-func (b *Backend) Locate(_ context.Context, node pools.Node) (pools.ID, error) {
+func (b *backend) Locate(_ context.Context, node pools.Node) (pools.ID, error) {
 	for id, remembered := range b.allMemories() {
 		if remembered.adoptSpelling(node.ProviderID) {
 			return id, nil

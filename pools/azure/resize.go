@@ -9,7 +9,7 @@ import (
 )
 
 // IncreaseSize asks for delta more machines.
-func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
+func (b *backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
 	return b.change(ctx, id, func(g *group) (*pendingWrite, error) {
 		if err := g.pool().CheckIncrease(delta); err != nil {
 			return nil, err
@@ -21,7 +21,7 @@ func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) erro
 // DecreaseTargetSize withdraws requests for which Azure had no room, or has no
 // machine yet. It refuses for one that is being created: given a smaller
 // capacity, Azure chooses for itself which machine goes.
-func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
+func (b *backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
 	return b.change(ctx, id, func(g *group) (*pendingWrite, error) {
 		if err := g.pool().CheckDecrease(delta); err != nil {
 			return nil, err
@@ -47,7 +47,7 @@ func (g *group) spareCapacity() int {
 
 // resize starts from Azure's capacity, not from the target. While a deletion
 // has not lowered it yet, the target plus delta could be a smaller capacity.
-func (b *Backend) resize(ctx context.Context, g *group, delta int) (_ *pendingWrite, err error) {
+func (b *backend) resize(ctx context.Context, g *group, delta int) (_ *pendingWrite, err error) {
 	if g.scaling == pools.CloudAutoscaled {
 		return nil, fmt.Errorf("%w: the AKS autoscaler resizes %s", pools.ErrUnsupported, g)
 	}

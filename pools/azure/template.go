@@ -32,15 +32,15 @@ const (
 var otherAccelerators = regexp.MustCompile(`(?i)^Standard_(NP|NG|NV\d+as_v4)|_(MI\d+X|V710)_`)
 
 // GPULabel returns the label that AKS gives to a node with an accelerator.
-func (*Backend) GPULabel(context.Context) (string, error) { return gpuLabel, nil }
+func (*backend) GPULabel(context.Context) (string, error) { return gpuLabel, nil }
 
 // GPUTypes returns the values of that label that a template can have.
-func (*Backend) GPUTypes(context.Context) ([]string, error) { return []string{gpuType}, nil }
+func (*backend) GPUTypes(context.Context) ([]string, error) { return []string{gpuType}, nil }
 
 // Template describes the pool's next node from the last read, and from the
 // region's list of sizes. If it cannot, the error is [pools.ErrUnsupported],
 // with which the autoscaler carries on for the other pools.
-func (b *Backend) Template(ctx context.Context, id pools.ID) (_ *corev1.Node, err error) {
+func (b *backend) Template(ctx context.Context, id pools.ID) (_ *corev1.Node, err error) {
 	remembered := b.memoryOf(id)
 	g := remembered.latestGroup()
 	if g == nil {
@@ -59,7 +59,7 @@ func (b *Backend) Template(ctx context.Context, id pools.ID) (_ *corev1.Node, er
 	return nil, fmt.Errorf("%w: no template for %s: %s", pools.ErrUnsupported, g, err.Error())
 }
 
-func (b *Backend) template(ctx context.Context, g *group) (*corev1.Node, error) {
+func (b *backend) template(ctx context.Context, g *group) (*corev1.Node, error) {
 	if len(g.sets) != 1 {
 		return nil, fmt.Errorf("it has %d scale sets", len(g.sets))
 	}

@@ -12,9 +12,6 @@ const (
 	maxSizeLabel = "ebb.dev/max-size"
 )
 
-// Bounds are the sizes between which the autoscaler may keep a fixed_scale group.
-type Bounds = kit.Bounds
-
 // scaling says who resizes a node group, and where its bounds are kept.
 type scaling int
 
@@ -26,9 +23,9 @@ const (
 )
 
 // scalingOf returns an error, and scaledByNobody, if the group's labels make no sense.
-func (c Config) scalingOf(spec *k8s.NodeGroup) (scaling, Bounds, error) {
+func (c backendConfig) scalingOf(spec *k8s.NodeGroup) (scaling, kit.Bounds, error) {
 	if auto := spec.GetScalePolicy().GetAutoScale(); auto != nil {
-		return scaledByCloud, Bounds{Min: int(auto.GetMinSize()), Max: int(auto.GetMaxSize())}, nil
+		return scaledByCloud, kit.Bounds{Min: int(auto.GetMinSize()), Max: int(auto.GetMaxSize())}, nil
 	}
 	for _, key := range []string{spec.GetId(), spec.GetName()} {
 		if bounds, given := c.Bounds[key]; given {
@@ -39,13 +36,13 @@ func (c Config) scalingOf(spec *k8s.NodeGroup) (scaling, Bounds, error) {
 	maxSize, hasMax := spec.GetLabels()[maxSizeLabel]
 	switch {
 	case !hasMin && !hasMax:
-		return scaledByNobody, Bounds{}, nil
+		return scaledByNobody, kit.Bounds{}, nil
 	case !hasMin:
 		minSize = "0"
 	}
 	bounds, err := kit.ParseBounds(kit.Size{Name: minSizeLabel, Text: minSize}, kit.Size{Name: maxSizeLabel, Text: maxSize})
 	if err != nil {
-		return scaledByNobody, Bounds{}, err
+		return scaledByNobody, kit.Bounds{}, err
 	}
 	return scaledWithinLabels, bounds, nil
 }

@@ -20,9 +20,9 @@ const (
 )
 
 // DeleteNodes deletes machines through the instance group, if
-// [Config.DeleteInstances] allows that. It deletes none if one of them is not in
+// [backendConfig.DeleteInstances] allows that. It deletes none if one of them is not in
 // the group, or if the group would fall below its minimum.
-func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
+func (b *backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error {
 	defer b.writing.Lock(id)()
 	g, err := b.await(ctx, id, func(g *group) bool { return !g.isResizeUnderway() })
 	if err != nil {
@@ -52,7 +52,7 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 	return err
 }
 
-func (b *Backend) checkDeletion(ctx context.Context, g *group, doomed []machine, nodes []pools.Node) error {
+func (b *backend) checkDeletion(ctx context.Context, g *group, doomed []machine, nodes []pools.Node) error {
 	switch refusal := kit.CheckObstacle(b.deletionObstacle(g)); {
 	case refusal != nil:
 		return refusal
@@ -71,7 +71,7 @@ func (b *Backend) checkDeletion(ctx context.Context, g *group, doomed []machine,
 // checkUnregistered refuses to delete, as having no node, a machine that the
 // cloud knows a node of. Yandex does not document its providerIDs, and if they
 // differed from ours the autoscaler would delete every machine undrained.
-func (b *Backend) checkUnregistered(ctx context.Context, id pools.ID, nodes []pools.Node) error {
+func (b *backend) checkUnregistered(ctx context.Context, id pools.ID, nodes []pools.Node) error {
 	madeUp := map[string]bool{}
 	for _, node := range nodes {
 		if node.Annotations[madeUpNodeAnnotation] != "" {
@@ -98,7 +98,7 @@ func (b *Backend) checkUnregistered(ctx context.Context, id pools.ID, nodes []po
 	return nil
 }
 
-func (b *Backend) deleteMachine(ctx context.Context, g *group, m machine) error {
+func (b *backend) deleteMachine(ctx context.Context, g *group, m machine) error {
 	request := &instancegroup.DeleteInstancesRequest{InstanceGroupId: g.compute.GetId(), ManagedInstanceIds: []string{m.managedID}}
 	call := "InstanceGroupService.DeleteInstances of " + m.ID
 	for previous := ""; ; {
@@ -129,7 +129,7 @@ func (b *Backend) deleteMachine(ctx context.Context, g *group, m machine) error 
 // alignSize lowers a node group's size to the live target, if the cloud has not.
 // It writes only a number that the instance group has already: any lower, and
 // the cloud would pick another machine to delete.
-func (b *Backend) alignSize(ctx context.Context, before *group) error {
+func (b *backend) alignSize(ctx context.Context, before *group) error {
 	g, err := b.await(ctx, before.id(), func(g *group) bool { return !g.isDeletionUnderway() })
 	switch {
 	case err != nil:

@@ -6,7 +6,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
-func (b *Backend) describe(g *group) pools.Pool {
+func (b *backend) describe(g *group) pools.Pool {
 	pool := pools.Pool{
 		ID:               g.id(),
 		MinSize:          g.bounds.Min,
@@ -30,7 +30,7 @@ func (b *Backend) describe(g *group) pools.Pool {
 	return pool
 }
 
-func (b *Backend) deletionObstacle(g *group) pools.Obstacle {
+func (b *backend) deletionObstacle(g *group) pools.Obstacle {
 	obstacle := func(cause, fix string) pools.Obstacle {
 		return pools.Obstacle{Cause: fmt.Sprintf("Node group %s %s.", g.id(), cause), Fix: fix}
 	}

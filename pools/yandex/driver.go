@@ -16,7 +16,7 @@ import (
 
 // Driver opens the back end from the --yandex flags.
 type Driver struct {
-	config     Config
+	config     backendConfig
 	nodeGroups []string
 
 	keyFile, tokenFile     string
@@ -51,15 +51,15 @@ func (d *Driver) Open(_ context.Context, host driver.Host) (_ pools.Backend, err
 	if config.Credentials, err = d.credentials(); err != nil {
 		return nil, err
 	}
-	backend, err := New(config)
+	backend, err := newBackend(config)
 	if err != nil {
 		return nil, fmt.Errorf("--backend yandex: %w", err)
 	}
 	return backend, nil
 }
 
-func (d *Driver) bounds() (map[string]Bounds, error) {
-	byGroup := map[string]Bounds{}
+func (d *Driver) bounds() (map[string]kit.Bounds, error) {
+	byGroup := map[string]kit.Bounds{}
 	for _, value := range d.nodeGroups {
 		parts := strings.Split(value, ":")
 		if len(parts) != 3 || parts[2] == "" {
@@ -88,7 +88,7 @@ func (d *Driver) credentials() (creds credentials.Credentials, err error) {
 		}
 		return creds, nil
 	case hasToken && !hasKey && !d.instanceServiceAccount:
-		if creds, err = TokenFile(d.tokenFile); err != nil {
+		if creds, err = newTokenFile(d.tokenFile); err != nil {
 			return nil, fmt.Errorf("--yandex-token-file: %w", err)
 		}
 		return creds, nil

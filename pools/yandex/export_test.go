@@ -5,3 +5,10 @@ const (
 	MaxSizeLabel = maxSizeLabel
 	PoolLabel    = poolLabel
 )
+
+type (
+	Backend = backend
+	Config  = backendConfig
+)
+
+var New = newBackend

@@ -19,7 +19,7 @@ type group struct {
 	machines []machine
 
 	scaling   scaling
-	bounds    Bounds
+	bounds    kit.Bounds
 	badLabels error
 
 	// requested is a size that the cloud has accepted and the instance group does not show yet.

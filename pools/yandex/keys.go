@@ -34,7 +34,7 @@ func (k idempotencyKey) attach(ctx context.Context) context.Context {
 // same size many times in its life, so the key includes the place in its
 // history: the last operation, or the one before if the last is still running,
 // since that may be this very write.
-func (b *Backend) updateKey(ctx context.Context, id pools.ID, u update) (idempotencyKey, error) {
+func (b *backend) updateKey(ctx context.Context, id pools.ID, u update) (idempotencyKey, error) {
 	history, err := kit.ListAll(func(token string) ([]*operation.Operation, string, error) {
 		page, err := b.nodeGroups.ListOperations(ctx,
 			&k8s.ListNodeGroupOperationsRequest{NodeGroupId: string(id), PageSize: pageSize, PageToken: token})

@@ -13,7 +13,7 @@ import (
 // SetMinimum changes min_size of an auto_scale group, or the label
 // ebb.dev/min-size of a fixed_scale one. Neither starts a machine, even above the
 // current size.
-func (b *Backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
+func (b *backend) SetMinimum(ctx context.Context, id pools.ID, size int) error {
 	defer b.writing.Lock(id)()
 	g, err := b.readGroup(ctx, id)
 	if err != nil {

@@ -99,7 +99,7 @@ func (a *acceptedChanges) overlay(g *group) {
 }
 
 // follow remembers an operation that the cloud has just returned, unless it has failed already.
-func (b *Backend) follow(id pools.ID, op *operation.Operation, c change) error {
+func (b *backend) follow(id pools.ID, op *operation.Operation, c change) error {
 	if err := status.ErrorProto(op.GetError()); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (b *Backend) follow(id pools.ID, op *operation.Operation, c change) error {
 
 // pollOperations forgets a pool's finished operations and logs their failures.
 // It stops at the first that runs, so that a large deletion adds one call to a read.
-func (b *Backend) pollOperations(ctx context.Context, id pools.ID) {
+func (b *backend) pollOperations(ctx context.Context, id pools.ID) {
 	for {
 		c, found := b.accepted.oldest(id)
 		if !found {

@@ -18,7 +18,7 @@ import (
 const pageSize = 1000
 
 // Pools reads the cluster's node groups with their machines.
-func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
+func (b *backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 	// Operations come first, so that the groups show the effect of those found finished.
 	kit.Each(ctx, b.accepted.pools(), func(_ int, id pools.ID) error {
 		b.pollOperations(ctx, id)
@@ -41,7 +41,7 @@ func (b *Backend) Pools(ctx context.Context) ([]pools.Pool, error) {
 }
 
 // listGroups returns the cluster's node groups, and its folder's instance groups by ID.
-func (b *Backend) listGroups(ctx context.Context) ([]*k8s.NodeGroup, map[string]*instancegroup.InstanceGroup, error) {
+func (b *backend) listGroups(ctx context.Context) ([]*k8s.NodeGroup, map[string]*instancegroup.InstanceGroup, error) {
 	cluster, err := b.readCluster(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -71,7 +71,7 @@ func (b *Backend) listGroups(ctx context.Context) ([]*k8s.NodeGroup, map[string]
 	return specs, byID, nil
 }
 
-func (b *Backend) readCluster(ctx context.Context) (*k8s.Cluster, error) {
+func (b *backend) readCluster(ctx context.Context) (*k8s.Cluster, error) {
 	return b.cluster.Get(struct{}{}, func() (*k8s.Cluster, error) {
 		cluster, err := b.clusters.Get(ctx, &k8s.GetClusterRequest{ClusterId: b.config.ClusterID})
 		if err != nil {
@@ -81,7 +81,7 @@ func (b *Backend) readCluster(ctx context.Context) (*k8s.Cluster, error) {
 	})
 }
 
-func (b *Backend) readSpec(ctx context.Context, id pools.ID) (*k8s.NodeGroup, error) {
+func (b *backend) readSpec(ctx context.Context, id pools.ID) (*k8s.NodeGroup, error) {
 	spec, err := b.nodeGroups.Get(ctx, &k8s.GetNodeGroupRequest{NodeGroupId: string(id)})
 	switch code := status.Code(err); {
 	case code == codes.NotFound, code == codes.InvalidArgument, err == nil && spec.GetClusterId() != b.config.ClusterID:
@@ -93,7 +93,7 @@ func (b *Backend) readSpec(ctx context.Context, id pools.ID) (*k8s.NodeGroup, er
 }
 
 // readGroup reads one group afresh, for a write.
-func (b *Backend) readGroup(ctx context.Context, id pools.ID) (*group, error) {
+func (b *backend) readGroup(ctx context.Context, id pools.ID) (*group, error) {
 	b.pollOperations(ctx, id)
 	spec, err := b.readSpec(ctx, id)
 	if err != nil {
@@ -110,7 +110,7 @@ func (b *Backend) readGroup(ctx context.Context, id pools.ID) (*group, error) {
 }
 
 // assemble reads a group's machines and lays the accepted changes over them.
-func (b *Backend) assemble(ctx context.Context, spec *k8s.NodeGroup, compute *instancegroup.InstanceGroup) (*group, error) {
+func (b *backend) assemble(ctx context.Context, spec *k8s.NodeGroup, compute *instancegroup.InstanceGroup) (*group, error) {
 	g := &group{spec: spec, compute: compute}
 	if g.scaling, g.bounds, g.badLabels = b.config.scalingOf(spec); g.badLabels != nil {
 		b.warnOnce(fmt.Sprintf("the labels of node group %s give no bounds: %v", g.id(), g.badLabels))
@@ -137,7 +137,7 @@ func (b *Backend) assemble(ctx context.Context, spec *k8s.NodeGroup, compute *in
 	return g, nil
 }
 
-func (b *Backend) checkConfiguredBounds(specs []*k8s.NodeGroup) {
+func (b *backend) checkConfiguredBounds(specs []*k8s.NodeGroup) {
 	for name := range b.config.Bounds {
 		i := slices.IndexFunc(specs, func(spec *k8s.NodeGroup) bool { return spec.GetId() == name || spec.GetName() == name })
 		if i < 0 {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/pools"
 	"github.com/ebb-autoscaler/ebb/pools/conformance"
+	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 	"github.com/ebb-autoscaler/ebb/pools/yandex"
 )
 
 func TestWhoScalesAGroup(t *testing.T) {
 	type labels = map[string]string
-	type bounds = map[string]yandex.Bounds
+	type bounds = map[string]kit.Bounds
 	type view struct {
 		min, max  int
 		scaling   pools.Scaling

@@ -10,11 +10,11 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
-// readsWhileWaiting is how often a write reads a group again within [Config.Patience].
+// readsWhileWaiting is how often a write reads a group again within [backendConfig.Patience].
 const readsWhileWaiting = 6
 
 // IncreaseSize raises the size of a fixed_scale group.
-func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
+func (b *backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) error {
 	defer b.writing.Lock(id)()
 	g, err := b.readForResize(ctx, id)
 	if err != nil {
@@ -37,7 +37,7 @@ func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) erro
 }
 
 // DecreaseTargetSize lowers the size of a fixed_scale group, never below its live machines.
-func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
+func (b *backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
 	defer b.writing.Lock(id)()
 	g, err := b.readForResize(ctx, id)
 	if err != nil {
@@ -52,7 +52,7 @@ func (b *Backend) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int
 	return b.setSize(ctx, id, g.target()+delta)
 }
 
-func (b *Backend) readForResize(ctx context.Context, id pools.ID) (*group, error) {
+func (b *backend) readForResize(ctx context.Context, id pools.ID) (*group, error) {
 	// A size set before a deletion has lowered the target would be lowered again.
 	g, err := b.await(ctx, id, func(g *group) bool { return !g.isDeletionUnderway() })
 	switch {
@@ -70,7 +70,7 @@ func (b *Backend) readForResize(ctx context.Context, id pools.ID) (*group, error
 
 // await reads a group until it meets a condition or patience runs out. Either
 // way it returns the last read.
-func (b *Backend) await(ctx context.Context, id pools.ID, met func(*group) bool) (*group, error) {
+func (b *backend) await(ctx context.Context, id pools.ID, met func(*group) bool) (*group, error) {
 	deadline := time.Now().Add(b.config.Patience)
 	for {
 		g, err := b.readGroup(ctx, id)
@@ -85,6 +85,6 @@ func (b *Backend) await(ctx context.Context, id pools.ID, met func(*group) bool)
 	}
 }
 
-func (b *Backend) setSize(ctx context.Context, id pools.ID, size int) error {
+func (b *backend) setSize(ctx context.Context, id pools.ID, size int) error {
 	return b.update(ctx, id, update{size: &size})
 }

@@ -25,7 +25,7 @@ const (
 )
 
 // Template returns the node that the group's next machine would become.
-func (b *Backend) Template(ctx context.Context, id pools.ID) (*corev1.Node, error) {
+func (b *backend) Template(ctx context.Context, id pools.ID) (*corev1.Node, error) {
 	spec, err := b.readSpec(ctx, id)
 	if err != nil {
 		return nil, err

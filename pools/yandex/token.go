@@ -8,9 +8,9 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
-// TokenFile returns credentials that read an IAM token from a file for each
+// newTokenFile returns credentials that read an IAM token from a file for each
 // call. A token lasts 12 hours at most, so something else must renew the file.
-func TokenFile(path string) (credentials.Credentials, error) {
+func newTokenFile(path string) (credentials.Credentials, error) {
 	if _, err := tokenFile(path).IAMToken(context.Background()); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (u update) request(id pools.ID) *k8s.UpdateNodeGroupRequest {
 	return request
 }
 
-func (b *Backend) update(ctx context.Context, id pools.ID, u update) error {
+func (b *backend) update(ctx context.Context, id pools.ID, u update) error {
 	key, err := b.updateKey(ctx, id, u)
 	if err != nil {
 		return err

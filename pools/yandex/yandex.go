@@ -4,7 +4,7 @@
 // A node group holds the settings, and a Compute instance group behind it holds
 // the machines and the live target. A group with an auto_scale policy belongs to
 // Yandex's own autoscaler, and only its minimum can be changed here. One with a
-// fixed_scale policy is fixed, unless it is given [Bounds].
+// fixed_scale policy is fixed, unless it is given bounds.
 package yandex
 
 import (
@@ -26,8 +26,8 @@ import (
 // defaultPatience ends before the autoscaler gives up on a call.
 const defaultPatience = 3 * time.Second
 
-// Config says which cluster to manage, and how to reach its cloud.
-type Config struct {
+// backendConfig says which cluster to manage, and how to reach its cloud.
+type backendConfig struct {
 	ClusterID   string
 	Credentials credentials.Credentials
 	// Endpoint is the host:port of the service that lists the addresses of the others.
@@ -35,7 +35,7 @@ type Config struct {
 	// Plaintext turns TLS off. Every address must then be a loopback IP address.
 	Plaintext bool
 	// Bounds gives fixed_scale groups, by ID or name, to the autoscaler. It overrides their labels.
-	Bounds map[string]Bounds
+	Bounds map[string]kit.Bounds
 	// DeleteInstances lets DeleteNodes delete machines through the instance
 	// group, which Yandex does not document for a cluster's groups.
 	DeleteInstances bool
@@ -45,9 +45,9 @@ type Config struct {
 	Logger   logr.Logger
 }
 
-// Backend reads and resizes the node groups of one cluster.
-type Backend struct {
-	config Config
+// backend reads and resizes the node groups of one cluster.
+type backend struct {
+	config backendConfig
 	conn   *connection
 
 	clusters       k8s.ClusterServiceClient
@@ -65,18 +65,18 @@ type Backend struct {
 }
 
 var (
-	_ pools.Backend       = (*Backend)(nil)
-	_ pools.MinimumSetter = (*Backend)(nil)
+	_ pools.Backend       = (*backend)(nil)
+	_ pools.MinimumSetter = (*backend)(nil)
 )
 
-// New checks the endpoint, and calls nothing yet.
-func New(config Config) (*Backend, error) {
+// newBackend checks the endpoint, and calls nothing yet.
+func newBackend(config backendConfig) (*backend, error) {
 	if err := checkAddress(config.Endpoint, config.Plaintext); err != nil {
 		return nil, err
 	}
 	config.Patience = cmp.Or(config.Patience, defaultPatience)
 	conn := &connection{endpoint: config.Endpoint, plaintext: config.Plaintext, credentials: config.Credentials}
-	return &Backend{
+	return &backend{
 		config:         config,
 		conn:           conn,
 		clusters:       k8s.NewClusterServiceClient(conn),
@@ -87,12 +87,12 @@ func New(config Config) (*Backend, error) {
 }
 
 // Close drops the connections. Operations that the cloud has accepted go on.
-func (b *Backend) Close() error {
+func (b *backend) Close() error {
 	return b.conn.close()
 }
 
 // warnOnce logs a mistake in the set-up, which every read would find again.
-func (b *Backend) warnOnce(warning string) {
+func (b *backend) warnOnce(warning string) {
 	if _, logged := b.warned.LoadOrStore(warning, true); !logged {
 		b.config.Logger.Error(errors.New(warning), "Check the set-up of the node groups")
 	}

@@ -1,0 +1,8 @@
+package aws
+
+type (
+	Backend = backend
+	Options = backendOptions
+)
+
+var New = newBackend

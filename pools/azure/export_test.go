@@ -1,0 +1,8 @@
+package azure
+
+type (
+	Backend = backend
+	Config  = backendConfig
+)
+
+var New = newBackend
