@@ -1,4 +1,4 @@
-# docs/releases.md has the command that builds this for amd64 and arm64.
+# docs/guides/releases.md has the command that builds this for amd64 and arm64.
 
 # Go cross-compiles, so this stage runs on the builder's own platform, with no emulation.
 FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build

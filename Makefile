@@ -19,7 +19,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath -buildvcs=false
 DIST ?= dist
 
-.PHONY: help build dist demo test unit e2e chaos bench lint clean
+.PHONY: help build dist demo test unit e2e chaos bench docs lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-7s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +55,9 @@ chaos: build ## Inject faults at random while a watcher checks the promises; SEE
 
 bench: ## Benchmark the planner on generated clusters; NODES="500 5000" sets their sizes, CLUSTER=dump.json takes a dump instead
 	@EBB_BENCH_NODES="$(NODES)" EBB_BENCH_DUMP="$(abspath $(CLUSTER))" go test -run '^$$' -bench . -benchtime 1s -timeout 1h ./internal/testing/bench
+
+docs: ## Rewrite the generated reference for commands and settings
+	go test -vet=off -run TestTheReferenceIsCurrent ./cmd/ebb ./internal/settings -update-docs
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet -tags e2e ./...

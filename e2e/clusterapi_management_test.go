@@ -82,7 +82,7 @@ func newManagementCluster(t *testing.T) *managementCluster {
 }
 
 func documentedClusterAPIRoles(t *testing.T) []rbacv1.Role {
-	manual, err := os.ReadFile("../docs/clusterapi.md")
+	manual, err := os.ReadFile("../docs/providers/clusterapi.md")
 	require.NoError(t, err)
 	block := regexp.MustCompile("(?s)## Permissions.*?```yaml\n(.*?)```").FindSubmatch(manual)
 	require.NotNil(t, block, "the manual has no roles")

@@ -1,3 +1,3 @@
 // Package e2e tests the built ebb binary against a real control plane. The
-// tests need the build tag "e2e"; docs/testing.md describes them.
+// tests need the build tag "e2e"; docs/develop/testing.md describes them.
 package e2e

@@ -1,5 +1,5 @@
 # Spare room without the chart: kubectl apply -f overprovisioning.yaml
-# docs/overprovisioning.md says how to choose the size and the count.
+# docs/guides/overprovisioning.md says how to choose the size and the count.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:

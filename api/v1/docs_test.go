@@ -23,6 +23,6 @@ func captures(t *testing.T, path, pattern string) []string {
 
 func TestTheDocsGiveEveryCodeACauseAndAFix(t *testing.T) {
 	declared := captures(t, "verdict.go", `Code = "(\w+)"`)
-	documented := captures(t, "../../docs/reasons.md", "(?m)^\\| `(\\w+)` \\| [^|]{10,} \\| [^|]{10,} \\|$")
+	documented := captures(t, "../../docs/reference/reasons.md", "(?m)^\\| `(\\w+)` \\| [^|]{10,} \\| [^|]{10,} \\|$")
 	assert.ElementsMatch(t, declared, documented)
 }

@@ -53,6 +53,10 @@ func newPlanCommand(access *clusterAccess) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show which nodes can go, and what keeps the rest",
+		Long: `Show which nodes can go, and what keeps the rest. The table has the outcome, the
+first ten steps, the nodes that stay by cause, and the best three fixes. With
+-o wide it has every node's reasons. The command only reads, and exits 0
+whatever the verdicts.`,
 		Example: `  ebb plan
   ebb plan -f dump.json --config settings.yaml -o json
   ebb plan --with-sizes --prometheus http://localhost:9090`,
@@ -91,7 +95,8 @@ func newFixesCommand(access *clusterAccess) *cobra.Command {
 		Use:   "fixes",
 		Short: "Show what would lift each hold, with what it frees and what it risks",
 		Long: `Show the holds by cause, each with its fix. With -o yaml or -o json, print the
-budgets and patches as Kubernetes objects. It changes nothing in the cluster.`,
+PodDisruptionBudgets and patches as Kubernetes objects. It changes nothing in the
+cluster.`,
 		Example: `  ebb fixes
   ebb fixes -o yaml > fixes.yaml`,
 		Args: cobra.NoArgs,

@@ -47,7 +47,7 @@ func newPoolCommand(access *clusterAccess) *cobra.Command {
 	return onlySubcommands(&cobra.Command{Use: "pool", Short: "Switch Ebb on or off for one pool, or lift its pause"},
 		command("enable", "Let Ebb work in a pool whatever the settings say, and lift the pool's pause", turn(true)),
 		command("disable", "Keep Ebb out of a pool, and put its claimed nodes back in service", turn(false)),
-		command("resume", "Lift a pool's pause and its bars, and leave its switch as it is", switches.ResumePool),
+		command("resume", "Lift a pool's pause and retry its minimum and deletions, but leave its switch as it is", switches.ResumePool),
 	)
 }
 

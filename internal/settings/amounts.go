@@ -9,8 +9,10 @@ import (
 
 // Amounts of CPU and memory. Zero means unset.
 type Amounts struct {
-	CPU    Millicores `json:"cpu,omitempty"`
-	Memory Bytes      `json:"memory,omitempty"`
+	// CPU is an amount of CPU, of at least "1m".
+	CPU Millicores `json:"cpu,omitempty"`
+	// Memory is an amount of memory, of at least "1M".
+	Memory Bytes `json:"memory,omitempty"`
 }
 
 // Millicores is an amount of CPU, written as a Kubernetes quantity.

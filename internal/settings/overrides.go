@@ -9,16 +9,29 @@ import (
 
 // Override adjusts the sizing of the containers that it selects.
 type Override struct {
-	// An empty Namespace, Kind, Name or Container selects all.
+	// Namespace selects a namespace.
+	// Default: all.
 	Namespace string `json:"namespace,omitempty"`
-	Kind      string `json:"kind,omitempty"`
-	Name      string `json:"name,omitempty"`
+	// Kind selects a kind of workload, as "ebb sizes -o json" shows it.
+	// Default: all.
+	Kind string `json:"kind,omitempty"`
+	// Name selects a workload by its name.
+	// Default: all.
+	Name string `json:"name,omitempty"`
+	// Container selects a container by its name.
+	// Default: all.
 	Container string `json:"container,omitempty"`
 
-	Enabled *bool   `json:"enabled,omitempty"`
-	Policy  Policy  `json:"policy,omitempty"`
-	Min     Amounts `json:"min,omitzero"`
-	Max     Amounts `json:"max,omitzero"`
+	// Enabled lets Ebb size the selected containers. With "false" they are left alone.
+	// Default: "true".
+	Enabled *bool `json:"enabled,omitempty"`
+	// Policy is their policy.
+	// Default: "sizing.policy".
+	Policy Policy `json:"policy,omitempty"`
+	// Min is the least that is recommended.
+	Min Amounts `json:"min,omitzero"`
+	// Max is the most that is recommended, also after an OOM kill.
+	Max Amounts `json:"max,omitzero"`
 }
 
 // Rule is how one container is sized.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -158,30 +157,8 @@ func TestIsDefaultScheduler(t *testing.T) {
 	}
 }
 
-// leafKeys returns the full name of every key that takes a value, as in "pools[].name".
-func leafKeys(field reflect.Value, name string) []string {
-	switch {
-	case field.Kind() == reflect.Slice && field.Type().Elem().Kind() == reflect.Struct:
-		return leafKeys(reflect.New(field.Type().Elem()).Elem(), name+"[]")
-	case field.Kind() != reflect.Struct || field.Type() == reflect.TypeOf(duration(0)):
-		return []string{name}
-	}
-	var names []string
-	for _, key := range keysOf(field) {
-		names = append(names, leafKeys(key.field, string(path(name).child(key.name)))...)
-	}
-	return names
-}
-
-func TestDocsListEveryKey(t *testing.T) {
-	page := readFile(t, "../../docs/configuration.md")
-	for _, name := range leafKeys(reflect.ValueOf(Default()).Elem(), "") {
-		assert.Contains(t, page, "| `"+strings.TrimPrefix(name, "autoscalerProfile.")+"` |")
-	}
-}
-
 func TestDocsExamplesParse(t *testing.T) {
-	blocks := strings.Split(readFile(t, "../../docs/configuration.md"), "```yaml\n")[1:]
+	blocks := strings.Split(readFile(t, "../../docs/guides/configure.md"), "```yaml\n")[1:]
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
 		example, _, _ := strings.Cut(block, "```")

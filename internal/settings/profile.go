@@ -13,27 +13,52 @@ import (
 // AutoscalerProfile describes how the Cluster Autoscaler is configured. Its
 // keys are those of an AKS autoscaler profile, and its defaults the autoscaler's.
 type AutoscalerProfile struct {
-	BalanceSimilarNodeGroups          bool
-	DaemonSetEvictionForEmptyNodes    bool
+	// BalanceSimilarNodeGroups keeps similar node groups at similar sizes.
+	BalanceSimilarNodeGroups bool
+	// DaemonSetEvictionForEmptyNodes evicts DaemonSet pods before an empty node is deleted.
+	DaemonSetEvictionForEmptyNodes bool
+	// DaemonSetEvictionForOccupiedNodes evicts DaemonSet pods from a node that the autoscaler drains.
 	DaemonSetEvictionForOccupiedNodes bool
-	// Expander lists expanders, with commas. Empty means the default of the autoscaler's version.
-	Expander                      string
-	IgnoreDaemonSetsUtilization   bool
-	MaxEmptyBulkDelete            int
-	MaxGracefulTermination        time.Duration
-	MaxNodeProvisionTime          time.Duration
-	MaxTotalUnreadyPercentage     float64
-	NewPodScaleUpDelay            time.Duration
-	OKTotalUnreadyCount           int
-	ScaleDownDelayAfterAdd        time.Duration
-	ScaleDownDelayAfterDelete     time.Duration
-	ScaleDownDelayAfterFailure    time.Duration
-	ScaleDownUnneededTime         time.Duration
-	ScaleDownUnreadyTime          time.Duration
+	// Expander chooses the group to grow: "random", "most-pods", "least-waste", "least-nodes" (from 1.31), "price",
+	// "priority" or "grpc", or several with commas.
+	// Default: "random", and "least-waste" from 1.33.
+	Expander string
+	// IgnoreDaemonSetsUtilization leaves DaemonSet pods out of a node's utilization.
+	IgnoreDaemonSetsUtilization bool
+	// MaxEmptyBulkDelete is how many empty nodes are deleted at once, at least 1. From 1.32 the flag is
+	// "--max-scale-down-parallelism".
+	MaxEmptyBulkDelete int
+	// MaxGracefulTermination is how many seconds the autoscaler waits for a pod to end, with no unit.
+	MaxGracefulTermination time.Duration
+	// MaxNodeProvisionTime is how long the autoscaler waits for a new node.
+	MaxNodeProvisionTime time.Duration
+	// MaxTotalUnreadyPercentage is the percentage of unready nodes, from 0 to 100, above which the autoscaler stops.
+	MaxTotalUnreadyPercentage float64
+	// NewPodScaleUpDelay is the age below which a pod causes no scale-up.
+	NewPodScaleUpDelay time.Duration
+	// OKTotalUnreadyCount is how many nodes may be unready whatever their percentage, 0 or more.
+	OKTotalUnreadyCount int
+	// ScaleDownDelayAfterAdd is the pause in scale-down after a scale-up. Ebb also leaves a pool alone for this long
+	// after it grows.
+	ScaleDownDelayAfterAdd time.Duration
+	// ScaleDownDelayAfterDelete is the pause in scale-down after a deletion.
+	ScaleDownDelayAfterDelete time.Duration
+	// ScaleDownDelayAfterFailure is the pause after a failed scale-down.
+	ScaleDownDelayAfterFailure time.Duration
+	// ScaleDownUnneededTime is how long a node must be unneeded before it is removed.
+	ScaleDownUnneededTime time.Duration
+	// ScaleDownUnreadyTime is how long an unready node must be unneeded before it is removed.
+	ScaleDownUnreadyTime time.Duration
+	// ScaleDownUtilizationThreshold is the requested share, from 0 to 1, below which the autoscaler considers a node.
 	ScaleDownUtilizationThreshold float64
-	ScanInterval                  time.Duration
-	SkipNodesWithLocalStorage     bool
-	SkipNodesWithSystemPods       bool
+	// ScanInterval is the time between the autoscaler's loops. It must be above 0.
+	ScanInterval time.Duration
+	// SkipNodesWithLocalStorage keeps nodes whose pods have local storage. "false" also lifts Ebb's "LocalStorage"
+	// hold.
+	SkipNodesWithLocalStorage bool
+	// SkipNodesWithSystemPods keeps nodes that run kube-system pods. "false" also lifts Ebb's "SystemPod" hold on
+	// those pods.
+	SkipNodesWithSystemPods bool
 }
 
 func defaultProfile() AutoscalerProfile {

@@ -24,91 +24,129 @@ const ConfigMapKey = "settings.yaml"
 // Settings is the settings file with every default filled in. [Parse] reads
 // its JSON form back unchanged.
 type Settings struct {
+	// TypeMeta is part of the type of the file. No other value is accepted.
 	metav1.TypeMeta `json:",inline"`
 
-	// DryRun logs what would happen and changes nothing.
-	DryRun           bool             `json:"dryRun"`
+	// DryRun logs what would happen, and writes to no node or pod. Turning it on during a drain first puts claimed
+	// nodes back in service.
+	DryRun bool `json:"dryRun"`
+	// NodeOptimization is the main way in which Ebb removes nodes: it plans removals for the whole cluster and sees
+	// them through. Its times also govern the Evictor's drains.
 	NodeOptimization NodeOptimization `json:"nodeOptimization"`
-	Evictor          Evictor          `json:"evictor"`
-	// Steering sends each replacement to its planned node, while the webhook is known to work.
+	// Evictor is the more modest way: it only empties lightly used nodes, and leaves their removal to the autoscaler's
+	// own rules.
+	Evictor Evictor `json:"evictor"`
+	// Steering sends each replacement to its planned node, so that plans can pack tightly. It needs the webhook.
+	// Without that, or with "false", the sidecar plans by the scheduler's own scores. See docs/concepts/steering.md.
 	Steering bool `json:"steering"`
 	// LowerMinimums lets Ebb lower a pool's minimum when only that keeps a node.
 	LowerMinimums bool `json:"lowerMinimums"`
-	// DeleteFixedPoolNodes lets Ebb delete emptied machines of fixed-size pools.
-	DeleteFixedPoolNodes bool              `json:"deleteFixedPoolNodes"`
-	Sizing               Sizing            `json:"sizing"`
-	AutoscalerProfile    AutoscalerProfile `json:"autoscalerProfile"`
-	// ExpendablePriorityCutoff equals the autoscaler's --expendable-pods-priority-cutoff.
+	// DeleteFixedPoolNodes lets Ebb delete the emptied machines of fixed-size pools.
+	DeleteFixedPoolNodes bool `json:"deleteFixedPoolNodes"`
+	// Sizing fits each container's requests to what it uses. See docs/concepts/sizing.md for how a size is worked out,
+	// and docs/guides/resizing.md for how it reaches a pod.
+	Sizing Sizing `json:"sizing"`
+	// AutoscalerProfile tells Ebb how the Cluster Autoscaler is configured. Each key is named like the autoscaler's
+	// flag and has the autoscaler's own default. See docs/guides/configure.md#the-autoscalers-profile.
+	AutoscalerProfile AutoscalerProfile `json:"autoscalerProfile"`
+	// ExpendablePriorityCutoff must equal the autoscaler's "--expendable-pods-priority-cutoff". Pods with a lower
+	// priority need no room.
 	ExpendablePriorityCutoff int32 `json:"expendablePriorityCutoff"`
-	// SchedulerAliases are scheduler names that mean the default scheduler.
+	// SchedulerAliases are the names of schedulers that place pods as the default scheduler does. GKE's
+	// "gke.io/optimize-utilization-scheduler" is built in. A pod with any other scheduler holds its node.
 	SchedulerAliases []string `json:"schedulerAliases,omitempty"`
-	// SafeOwnerKinds are custom controllers whose pods may be evicted, as
-	// "Kind" or "Kind.group".
+	// SafeOwnerKinds are the custom controllers whose pods may be evicted, as "Rollout.argoproj.io", or as "Rollout"
+	// for that kind in any group.
 	SafeOwnerKinds []string `json:"safeOwnerKinds,omitempty"`
-	// ExcludeNamespaces are those whose pods Ebb never evicts.
+	// ExcludeNamespaces are the namespaces whose pods Ebb never evicts, by exact name. Their DaemonSet pods hold no
+	// node.
 	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
-	// ScratchPaths are the mount paths at which an emptyDir holds no data. An empty list is not the default one.
+	// ScratchPaths are the mount paths at which an emptyDir holds no data. A list, even an empty one, replaces the
+	// default of temporary, cache, socket and log paths. See docs/reference/scratch.md.
 	ScratchPaths []scratch.Path `json:"scratchPaths"`
-	Pools        []Pool         `json:"pools,omitempty"`
+	// Pools lists the pools that differ from the defaults. The others need no entry.
+	Pools []Pool `json:"pools,omitempty"`
 }
 
 // NodeOptimization plans removals for the whole cluster and sees them through.
 // Its times also govern the Evictor's drains.
 type NodeOptimization struct {
+	// Enabled switches node optimization on. The Evictor works without it.
 	Enabled bool `json:"enabled"`
-	// Interval is the time between plans while nothing drains.
-	Interval   metav1.Duration `json:"interval"`
+	// Interval is the time between plans while nothing drains. It must be above 0.
+	Interval metav1.Duration `json:"interval"`
+	// MinNodeAge is the age below which a node is left alone.
 	MinNodeAge metav1.Duration `json:"minNodeAge"`
-	// DrainTimeout counts from the last pod that moved.
+	// DrainTimeout undoes a drain when no pod has moved for this long. It must be above 0.
 	DrainTimeout metav1.Duration `json:"drainTimeout"`
-	// SettleTime is how long a replacement with no readiness probe must stay Ready.
-	SettleTime         metav1.Duration `json:"settleTime"`
+	// SettleTime is how long a replacement with no readiness probe must stay Ready before a drain counts on it.
+	SettleTime metav1.Duration `json:"settleTime"`
+	// WaitBeforeRemoving is how long an emptied node waits before it is handed to the autoscaler.
 	WaitBeforeRemoving metav1.Duration `json:"waitBeforeRemoving"`
-	HandOverTimeout    metav1.Duration `json:"handOverTimeout"`
-	// MaxAwaitingRemoval bounds the nodes that are empty and not yet deleted.
+	// HandOverTimeout puts a node back in service if the autoscaler has not removed it this long after the hand-over.
+	// It must be above 0.
+	HandOverTimeout metav1.Duration `json:"handOverTimeout"`
+	// MaxAwaitingRemoval keeps a drain from starting while this many nodes are empty and not yet deleted. It must be
+	// at least 1.
 	MaxAwaitingRemoval int `json:"maxAwaitingRemoval"`
-	// ReplacementFirst starts a single-replica Deployment's new pod before evicting the old one.
+	// ReplacementFirst starts a single-replica Deployment's new pod, and waits until it is Ready, before the old one
+	// is evicted. With "false" such a pod holds its node, unless downtime is allowed.
 	ReplacementFirst bool `json:"replacementFirst"`
-	// AllowDowntime lets a workload's last Ready pod be evicted before its replacement has started.
+	// AllowDowntime lets Ebb evict a workload's last Ready pod even if its replacement cannot start first.
 	AllowDowntime bool `json:"allowDowntime"`
-	// RolloutRoom keeps the room that a Deployment's surge needs.
+	// RolloutRoom keeps the room that a Deployment's next rollout needs. See
+	// docs/concepts/planning.md#room-for-a-rollout.
 	RolloutRoom bool `json:"rolloutRoom"`
-	// RespectPreferredAntiAffinity treats a pod's preferred anti-affinity as required.
+	// RespectPreferredAntiAffinity treats a pod's preferred anti-affinity as required, even where it is not met today.
+	// Otherwise a move only leaves it no worse.
 	RespectPreferredAntiAffinity bool `json:"respectPreferredAntiAffinity"`
-	// BackOff is the first pause after a failed drain of a node. It doubles each time.
+	// BackOff is how long a node is left alone after a failed drain. It doubles with each further failure, and must be
+	// above 0.
 	BackOff metav1.Duration `json:"backOff"`
-	Breaker Breaker         `json:"breaker"`
-	// AllowDuring limits when drains may start.
+	// Breaker pauses a pool whose removed nodes the autoscaler keeps buying back.
+	Breaker Breaker `json:"breaker"`
+	// AllowDuring lists the weekly windows in which pods may be evicted. See docs/guides/configure.md#windows.
+	// Default: any time.
 	AllowDuring Windows `json:"allowDuring,omitempty"`
 }
 
 // Breaker pauses a pool whose removed nodes keep being bought back.
 type Breaker struct {
-	// BuyBacks is how many scale-ups, each soon after a removal, trip the breaker. Zero turns it off.
+	// BuyBacks is how many scale-ups pause the pool, counting those within 30 minutes after Ebb removed a node from
+	// it. 0 turns the breaker off.
 	BuyBacks int `json:"buyBacks"`
-	// Window is the time within which they count.
+	// Window is the time within which those scale-ups count. It must be above 0 while the breaker is on.
 	Window metav1.Duration `json:"window"`
 }
 
 // Evictor empties lightly used nodes and leaves their removal to the autoscaler's own rules.
 type Evictor struct {
-	Enabled  bool            `json:"enabled"`
-	DryRun   bool            `json:"dryRun"`
+	// Enabled switches the Evictor on. Node optimization works without it.
+	Enabled bool `json:"enabled"`
+	// DryRun only logs the nodes that the Evictor would empty.
+	DryRun bool `json:"dryRun"`
+	// Interval is the least time between two of its drains. It must be above 0.
 	Interval metav1.Duration `json:"interval"`
-	// Threshold is the share of CPU or memory requested below which a node is emptied.
+	// Threshold selects the nodes that have less than this share of both their CPU and their memory requested, from 0
+	// to 1.
 	Threshold float64 `json:"threshold"`
 }
 
 // Pool adjusts one pool.
 type Pool struct {
+	// Name is the pool's name, as "ebb plan" shows it. Each may be listed once.
+	// Default: required.
 	Name string `json:"name"`
-	// Enabled is the pool switch. Unset means on.
+	// Enabled lets Ebb work in the pool. With "false", it drains none of its nodes and moves no pod onto them.
+	// Default: "true".
 	Enabled *bool `json:"enabled,omitempty"`
 	// MinSize raises the pool's minimum above the back end's own.
 	MinSize int `json:"minSize,omitempty"`
-	// HourlyPrice is the price of one node. Zero means unknown.
+	// HourlyPrice is the price of one node, in the same currency for all pools. Costs are shown for pools that have
+	// one, and the expander goes by it.
+	// Default: unknown.
 	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
-	// Fixed hides the pool from the autoscaler.
+	// Fixed says that the pool has a fixed size, and hides it from the autoscaler.
 	Fixed bool `json:"fixed,omitempty"`
 }
 

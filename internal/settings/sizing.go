@@ -10,28 +10,35 @@ import (
 
 // Sizing fits each container's requests to what it uses.
 type Sizing struct {
-	// AutomaticallyOptimize applies the sizes. Without it they are only advice.
-	AutomaticallyOptimize bool   `json:"automaticallyOptimize"`
-	Policy                Policy `json:"policy"`
-	// Floor is where cuts stop. It raises nothing.
+	// AutomaticallyOptimize applies the sizes. Ebb gathers usage and gives advice either way.
+	AutomaticallyOptimize bool `json:"automaticallyOptimize"`
+	// Policy is one of "balanced", "stability" and "savings".
+	Policy Policy `json:"policy"`
+	// Floor is where cuts stop. A request that is already smaller is not raised to it.
 	Floor Amounts `json:"floor"`
-	// StartupPeriod is how long after a container starts its CPU use is ignored.
+	// StartupPeriod is how long after a container starts its CPU use is ignored. It can be at most 24h.
 	StartupPeriod metav1.Duration `json:"startupPeriod"`
-	// FullHistory is the history that lifts the cap on cuts. Zero means 2 days for CPU and 7 for memory.
+	// FullHistory is the length of history that lifts the cap on cuts. It can only be made shorter.
+	// Default: 2 days for CPU, 7 for memory.
 	FullHistory metav1.Duration `json:"fullHistory"`
-	// MaxOOMGrowth is how many times its declared memory a container can reach through OOM kills.
+	// MaxOOMGrowth lets OOM kills raise memory to at most this many times the pod's original, from 1 to 100.
 	MaxOOMGrowth float64 `json:"maxOOMGrowth"`
-	// SampleInterval is the time between readings of the metrics API.
+	// SampleInterval is the time between readings of the metrics API, from 1s to 10m. Prometheus is read a fifth as
+	// often.
 	SampleInterval metav1.Duration `json:"sampleInterval"`
-	Prometheus     Prometheus      `json:"prometheus"`
-	Overrides      []Override      `json:"overrides,omitempty"`
+	// Prometheus replaces the metrics API as the source of usage, if it has a URL.
+	Prometheus Prometheus `json:"prometheus"`
+	// Overrides lists adjustments for chosen containers. See docs/guides/configure.md#sizing-overrides.
+	Overrides []Override `json:"overrides,omitempty"`
 
-	// DriftThreshold is the share by which a running pod's request must be off for a resize.
-	DriftThreshold      float64 `json:"driftThreshold"`
-	MaxResizesPerMinute int     `json:"maxResizesPerMinute"`
+	// DriftThreshold is the share, from 0 to 1, by which a running pod's request must be off for a resize. It must
+	// also be off by 10m or 16Mi.
+	DriftThreshold float64 `json:"driftThreshold"`
+	// MaxResizesPerMinute bounds the resizes in place. It must be at least 1.
+	MaxResizesPerMinute int `json:"maxResizesPerMinute"`
 	// AllowRestarts lets Ebb restart the pods that cannot be resized in place.
 	AllowRestarts bool `json:"allowRestarts"`
-	// RestartInterval is the least time between two such restarts.
+	// RestartInterval is the least time between two such restarts. It must be above 0.
 	RestartInterval metav1.Duration `json:"restartInterval"`
 }
 
@@ -47,9 +54,13 @@ const (
 
 // Prometheus replaces the metrics API as the source of usage, if it has a URL.
 type Prometheus struct {
-	URL             string `json:"url,omitempty"`
+	// URL is the server's address. It may have a path, but no password or query.
+	URL string `json:"url,omitempty"`
+	// BearerTokenFile is a file with the token to send. It is read again as it is rotated.
 	BearerTokenFile string `json:"bearerTokenFile,omitempty"`
-	CAFile          string `json:"caFile,omitempty"`
+	// CAFile is a file with the authority of the server's certificate.
+	// Default: the system's.
+	CAFile string `json:"caFile,omitempty"`
 }
 
 func defaultSizing() Sizing {

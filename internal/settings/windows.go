@@ -14,12 +14,16 @@ type Windows []Window
 
 // Window is a span of wall-clock time that repeats every week.
 type Window struct {
-	// Days are the days on which the window opens. None means every day.
-	Days  []Weekday `json:"days,omitempty"`
+	// Days are the days on which the window opens, as "Mon" or "Monday".
+	// Default: every day.
+	Days []Weekday `json:"days,omitempty"`
+	// Start is when it opens, on the 24-hour clock.
 	Start TimeOfDay `json:"start"`
-	// End falls on the next day unless it is later than Start.
+	// End is when it closes. An end that is not later than the start falls on the next day, so equal times mean 24
+	// hours.
 	End TimeOfDay `json:"end"`
-	// TimeZone is an IANA name. Empty means UTC.
+	// TimeZone is an IANA name, such as "Europe/Berlin". The zones are built into Ebb.
+	// Default: UTC.
 	TimeZone string `json:"timeZone,omitempty"`
 }
 

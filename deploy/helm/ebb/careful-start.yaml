@@ -1,4 +1,4 @@
-# A first install that changes no node and no pod. docs/careful-start.md takes it further, one step at a time.
+# A first install that changes no node and no pod. docs/start.md takes it further, one step at a time.
 settings:
   # Step 1: log what would happen. Read `ebb plan` and `ebb events`, and then make this false.
   dryRun: true

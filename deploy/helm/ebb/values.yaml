@@ -1,11 +1,11 @@
-# docs/install.md explains these values. Start with careful-start.yaml, which changes nothing in the cluster.
+# docs/guides/install.md explains these values. Start with careful-start.yaml, which changes nothing in the cluster.
 
 # sidecar:   the Cluster Autoscaler, with Ebb in its pod. It needs a back end.
 # companion: Ebb alone, beside an autoscaler that your cloud or another chart runs.
 # attached:  all but the pod, for an Ebb that you have added to another chart's autoscaler.
 mode: sidecar
 
-# Who owns the node groups. Only the section that `name` picks is read. Each cloud's page in docs/ has the flags.
+# Who owns the node groups. Only the section that `name` picks is read. docs/providers/README.md leads to each one's page.
 backend:
   # aws, azure, clusterapi, yandex, upstream or kwok. A companion can also do with none.
   name: none
@@ -56,7 +56,7 @@ backend:
     # That provider as a container, if it is to run in this pod. It starts first, and gets securityContext.
     container: {}
 
-# Ebb's settings, as docs/configuration.md has them. A change needs no restart, unless it is to
+# Ebb's settings, as docs/reference/settings.md has them. A change needs no restart, unless it is to
 # autoscalerProfile or expendablePriorityCutoff, which also give a sidecar's autoscaler its flags.
 settings: {}
 

@@ -1,4 +1,4 @@
-# The conditions repeat the rules by which Ebb sorts groups, which docs/aws.md has under "Discovery".
+# The conditions repeat the rules by which Ebb sorts groups, which docs/providers/aws.md has under "Discovery".
 locals {
   groups      = "arn:${local.cluster.partition}:autoscaling:${local.cluster.region}:${local.cluster.account}:autoScalingGroup:*:autoScalingGroupName/*"
   node_groups = "arn:${local.cluster.partition}:eks:${local.cluster.region}:${local.cluster.account}:nodegroup/${local.cluster.name}/*/*"

@@ -243,7 +243,7 @@ func TestHeadroom(t *testing.T) {
 func TestEveryCodeIsDocumentedAndTested(t *testing.T) {
 	source, err := os.ReadFile("../../../api/v1/constraints.go")
 	require.NoError(t, err)
-	page, err := os.ReadFile("../../../docs/constraints.md")
+	page, err := os.ReadFile("../../../docs/reference/constraints.md")
 	require.NoError(t, err)
 	var tested []string
 	for _, s := range scenarios() {

@@ -175,7 +175,7 @@ func TestTask(t *testing.T) {
 }
 
 func TestEveryTaskIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/operators.md")
+	page, err := os.ReadFile("../../../docs/reference/operators.md")
 	require.NoError(t, err)
 	for _, known := range tasks {
 		assert.Contains(t, string(page), "| "+known.what+" |")

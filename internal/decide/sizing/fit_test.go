@@ -193,7 +193,7 @@ func TestARaiseAfterAnOOMKillIsDueHoweverSmall(t *testing.T) {
 func TestDocsExplainEveryCode(t *testing.T) {
 	source, err := os.ReadFile("reasons.go")
 	require.NoError(t, err)
-	page, err := os.ReadFile("../../../docs/sizing.md")
+	page, err := os.ReadFile("../../../docs/reference/size-reasons.md")
 	require.NoError(t, err)
 	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
 	require.NotEmpty(t, codes)

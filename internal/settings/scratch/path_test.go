@@ -57,7 +57,7 @@ func TestValidate(t *testing.T) {
 }
 
 func TestManualListsTheDefaults(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/scratch.md")
+	page, err := os.ReadFile("../../../docs/reference/scratch.md")
 	require.NoError(t, err)
 	block := regexp.MustCompile(`(?s)\nscratchPaths: \[\n(.*?)\n\]\n`).FindSubmatch(page)
 	require.NotNil(t, block)

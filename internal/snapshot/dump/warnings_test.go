@@ -71,7 +71,7 @@ func TestFetchCommandNamesEveryKindAndNotAllConfigMaps(t *testing.T) {
 }
 
 func TestDocsGiveTheFetchCommand(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/dumps.md")
+	page, err := os.ReadFile("../../../docs/reference/dumps.md")
 	require.NoError(t, err)
 	assert.Contains(t, string(page), FetchCommand())
 }

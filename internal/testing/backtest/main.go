@@ -1,5 +1,5 @@
 // Command backtest replays synthetic usage through Ebb's policies and a model
-// of VPA's default rule, and prints the table in docs/sizing.md.
+// of VPA's default rule, and prints the table in docs/reference/benchmarks.md.
 package main
 
 import (
