@@ -10,7 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
@@ -170,4 +172,17 @@ func TestARefusedEvictionBlocksNothing(t *testing.T) {
 	s.evictErr = nil
 	s.after(time.Minute)
 	assert.Len(t, s.evicted, 1)
+}
+
+func TestARestartedStatefulSetPodGetsItsGracePeriodToEnd(t *testing.T) {
+	s := restartFixture(t, "n1", "n2")
+	s.StatefulSet(s.web.With(func(spec *corev1.PodSpec) { spec.TerminationGracePeriodSeconds = new(int64(1800)) }))
+	s.sizes.Targets.Set(sizing.Key{Workload: sizing.Workload{Namespace: "default", Kind: "StatefulSet", Name: "web"}, Container: "main"},
+		sizing.Target{Memory: sizing.Goal{Request: 400 * mebibyte}})
+	s.after(0)
+
+	s.after(39 * time.Minute)
+	require.Equal(t, marks.Binding, s.stored().Restart.Phase)
+	s.after(2 * time.Minute)
+	assert.Contains(t, s.only(journal.Failed), "not Ready within 40m")
 }

@@ -32,7 +32,7 @@ func Next(v *decide.View, n *decide.Node) (Decision, error) {
 	case n.ClaimErr != nil:
 		return Decision{Awaits: []Await{{
 			Message: fmt.Sprintf("Node %s has a claim that this Ebb cannot take over, so it is left alone and no other drain starts: %v", n.Name, n.ClaimErr),
-			Fix:     ebbv1.Fix{Advice: "Ask the Ebb that wrote it, with its --namespace, or undo the claim by hand as docs/drains.md describes."},
+			Fix:     ebbv1.Fix{Advice: "Ask the Ebb that wrote it, with its --namespace, or undo the claim by hand as docs/guides/operate.md describes."},
 		}}}, nil
 	case marks.IsBeingDeleted(n.Node):
 		return Decision{Awaits: []Await{{Message: "the node is being deleted", Fix: ebbv1.Fix{Advice: "Nothing to do."}}}}, nil

@@ -1,6 +1,6 @@
 package operators
 
-// profiles are tried in order. docs/operators.md lists them.
+// profiles are tried in order. docs/reference/operators.md lists them.
 var profiles = []profile{
 	{group: "ceph.rook.io", sign: rookSign, ways: ways{
 		budget: "The budget of {owner} protects data: Rook lets a daemon go only while Ceph can spare it. " +

@@ -21,7 +21,7 @@ type task struct {
 	containers []string
 }
 
-// tasks are tried in order, so a tool comes before those that may start it. docs/operators.md lists them.
+// tasks are tried in order, so a tool comes before those that may start it. docs/reference/operators.md lists them.
 var tasks = []task{
 	{what: "a GitHub Actions runner", group: "actions.github.com", kinds: []string{"EphemeralRunner"}},
 	{what: "a GitHub Actions runner", group: "actions.summerwind.dev", kinds: []string{"Runner"}},

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Code says why a size is not simply the policy's. docs/sizing.md explains each.
+// Code says why a size is not simply the policy's. docs/reference/size-reasons.md explains each.
 type Code string
 
 // The codes that come from the usage and the settings.
