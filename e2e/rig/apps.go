@@ -47,8 +47,7 @@ type App struct {
 //
 // It builds from the pods up, and lets each controller adopt what it finds.
 func (r *Rig) Deploy(ctx context.Context, app App, nodes ...string) error {
-	template := app.template()
-	template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = placedHash
+	template := app.placedTemplate()
 	for i, node := range nodes {
 		if err := r.place(ctx, template, fmt.Sprintf("%s-%d", app.Name, i), node); err != nil {
 			return err
@@ -57,10 +56,7 @@ func (r *Rig) Deploy(ctx context.Context, app App, nodes ...string) error {
 	if err := r.WaitForPods(ctx, app, len(nodes)); err != nil {
 		return err
 	}
-	if err := r.adopt(ctx, app.Name+"-"+placedHash, template, len(nodes)); err != nil {
-		return err
-	}
-	if err := r.CreateDeployment(ctx, app, len(nodes)); err != nil {
+	if err := r.Adopt(ctx, app, len(nodes)); err != nil {
 		return err
 	}
 	return r.WaitFor(ctx, "Deployment "+app.Name, func(ctx context.Context) error {
@@ -70,6 +66,29 @@ func (r *Rig) Deploy(ctx context.Context, app App, nodes ...string) error {
 		}
 		return wantReady(int(deployment.Status.AvailableReplicas), len(nodes))
 	})
+}
+
+// Adopt creates a ReplicaSet and a Deployment for pods that exist, with the
+// labels that [Rig.Deploy] gives. They need not be bound or Ready.
+func (r *Rig) Adopt(ctx context.Context, app App, replicas int) error {
+	name, template := app.Name+"-"+placedHash, app.placedTemplate()
+	replicaSets := r.Client.AppsV1().ReplicaSets(corev1.NamespaceDefault)
+	if _, err := replicaSets.Create(ctx, &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: template.Labels},
+		Spec:       appsv1.ReplicaSetSpec{Replicas: replicaCount(replicas), Selector: metav1.SetAsLabelSelector(template.Labels), Template: *template},
+	}, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	if err := r.WaitFor(ctx, "ReplicaSet "+name, func(ctx context.Context) error {
+		replicaSet, err := replicaSets.Get(ctx, name, metav1.GetOptions{})
+		if err == nil && int(replicaSet.Status.Replicas) != replicas {
+			return fmt.Errorf("it has %d pods, not %d", replicaSet.Status.Replicas, replicas)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return r.CreateDeployment(ctx, app, replicas)
 }
 
 // CreateDeployment creates a Deployment whose pods the scheduler places. It does not wait.
@@ -182,24 +201,6 @@ func (r *Rig) place(ctx context.Context, template *corev1.PodTemplateSpec, name,
 	return err
 }
 
-// adopt creates a ReplicaSet, and waits until it owns the pods.
-func (r *Rig) adopt(ctx context.Context, name string, template *corev1.PodTemplateSpec, replicas int) error {
-	replicaSets := r.Client.AppsV1().ReplicaSets(corev1.NamespaceDefault)
-	if _, err := replicaSets.Create(ctx, &appsv1.ReplicaSet{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: template.Labels},
-		Spec:       appsv1.ReplicaSetSpec{Replicas: replicaCount(replicas), Selector: metav1.SetAsLabelSelector(template.Labels), Template: *template},
-	}, metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	return r.WaitFor(ctx, "ReplicaSet "+name, func(ctx context.Context) error {
-		replicaSet, err := replicaSets.Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		return wantReady(int(replicaSet.Status.ReadyReplicas), replicas)
-	})
-}
-
 func wantReady(ready, wanted int) error {
 	if ready != wanted {
 		return fmt.Errorf("%d are Ready, not %d", ready, wanted)
@@ -213,6 +214,12 @@ func replicaCount(count int) *int32 {
 
 func (a App) selector() *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: a.Name}}
+}
+
+func (a App) placedTemplate() *corev1.PodTemplateSpec {
+	template := a.template()
+	template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = placedHash
+	return template
 }
 
 func (a App) template() *corev1.PodTemplateSpec {

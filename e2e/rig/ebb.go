@@ -84,6 +84,9 @@ func (r *Rig) installEbb(ctx context.Context, user User, options EbbOptions) (_ 
 	return run, r.signIn(ctx, user, run.account)
 }
 
+// UseEbb chooses the binary for commands and new sidecars. A sidecar that the rig already has keeps its own.
+func (r *Rig) UseEbb(binary string) { r.binaries.Ebb = binary }
+
 // StartEbb starts a sidecar and waits until it serves.
 func (r *Rig) StartEbb(ctx context.Context, options EbbOptions) (*Ebb, error) {
 	ebb, err := r.PrepareEbb(ctx, options)

@@ -102,6 +102,13 @@ func (m *Metrics) UseAThird(apps ...App) {
 	}
 }
 
+// Forget ends the readings of an app's pods.
+func (m *Metrics) Forget(app App) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.milliCPU, app.Name)
+}
+
 // UseMemory sets what a node as a whole uses. Other nodes have no reading.
 func (m *Metrics) UseMemory(node, amount string) {
 	m.mu.Lock()
