@@ -51,13 +51,13 @@ func TestAWSGroupAtItsMinimumLosesANodeAndDisconnectRestoresIt(t *testing.T) {
 	backend := []string{"--backend=aws", "--aws-cluster=prod", "--aws-region=" + rig.MotoRegion, "--aws-endpoint=" + moto.Endpoint, "--aws-ignore-instance-refresh"}
 	c.ebb = c.startEbbWith(rig.EbbOptions{Settings: c.settings("lowerMinimums: false"), Flags: backend})
 
-	c.scene("discovery", checkAWSDiscovery)
-	c.scene("templates", checkAWSTemplates)
+	c.subtest("discovery", checkAWSDiscovery)
+	c.subtest("templates", checkAWSTemplates)
 
 	lower := url.Values{"Action": {"UpdateAutoScalingGroup"}, "AutoScalingGroupName": {"general"}, "MinSize": {"1"}}
 	terminate := url.Values{"Action": {"TerminateInstanceInAutoScalingGroup"}, "InstanceId": {emptied}, "ShouldDecrementDesiredCapacity": {"true"}}
 	c.startAutoscaler(rig.AutoscalerOptions{})
-	c.scene("the emptied node goes", func(t *testing.T, c *testCluster) {
+	c.subtest("the emptied node goes", func(t *testing.T, c *testCluster) {
 		c.waitForReason(spare, "PoolMinimum")
 		require.Empty(t, moto.Writes())
 
@@ -79,7 +79,7 @@ func TestAWSGroupAtItsMinimumLosesANodeAndDisconnectRestoresIt(t *testing.T) {
 		assert.Empty(t, c.history.Subjects(rig.PodUnschedulable))
 	})
 
-	c.scene("disconnect restores the minimum", func(t *testing.T, c *testCluster) {
+	c.subtest("disconnect restores the minimum", func(t *testing.T, c *testCluster) {
 		require.NoError(t, errors.Join(c.autoscaler.Stop(), c.ebb.Stop()))
 		disconnect := append([]string{"disconnect", "--yes", "--kubeconfig=" + c.Kubeconfig(rig.UserTest), "--namespace=" + rig.Namespace}, backend...)
 		for range 2 {

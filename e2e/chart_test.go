@@ -49,10 +49,10 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 	notes := c.mustHelm(chartValues, "install", "ebb", helmtest.Chart(), "--values="+helmtest.Chart("careful-start.yaml"), fromValues, "--set=rbac.readOnly=true")
 	assert.Contains(t, notes, "Ebb is in dry run")
 	c.startTheChartsPrograms()
-	c.scene("its pods are admitted as restricted", checkPodSecurity)
-	c.scene("its Service leads to the webhook's port", checkWebhookService)
+	c.subtest("its pods are admitted as restricted", checkPodSecurity)
+	c.subtest("its Service leads to the webhook's port", checkWebhookService)
 
-	c.scene("a careful start changes nothing, and scale-up works", func(t *testing.T, c *testCluster) {
+	c.subtest("a careful start changes nothing, and scale-up works", func(t *testing.T, c *testCluster) {
 		c.run(rig.App{Name: "large", MilliCPU: 3900, Pool: "system"})
 		assert.Positive(t, c.countOutput(c.ebb.Process, "Chose the cheapest way to grow"), "the autoscaler should trust the expander")
 		c.waitForReason(spare, "PoolMinimum")
@@ -60,7 +60,7 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 		c.assertNoRightIsMissing()
 	})
 
-	c.scene("an upgrade keeps a pause, the pods and the expander's certificate", func(t *testing.T, c *testCluster) {
+	c.subtest("an upgrade keeps a pause, the pods and the expander's certificate", func(t *testing.T, c *testCluster) {
 		c.operator().run("pause")
 		generation, certificate := c.deployment("ebb").Generation, c.secret("ebb-expander")
 		assert.Contains(t, c.mustHelm(chartValues, upgrade...), "Ebb has been paused since")
@@ -71,7 +71,7 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 		assert.Equal(t, certificate, c.secret("ebb-expander"))
 	})
 
-	c.scene("it drains, with the webhook behind a Service", func(t *testing.T, c *testCluster) {
+	c.subtest("it drains, with the webhook behind a Service", func(t *testing.T, c *testCluster) {
 		c.operator().run("resume")
 		require.NoError(t, c.ebb.WaitForSteering(t.Context()))
 		c.waitForStep(rig.HandedOver, spare)
@@ -85,7 +85,7 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 	// From here on the roles come and go, and only the hooks run.
 	c.mayBeDenied = func(request rig.Request) bool { return request.User != rig.UserHook }
 
-	c.scene("an uninstall cleans up after a dead Ebb, and starts no machine", func(t *testing.T, c *testCluster) {
+	c.subtest("an uninstall cleans up after a dead Ebb, and starts no machine", func(t *testing.T, c *testCluster) {
 		require.NoError(t, c.ebb.Kill())
 		require.NoError(t, c.autoscaler.Stop())
 		c.leaveGatedPod("gated")
@@ -101,14 +101,14 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 		assert.Contains(t, c.storedState()["state.json"], `"disconnected"`)
 	})
 
-	c.scene("a reinstall ends the disconnection and keeps the pause", func(t *testing.T, c *testCluster) {
+	c.subtest("a reinstall ends the disconnection and keeps the pause", func(t *testing.T, c *testCluster) {
 		notes := c.helmWithHook("ebb-reconnect", chartValues, append(install, "--set=uninstall.restoreMinimums=true")...)
 		assert.Contains(t, notes, "Ebb has been paused since")
 		assert.NotContains(t, c.storedState()["state.json"], `"disconnected"`)
 		assert.NotNil(t, c.operator().status().Paused)
 	})
 
-	c.scene("an uninstall puts the minimums back if asked", func(t *testing.T, c *testCluster) {
+	c.subtest("an uninstall puts the minimums back if asked", func(t *testing.T, c *testCluster) {
 		c.helmWithHook("ebb-disconnect", "", "uninstall", "ebb")
 		assert.Equal(t, 2, c.groups(rig.Namespace)[0].MinSize)
 	})

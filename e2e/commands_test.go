@@ -31,7 +31,7 @@ func TestSwitchesStopADrainAndLetItStartAgain(t *testing.T) {
 	c.startVerboseEbb("nodeOptimization: {backOff: 1ms}")
 	c.waitForStep(rig.Draining, spare)
 
-	c.scene("pause and resume", func(t *testing.T, c *testCluster) {
+	c.subtest("pause and resume", func(t *testing.T, c *testCluster) {
 		c.operator().run("pause", "--reason=quarterly close")
 		c.waitUntilUnmarked(spare)
 		c.letEbbPlan()
@@ -43,7 +43,7 @@ func TestSwitchesStopADrainAndLetItStartAgain(t *testing.T) {
 		c.waitForStep(rig.Draining, spare)
 		assert.Nil(t, c.operator().status().Paused)
 	})
-	c.scene("pool disable and enable", func(t *testing.T, c *testCluster) {
+	c.subtest("pool disable and enable", func(t *testing.T, c *testCluster) {
 		c.operator().run("pool", "disable", "general")
 		c.waitUntilUnmarked(spare)
 		c.letEbbPlan()
@@ -57,7 +57,7 @@ func TestSwitchesStopADrainAndLetItStartAgain(t *testing.T) {
 		c.waitForStep(rig.Draining, spare)
 		assert.True(t, c.operator().status().Pools[0].Enabled)
 	})
-	c.scene("an unknown pool", func(t *testing.T, c *testCluster) {
+	c.subtest("an unknown pool", func(t *testing.T, c *testCluster) {
 		before := c.storedState()
 		assert.Contains(t, c.operator().fail("pool", "disable", "batch"), `there is no pool "batch"; Ebb knows general`)
 		assert.Equal(t, before, c.storedState())
@@ -76,7 +76,7 @@ func TestCommandsTellOfANodesWayOut(t *testing.T) {
 	c.waitForStep(rig.HandedOver, spare)
 	handOver := c.operator().waitForEvent("HandedOver", spare)
 
-	c.scene("status", func(t *testing.T, c *testCluster) {
+	c.subtest("status", func(t *testing.T, c *testCluster) {
 		assert.Equal(t, printedStatus{
 			Running: true,
 			Pools:   []printedPool{{Name: "general", Minimum: 2, OriginalMinimum: 2, Enabled: true}},
@@ -84,7 +84,7 @@ func TestCommandsTellOfANodesWayOut(t *testing.T) {
 		}, c.operator().status())
 		assert.Regexp(t, spare+` +general +HandedOver +\S`, c.operator().run("status"))
 	})
-	c.scene("why says what is awaited and until when", func(t *testing.T, c *testCluster) {
+	c.subtest("why says what is awaited and until when", func(t *testing.T, c *testCluster) {
 		reasons := c.operator().why(spare).Reasons
 		require.Len(t, reasons, 2)
 		assert.Contains(t, reasons[0].Message, "the autoscaler's unneeded time (1h)")
@@ -92,17 +92,17 @@ func TestCommandsTellOfANodesWayOut(t *testing.T) {
 		assert.Contains(t, reasons[1].Message, "Ebb puts it back in service")
 		assert.WithinDuration(t, handOver.Time.Add(2*time.Hour), reasons[1].Until, time.Minute)
 	})
-	c.scene("Kubernetes Events are on the node and its pods", func(_ *testing.T, c *testCluster) {
+	c.subtest("Kubernetes Events are on the node and its pods", func(_ *testing.T, c *testCluster) {
 		c.waitForKubernetesEvents("Node", spare, "Claimed", "Emptied", "HandedOver")
 		c.waitForKubernetesEvents("Pod", "web-0", "Evicted")
 		c.waitForKubernetesEvents("Pod", "web-1", "Evicted")
 	})
-	c.scene("events -w follows the log", func(t *testing.T, c *testCluster) {
+	c.subtest("events -w follows the log", func(t *testing.T, c *testCluster) {
 		c.waitForOutput(follower, `"kind":"HandedOver"`, 1)
 		require.NoError(t, follower.Stop())
 		assert.Equal(t, wayOut, kindsAbout(spare, streamedEvents(t, follower)))
 	})
-	c.scene("events come newest first, also after a restart", func(t *testing.T, c *testCluster) {
+	c.subtest("events come newest first, also after a restart", func(t *testing.T, c *testCluster) {
 		c.bounceEbb()
 		c.waitFor("an event of the new process", func(context.Context) error {
 			if newest := c.operator().events()[0]; newest.Kind != "Leading" {
@@ -145,12 +145,12 @@ func TestASnapshotGivesTheLiveAnswersAndKeepsSecrets(t *testing.T) {
 		assert.Contains(t, agree("constraints"), "default/vault")
 		return agree("plan")
 	}
-	c.scene("without a sidecar", func(t *testing.T, c *testCluster) {
+	c.subtest("without a sidecar", func(t *testing.T, c *testCluster) {
 		plan := compare(t, c.operator(), c.operator().configFlag())
 		assert.Contains(t, plan, "default/web-0")
 		assert.Contains(t, plan, "DisruptionBudget")
 	})
-	c.scene("with a sidecar's settings, minimums and switches", func(t *testing.T, c *testCluster) {
+	c.subtest("with a sidecar's settings, minimums and switches", func(t *testing.T, c *testCluster) {
 		c.startEbb("dryRun: true")
 		c.operator().waitForEvent("DryRun", spare)
 		c.operator().run("pool", "disable", "batch")

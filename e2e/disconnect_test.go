@@ -52,7 +52,7 @@ func TestDisconnectPutsEverythingBack(t *testing.T) {
 	})
 	require.NoError(t, c.ebb.Stop())
 
-	c.scene("it asks first", func(t *testing.T, c *testCluster) {
+	c.subtest("it asks first", func(t *testing.T, c *testCluster) {
 		assert.Equal(t, printedFootprint{
 			ClaimedNodes: []string{spare}, ReleasedPods: []string{"default/solo-0"},
 			Minimums: []printedMinimum{{Pool: "general", Current: 2, Original: 3, Starts: 1}},
@@ -64,7 +64,7 @@ func TestDisconnectPutsEverythingBack(t *testing.T) {
 		assert.NotContains(t, c.storedState()["state.json"], "disconnected")
 	})
 
-	c.scene("it is interrupted, and run again with no Ebb and no back end", func(t *testing.T, c *testCluster) {
+	c.subtest("it is interrupted, and run again with no Ebb and no back end", func(t *testing.T, c *testCluster) {
 		proxy, err := c.StartProxy(t.Context(), rig.UserTest)
 		require.NoError(t, err)
 		proxy.Refuse(func(call rig.Call) bool { return rig.IsWrite(call) && call.Resource == "pods" }, http.StatusForbidden)
@@ -76,7 +76,7 @@ func TestDisconnectPutsEverythingBack(t *testing.T) {
 		assert.Equal(t, "solo-0", c.waitForSoleReplica(solo).Name)
 	})
 
-	c.scene("the minimums are kept", func(t *testing.T, c *testCluster) {
+	c.subtest("the minimums are kept", func(t *testing.T, c *testCluster) {
 		c.operator().run("disconnect", "--keep-minimums")
 		c.bounceEbb()
 		c.letTimePass()
@@ -85,14 +85,14 @@ func TestDisconnectPutsEverythingBack(t *testing.T) {
 		assert.Equal(t, want, c.nodeLooks())
 	})
 
-	c.scene("a running Ebb puts the minimum back", func(t *testing.T, c *testCluster) {
+	c.subtest("a running Ebb puts the minimum back", func(t *testing.T, c *testCluster) {
 		c.operator().run("disconnect", "--yes")
 		assert.Equal(t, 3, c.groups(rig.Namespace)[0].MinSize)
 		assert.NotContains(t, c.storedState()["state.json"], `"lowering"`)
 		assert.Contains(t, c.operator().run("disconnect"), "nothing to put back")
 	})
 
-	c.scene("resume ends it", func(_ *testing.T, c *testCluster) {
+	c.subtest("resume ends it", func(_ *testing.T, c *testCluster) {
 		c.operator().run("resume")
 		c.waitForStep(rig.Draining, spare)
 	})

@@ -51,11 +51,11 @@ func TestADrainEvictsWithCare(t *testing.T) {
 	c.startEbb("nodeOptimization: {allowDowntime: true}")
 	c.waitForStep(rig.HandedOver, spare)
 
-	c.scene("replicas that share a node leave one at a time", func(t *testing.T, c *testCluster) {
+	c.subtest("replicas that share a node leave one at a time", func(t *testing.T, c *testCluster) {
 		assert.Equal(t, []string{anchored, anchored}, c.nodesOf(slowWeb))
 		assert.Equal(t, 1, readiness.Lowest())
 	})
-	c.scene("a new pod of the same name counts as the replacement", func(t *testing.T, c *testCluster) {
+	c.subtest("a new pod of the same name counts as the replacement", func(t *testing.T, c *testCluster) {
 		assert.Equal(t, []string{anchored}, c.nodesOf(db))
 		assert.Equal(t, 1, c.evictionsOf(db))
 
@@ -65,7 +65,7 @@ func TestADrainEvictsWithCare(t *testing.T) {
 		require.NoError(t, json.Unmarshal(body.([]byte), &eviction))
 		assert.Equal(t, &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(original.UID))}, eviction.DeleteOptions)
 	})
-	c.scene("an eviction that a webhook fails is tried again", func(t *testing.T, c *testCluster) {
+	c.subtest("an eviction that a webhook fails is tried again", func(t *testing.T, c *testCluster) {
 		assert.Len(t, c.evictionsAnswered(http.StatusInternalServerError), 1)
 		assert.Empty(t, c.history.Subjects(rig.NodeGivenBack))
 	})
@@ -118,14 +118,14 @@ func TestAnUncordonEndsTheDrainAndEbbBacksOff(t *testing.T) {
 	backOff := c.operator().waitForReason(spare, "BackingOff")
 	assert.Contains(t, backOff.Message, "Someone uncordoned it")
 
-	c.scene("the back-off survives a restart", func(t *testing.T, c *testCluster) {
+	c.subtest("the back-off survives a restart", func(t *testing.T, c *testCluster) {
 		c.bounceEbb()
 		c.letEbbPlan()
 		assert.Equal(t, []printedReason{backOff}, c.operator().why(spare).Reasons)
 		assert.Equal(t, []string{spare}, c.history.Subjects(rig.NodeDraining))
 		assert.Equal(t, []string{anchored, spare}, c.nodesOf(stuckWeb))
 	})
-	c.scene("ebb resume lifts it", func(t *testing.T, c *testCluster) {
+	c.subtest("ebb resume lifts it", func(t *testing.T, c *testCluster) {
 		c.operator().run("resume")
 		c.letDrainFinish()
 		c.waitForStep(rig.HandedOver, spare)
@@ -143,13 +143,13 @@ func TestAnEmptiedNodeWaitsUntilNothingDependsOnIt(t *testing.T) {
 	c.attachVolume(neverDetaching)
 	c.startVerboseEbb("nodeOptimization: {waitBeforeRemoving: 1h}")
 
-	c.scene("it is out of load balancers during the wait", func(t *testing.T, c *testCluster) {
+	c.subtest("it is out of load balancers during the wait", func(t *testing.T, c *testCluster) {
 		c.waitForStep(rig.Waiting, detaching, neverDetaching, plain)
 		c.letEbbPlan()
 		assert.Subset(t, rig.MarksOn(c.node(plain)), []string{corev1.LabelNodeExcludeBalancers, rig.ScaleDownDisabled})
 		assert.Empty(t, c.history.Subjects(rig.NodeHandedOver))
 	})
-	c.scene("an attached volume delays the hand-over", func(t *testing.T, c *testCluster) {
+	c.subtest("an attached volume delays the hand-over", func(t *testing.T, c *testCluster) {
 		c.reconfigure()
 		c.waitForStep(rig.HandedOver, plain)
 		assert.Equal(t, rig.Waiting, rig.StepOf(c.node(detaching)))
@@ -159,12 +159,12 @@ func TestAnEmptiedNodeWaitsUntilNothingDependsOnIt(t *testing.T) {
 		c.waitForStep(rig.HandedOver, detaching)
 		assert.Equal(t, rig.Waiting, rig.StepOf(c.node(neverDetaching)))
 	})
-	c.scene("the delay has a bound", func(t *testing.T, c *testCluster) {
+	c.subtest("the delay has a bound", func(t *testing.T, c *testCluster) {
 		c.reconfigure(expiredDrainTimeout)
 		c.waitForStep(rig.HandedOver, neverDetaching)
 		assert.Empty(t, c.history.Subjects(rig.NodeGivenBack))
 	})
-	c.scene("an undo puts it back in load balancers", func(t *testing.T, c *testCluster) {
+	c.subtest("an undo puts it back in load balancers", func(t *testing.T, c *testCluster) {
 		require.Contains(t, c.node(plain).Labels, corev1.LabelNodeExcludeBalancers)
 		c.setCordon(plain, false)
 		c.waitForStep(rig.Unclaimed, plain)

@@ -37,17 +37,17 @@ func TestConsolidationTakesTheFewestMoves(t *testing.T) {
 	assert.Empty(t, c.history.Subjects(rig.PodUnschedulable))
 	assert.Empty(t, c.history.Subjects(rig.NodeGivenBack))
 
-	c.scene("nodes that are all light end as one", func(t *testing.T, c *testCluster) {
+	c.subtest("nodes that are all light end as one", func(t *testing.T, c *testCluster) {
 		last := c.nodesOf(even)[0]
 		assert.Equal(t, []string{last, last, last}, c.nodesOf(even))
 		assert.Equal(t, []string{"edge-0", "edge-1", anchored, last}, c.nodeNames())
 		assert.Equal(t, 2, c.evictionsOf(even))
 	})
-	c.scene("no pod moves onto the next node to go", func(t *testing.T, c *testCluster) {
+	c.subtest("no pod moves onto the next node to go", func(t *testing.T, c *testCluster) {
 		assert.Equal(t, []string{anchored, anchored}, c.nodesOf(hopper))
 		assert.Equal(t, 2, c.evictionsOf(hopper))
 	})
-	c.scene("a pod that tolerates the cordon holds its node", func(t *testing.T, c *testCluster) {
+	c.subtest("a pod that tolerates the cordon holds its node", func(t *testing.T, c *testCluster) {
 		c.waitForReason("edge-1", "ToleratesCordon")
 		assert.NotContains(t, c.history.Subjects(rig.NodeDraining), "edge-1")
 		assert.Zero(t, c.evictionsOf(tolerant))

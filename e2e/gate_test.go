@@ -33,7 +33,7 @@ func TestSteeringHasManyWaysToTakeTheGateOff(t *testing.T) {
 	c.waitForCount("watches", 1, func(context.Context) (int, error) { return watch.Hits(), nil })
 	c.waitForEvents("is now the one that acts", 1)
 
-	c.scene("a standby", func(t *testing.T, c *testCluster) {
+	c.subtest("a standby", func(t *testing.T, c *testCluster) {
 		standby := c.startEbbWith(rig.EbbOptions{User: rig.UserSecondEbb, Settings: c.settings(noDrains)})
 		theirs := corev1.PodSchedulingGate{Name: "example.com/queue"}
 		c.leaveGatedPod("queued", theirs)
@@ -46,14 +46,14 @@ func TestSteeringHasManyWaysToTakeTheGateOff(t *testing.T) {
 		assert.Empty(t, c.audit().By(rig.UserEbb).WritesTo("pods"))
 		require.NoError(t, standby.Kill())
 	})
-	c.scene("SIGTERM", func(t *testing.T, c *testCluster) {
+	c.subtest("SIGTERM", func(t *testing.T, c *testCluster) {
 		c.leaveGatedPod("unseen")
 
 		require.NoError(t, leader.Stop())
 
 		assert.Empty(t, c.gatedPods())
 	})
-	c.scene("the manual's patch", func(t *testing.T, c *testCluster) {
+	c.subtest("the manual's patch", func(t *testing.T, c *testCluster) {
 		c.leaveGatedPod("by-hand")
 		patch := `{"spec":{"schedulingGates":[{"$patch":"delete","name":"steering.ebb.dev/kube-system"}]}}`
 
@@ -62,7 +62,7 @@ func TestSteeringHasManyWaysToTakeTheGateOff(t *testing.T) {
 		require.NoError(t, err)
 		assert.Empty(t, c.gatedPods())
 	})
-	c.scene("ebb disconnect", func(t *testing.T, c *testCluster) {
+	c.subtest("ebb disconnect", func(t *testing.T, c *testCluster) {
 		c.leaveGatedPod("left")
 
 		output, err := c.RunEbb(t.Context(), "disconnect", "--yes", "--kubeconfig="+c.Kubeconfig(rig.UserTest))

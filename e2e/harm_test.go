@@ -34,12 +34,12 @@ func TestNoDrainFollowsAReplacementThatIsNotReady(t *testing.T) {
 	c.startAutoscaler(addsOnly)
 	c.waitForPodStates("anchor-"+anchored+" Running Ready", "anchor-general-3 Running Ready", "broken Running Ready", "broken Running", "web Running Ready", "web Running Ready")
 
-	c.scene("the drain is not done", func(t *testing.T, c *testCluster) {
+	c.subtest("the drain is not done", func(t *testing.T, c *testCluster) {
 		c.letTimePass()
 		assert.Equal(t, rig.Draining, rig.StepOf(c.node(spare)))
 		assert.Contains(t, c.operator().run("why", spare), "is not Ready")
 	})
-	c.scene("nor does the next start once it is undone", func(t *testing.T, c *testCluster) {
+	c.subtest("nor does the next start once it is undone", func(t *testing.T, c *testCluster) {
 		c.reconfigure(expiredDrainTimeout)
 		c.waitUntilUnmarked(spare)
 		c.reconfigureAndWait()
@@ -47,7 +47,7 @@ func TestNoDrainFollowsAReplacementThatIsNotReady(t *testing.T) {
 		c.letTimePass()
 		assert.Equal(t, []string{spare}, c.history.Subjects(rig.NodeDraining))
 	})
-	c.scene("until the replacement is Ready", func(t *testing.T, c *testCluster) {
+	c.subtest("until the replacement is Ready", func(t *testing.T, c *testCluster) {
 		pods, err := c.Pods(t.Context(), broken)
 		require.NoError(t, err)
 		for _, pod := range pods {
@@ -74,12 +74,12 @@ func TestAReleasedPodKeepsAnOwnerAndItsTraffic(t *testing.T) {
 	c.startEbb()
 	c.startAutoscaler(addsOnly)
 
-	c.scene("a Service that selects by hash holds the node", func(t *testing.T, c *testCluster) {
+	c.subtest("a Service that selects by hash holds the node", func(t *testing.T, c *testCluster) {
 		assert.Contains(t, c.operator().waitForReason(spare, "Downtime").Message, "Service default/stable")
 		c.letTimePass()
 		assert.Empty(t, c.history.Subjects(rig.NodeDraining))
 	})
-	c.scene("without it, the Deployment owns the released pod", func(t *testing.T, c *testCluster) {
+	c.subtest("without it, the Deployment owns the released pod", func(t *testing.T, c *testCluster) {
 		require.NoError(t, services.Delete(t.Context(), "stable", metav1.DeleteOptions{}))
 		c.waitUntilSurging(stuckWeb)
 		c.waitFor("the ReplicaSet to let go", func(ctx context.Context) error {

@@ -59,12 +59,12 @@ func TestWorkIsUndoneAfterAKillAtEveryWrite(t *testing.T) {
 	k := c.startEbbUnderKiller()
 
 	// Only a plan of two steps has a next node.
-	c.scene(string(markedNext), func(_ *testing.T, c *testCluster) { c.interruptAfter(k, markedNext, nil) })
+	c.subtest(string(markedNext), func(_ *testing.T, c *testCluster) { c.interruptAfter(k, markedNext, nil) })
 	c.setCordon("general-2", true)
 	for _, write := range append(slices.Clone(writesBeforeHandOver), handedOverNode) {
-		c.scene(string(write), func(_ *testing.T, c *testCluster) { c.interruptAfter(k, write, nil) })
+		c.subtest(string(write), func(_ *testing.T, c *testCluster) { c.interruptAfter(k, write, nil) })
 	}
-	c.scene("beside an operator's marks of the kinds that Ebb uses", func(t *testing.T, c *testCluster) {
+	c.subtest("beside an operator's marks of the kinds that Ebb uses", func(t *testing.T, c *testCluster) {
 		require.NoError(t, c.EditNode(t.Context(), spare, func(node *corev1.Node) { node.Labels[corev1.LabelNodeExcludeBalancers] = "true" }))
 		c.interruptAfter(k, handedOverNode, map[string]string{rig.ScaleDownDisabled: "true"})
 	})
@@ -83,6 +83,7 @@ const (
 	evictedReleased  ebbWrite = "evicting a released pod"
 	recordedMove     ebbWrite = "recording a move"
 	evictedPod       ebbWrite = "evicting a pod"
+	notedEviction    ebbWrite = "noting that a replacement is awaited"
 	finishedMove     ebbWrite = "finishing a move"
 	emptiedNode      ebbWrite = "taking a node out of load balancers"
 	beganHandOver    ebbWrite = "beginning a hand-over"
@@ -110,8 +111,9 @@ var writeSigns = []struct {
 }{
 	{returnedNode, regexp.MustCompile(`^patch nodes/.*"unschedulable":null`)},
 	{claimedNode, regexp.MustCompile(`^patch nodes/.*"unschedulable":true`)},
-	{recordedSurge, regexp.MustCompile(`^patch nodes/.*replacementFirst`)},
-	{recordedMove, regexp.MustCompile(`^patch nodes/.*moving`)},
+	{recordedSurge, regexp.MustCompile(`^patch nodes/.*Surging`)},
+	{recordedMove, regexp.MustCompile(`^patch nodes/.*Evicting`)},
+	{notedEviction, regexp.MustCompile(`^patch nodes/.*Binding`)},
 	{finishedMove, regexp.MustCompile(`^patch nodes/.*Draining`)},
 	{emptiedNode, regexp.MustCompile(`^patch nodes/.*Waiting`)},
 	{beganHandOver, regexp.MustCompile(`^patch nodes/.*HandingOver`)},
@@ -125,8 +127,8 @@ var writeSigns = []struct {
 	{evictedPod, regexp.MustCompile(`^create pods/\S+/eviction`)},
 	{setMinimum, regexp.MustCompile(`^update configmaps/ebb-kwok`)},
 	// Both tests lower the minimum from 3 to 2.
-	{recordedLowering, regexp.MustCompile(`(?s)^\w+ configmaps/ebb-state.*"requested": 2,.*"applied": 3`)},
-	{confirmedMinimum, regexp.MustCompile(`(?s)^\w+ configmaps/ebb-state.*"requested": 2,.*"applied": 2`)},
+	{recordedLowering, regexp.MustCompile(`(?s)^\w+ configmaps/ebb-state.*"applied": 3,.*"requested": 2,`)},
+	{confirmedMinimum, regexp.MustCompile(`(?s)^\w+ configmaps/ebb-state.*"applied": 2,.*"requested": 2,`)},
 	{storedOtherState, regexp.MustCompile(`^\w+ configmaps/ebb-state`)},
 }
 
@@ -240,7 +242,7 @@ func (c *testCluster) interruptAfter(k *killer, write ebbWrite, annotations map[
 	c.waitUntilPodsAreOwned()
 	if write == recordedLowering {
 		// Ebb cannot know that it never asked the cloud, so it keeps watch for the change.
-		c.waitForState(`"floor": 3,\s+"requested": 3`, true)
+		c.waitForState(`(?s)"floor": 3,.*"requested": 3,`, true)
 	} else {
 		c.waitForState(`"lowering":`, false)
 	}

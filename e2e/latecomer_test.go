@@ -34,7 +34,7 @@ func TestAMarkedPodThatLandsLateKeepsItsNode(t *testing.T) {
 	})
 	c.startEbb()
 
-	c.scene("just after the cordon, it ends the drain", func(t *testing.T, c *testCluster) {
+	c.subtest("just after the cordon, it ends the drain", func(t *testing.T, c *testCluster) {
 		assert.Contains(t, c.operator().waitForEvent("Undone", spare).Message, "Pod default/build has the annotation karpenter.sh/do-not-disrupt")
 		assert.Empty(t, rig.MarksOn(c.node(spare)))
 		assert.Empty(t, c.audit().By(rig.UserEbb).WritesTo("pods"))
@@ -43,7 +43,7 @@ func TestAMarkedPodThatLandsLateKeepsItsNode(t *testing.T) {
 		c.operator().run("resume")
 		c.waitForStep(rig.HandedOver, spare, other)
 	})
-	c.scene("once the autoscaler has chosen the node, it stops the deletion", func(t *testing.T, c *testCluster) {
+	c.subtest("once the autoscaler has chosen the node, it stops the deletion", func(t *testing.T, c *testCluster) {
 		require.NoError(t, c.EditNode(t.Context(), spare, func(node *corev1.Node) {
 			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: rig.ToBeDeletedTaint, Effect: corev1.TaintEffectNoSchedule})
 		}))

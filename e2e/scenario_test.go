@@ -23,9 +23,9 @@ import (
 // has got that far, so a slow machine cannot cut one short.
 const expiredDrainTimeout rig.Settings = "nodeOptimization: {drainTimeout: 1s}"
 
-// scene runs a subtest on the same control plane. Each builds on those before
+// subtest runs a subtest on the same control plane. Each builds on those before
 // it, so a failure ends the test.
-func (c *testCluster) scene(name string, play func(*testing.T, *testCluster)) {
+func (c *testCluster) subtest(name string, play func(*testing.T, *testCluster)) {
 	c.t.Helper()
 	passed := c.t.Run(name, func(t *testing.T) {
 		scoped := *c

@@ -47,19 +47,19 @@ func TestTheOnlyReplicaServesUntilItsReplacementIsReady(t *testing.T) {
 	c.startEbb()
 	c.waitForStep(rig.HandedOver, spare)
 
-	c.scene("with no budget", func(t *testing.T, c *testCluster) {
+	c.subtest("with no budget", func(t *testing.T, c *testCluster) {
 		assert.NotEqual(t, spare, c.waitForSoleReplica(plain).Spec.NodeName)
 		assert.Equal(t, 1, plainReadiness.Lowest())
 	})
-	c.scene("under minAvailable 1", func(t *testing.T, c *testCluster) {
+	c.subtest("under minAvailable 1", func(t *testing.T, c *testCluster) {
 		assert.NotEqual(t, spare, c.waitForSoleReplica(budgeted).Spec.NodeName)
 		assert.Equal(t, 1, budgetedReadiness.Lowest())
 	})
-	c.scene("maxUnavailable 0 holds the node", func(t *testing.T, c *testCluster) {
+	c.subtest("maxUnavailable 0 holds the node", func(t *testing.T, c *testCluster) {
 		assert.Contains(t, c.operator().waitForReason(frozenNode, "DisruptionBudget").Message, "default/frozen")
 		assert.Equal(t, []string{spare}, c.history.Subjects(rig.NodeDraining))
 	})
-	c.scene("no workload is written", func(t *testing.T, c *testCluster) {
+	c.subtest("no workload is written", func(t *testing.T, c *testCluster) {
 		requests := c.audit().By(rig.UserEbb)
 		assert.Len(t, requests.Evictions(), 2)
 		assert.Empty(t, requests.WritesTo("deployments", "replicasets", "poddisruptionbudgets"))
@@ -74,17 +74,17 @@ func TestDowntimeHoldsANodeUntilItIsAllowed(t *testing.T) {
 	c.deploy(app, spare)
 	const allowed = "nodeOptimization: {allowDowntime: true}"
 
-	c.scene("with replacementFirst off", func(t *testing.T, c *testCluster) {
+	c.subtest("with replacementFirst off", func(t *testing.T, c *testCluster) {
 		const off = "nodeOptimization: {replacementFirst: false, allowDowntime: true}"
 		assert.Equal(t, []printedMove{{Pod: "default/api-0", Downtime: "replacementFirst is off"}}, c.operator().plannedMoves(off))
 		assert.Contains(t, c.operator().run("plan", c.operator().configFlag(off)), "downtime for default/api-0")
 	})
-	c.scene("under a full quota", func(t *testing.T, c *testCluster) {
+	c.subtest("under a full quota", func(t *testing.T, c *testCluster) {
 		c.limitPods(2)
 		assert.Equal(t, []printedMove{{Pod: "default/api-0", Downtime: "quota pods has no room for a second pod"}}, c.operator().plannedMoves(allowed))
 		assert.Empty(t, c.operator().plannedMoves())
 	})
-	c.scene("and the drain does as the plan says", func(t *testing.T, c *testCluster) {
+	c.subtest("and the drain does as the plan says", func(t *testing.T, c *testCluster) {
 		readiness := c.watchReadiness(app)
 		c.startEbb(allowed)
 		c.waitForStep(rig.HandedOver, spare)
@@ -102,7 +102,7 @@ func TestAnAbandonedSurgeLeavesNoOrphan(t *testing.T) {
 	readiness := c.watchReadiness(stuckWeb)
 	c.startEbb()
 
-	c.scene("when the replacement is never Ready", func(t *testing.T, c *testCluster) {
+	c.subtest("when the replacement is never Ready", func(t *testing.T, c *testCluster) {
 		c.waitUntilSurging(stuckWeb)
 		c.reconfigure(expiredDrainTimeout)
 
@@ -113,7 +113,7 @@ func TestAnAbandonedSurgeLeavesNoOrphan(t *testing.T) {
 		assert.Equal(t, original.OwnerReferences, restored.OwnerReferences)
 		assert.Equal(t, 1, readiness.Lowest())
 	})
-	c.scene("when a rollout begins", func(t *testing.T, c *testCluster) {
+	c.subtest("when a rollout begins", func(t *testing.T, c *testCluster) {
 		c.reconfigureAndWait()
 		c.operator().run("resume")
 		c.waitUntilSurging(stuckWeb)

@@ -39,7 +39,7 @@ func TestADrainShowsInSpansCallsAndMetrics(t *testing.T) {
 	c.waitForRemovals(1)
 
 	deletion := c.waitForTrace(receiver, "NodeGroupDeleteNodes", "NodeGroupDeleteNodes(backend DeleteNodes)")
-	c.scene("spans", func(t *testing.T, c *testCluster) {
+	c.subtest("spans", func(t *testing.T, c *testCluster) {
 		drain := c.waitForTrace(receiver, "drain", "drain(Draining(evict evict) Waiting HandingOver(backend SetMinimum backend Pools) HandedOver)")
 		spans := receiver.Spans()
 		assert.Subset(t, drain.Attributes, map[string]string{"k8s.node.name": spare, "ebb.outcome": "removed"})
@@ -55,7 +55,7 @@ func TestADrainShowsInSpansCallsAndMetrics(t *testing.T) {
 		assert.Equal(t, 1, c.countOutput(c.ebb.Process, `"traceID":"`+deletion.TraceID))
 	})
 
-	c.scene("ebb trace", func(t *testing.T, c *testCluster) {
+	c.subtest("ebb trace", func(t *testing.T, c *testCluster) {
 		o := c.operator()
 		listed := o.waitForCalls("change", "NodeGroupDeleteNodes")
 		require.Len(t, listed, 1)
@@ -80,9 +80,9 @@ func TestADrainShowsInSpansCallsAndMetrics(t *testing.T) {
 		`ebb_rpcs_total{code="OK",method="NodeGroupDeleteNodes"} 1`, `ebb_rpc_duration_seconds_count{method="NodeGroupDeleteNodes"} 1`,
 		"ebb_backend_failing 0", "ebb_settings_rejected 0", "ebb_dry_run 0", "ebb_paused 0")
 	assert.NotContains(t, page, "_timestamp_seconds 0\n")
-	c.scene("promtool", func(_ *testing.T, c *testCluster) { c.runTool(page, "promtool", "check", "metrics") })
+	c.subtest("promtool", func(_ *testing.T, c *testCluster) { c.runTool(page, "promtool", "check", "metrics") })
 
-	c.scene("grpcurl", func(t *testing.T, c *testCluster) {
+	c.subtest("grpcurl", func(t *testing.T, c *testCluster) {
 		service := protos.CloudProvider_ServiceDesc.ServiceName
 		assert.Contains(t, strings.Fields(c.runTool("", "grpcurl", "-plaintext", c.ebb.Address, "list")), service)
 		assert.Contains(t, c.runTool("", "grpcurl", "-plaintext", c.ebb.Address, "list", service), service+".NodeGroupDeleteNodes")
@@ -99,7 +99,7 @@ func TestADrainShowsInSpansCallsAndMetrics(t *testing.T) {
 		})
 	})
 
-	c.scene("a standby with a bad endpoint", func(t *testing.T, c *testCluster) {
+	c.subtest("a standby with a bad endpoint", func(t *testing.T, c *testCluster) {
 		c.ebb = c.startEbbWith(rig.EbbOptions{Settings: settings, User: rig.UserSecondEbb, Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + strings.TrimPrefix(receiver.HTTPEndpoint, "http://")}})
 		assert.Equal(t, 1, c.countOutput(c.ebb.Process, "OTEL_EXPORTER_OTLP_ENDPOINT must be a URL"))
 		waitForLine := c.operator().watchCalls()

@@ -95,7 +95,7 @@ func (d *demo) populate(ctx context.Context) error {
 // rehearse reports on a cluster that did not settle too, and then fails.
 func (d *demo) rehearse(ctx context.Context, kind rig.AutoscalerKind) (err error) {
 	r := &report{Autoscaler: kind}
-	if r.before, err = takeCensus(ctx, d.rig); err != nil {
+	if r.before, err = takeInventory(ctx, d.rig); err != nil {
 		return err
 	}
 	if d.history, err = d.rig.Watch(ctx); err != nil {

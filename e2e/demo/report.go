@@ -36,11 +36,11 @@ type report struct {
 	// Sizing is the built-in cluster's second act.
 	Sizing *sizingReport `json:"sizing,omitempty"`
 
-	before, after census
+	before, after inventory
 }
 
-// census is the size and the load of a cluster at one moment.
-type census struct {
+// inventory is the size and the load of a cluster at one moment.
+type inventory struct {
 	nodes      int
 	inPool     map[string]int
 	pods       int
@@ -50,16 +50,16 @@ type census struct {
 	memoryRoom int64
 }
 
-func takeCensus(ctx context.Context, r *rig.Rig) (census, error) {
+func takeInventory(ctx context.Context, r *rig.Rig) (inventory, error) {
 	nodes, err := r.Nodes(ctx)
 	if err != nil {
-		return census{}, err
+		return inventory{}, err
 	}
 	pods, err := r.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return census{}, err
+		return inventory{}, err
 	}
-	c := census{nodes: len(nodes), inPool: map[string]int{}}
+	c := inventory{nodes: len(nodes), inPool: map[string]int{}}
 	present := map[string]bool{}
 	for i := range nodes {
 		present[nodes[i].Name] = true
@@ -76,7 +76,7 @@ func takeCensus(ctx context.Context, r *rig.Rig) (census, error) {
 	return c, nil
 }
 
-func (c *census) add(pod *corev1.Pod) {
+func (c *inventory) add(pod *corev1.Pod) {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	c.cpu += requests.Cpu().MilliValue()
 	c.memory += requests.Memory().Value()
@@ -88,7 +88,7 @@ func (c *census) add(pod *corev1.Pod) {
 func percent(part, whole int64) string { return fmt.Sprintf("%d%%", 100*part/max(1, whole)) }
 
 func (r *report) finish(ctx context.Context, control *rig.Rig, history *rig.History) (err error) {
-	if r.after, err = takeCensus(ctx, control); err != nil {
+	if r.after, err = takeInventory(ctx, control); err != nil {
 		return err
 	}
 	requests, err := control.Audit()

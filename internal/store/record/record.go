@@ -54,14 +54,15 @@ func (f Format[T]) open(data []byte) (value *T, migrated []byte, err error) {
 // Encode writes a record in place of the stored one, which may be empty. It changes only what differs, and so
 // keeps the fields that a newer Ebb has added, unless they are in a list that has changed.
 func (f Format[T]) Encode(value *T, stored []byte) []byte {
-	encoded := marshal(value)
-	before, stored, err := f.open(stored)
-	if err != nil {
-		return encoded
+	known := []byte("{}")
+	if before, migrated, err := f.open(stored); err == nil {
+		known, stored = marshal(before), migrated
+	} else {
+		stored = known
 	}
-	patch, err := jsonpatch.CreateMergePatch(marshal(before), encoded)
+	patch, err := jsonpatch.CreateMergePatch(known, marshal(value))
 	utilruntime.Must(err) // Both are JSON objects.
-	encoded, err = jsonpatch.MergePatch(stored, patch)
+	encoded, err := jsonpatch.MergePatch(stored, patch)
 	utilruntime.Must(err)
 	return encoded
 }

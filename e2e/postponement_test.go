@@ -25,12 +25,12 @@ func TestNoDrainStartsAtABadTime(t *testing.T) {
 	c.makeSpare(app)
 	c.startVerboseEbb(windowFrom(opening))
 
-	c.scene("outside the allowed windows", func(t *testing.T, c *testCluster) {
+	c.subtest("outside the allowed windows", func(t *testing.T, c *testCluster) {
 		c.letEbbPlan()
 		assert.Equal(t, opening, c.operator().waitForReason(spare, "Paused").Until)
 		c.assertEbbTouchedNothing()
 	})
-	c.scene("in the middle of a rollout", func(t *testing.T, c *testCluster) {
+	c.subtest("in the middle of a rollout", func(t *testing.T, c *testCluster) {
 		c.rollOut(app, map[string]string{rig.NeverReady: "true"})
 		assert.Contains(t, c.operator().waitForReason(spare, "Rollout").Message, "default/web")
 
@@ -38,7 +38,7 @@ func TestNoDrainStartsAtABadTime(t *testing.T) {
 		c.letEbbPlan()
 		c.assertEbbTouchedNothing()
 	})
-	c.scene("after a scale-up", func(t *testing.T, c *testCluster) {
+	c.subtest("after a scale-up", func(t *testing.T, c *testCluster) {
 		c.reconfigureAndWait("autoscalerProfile: {scale-down-delay-after-add: 1h}")
 		c.rollOut(app, nil)
 		added := c.node(c.manualAutoscaler().addNode("general"))
@@ -47,7 +47,7 @@ func TestNoDrainStartsAtABadTime(t *testing.T) {
 		assert.Equal(t, added.CreationTimestamp.Add(time.Hour).UTC(), c.operator().waitForReason(spare, "Cooldown").Until)
 		assert.Empty(t, c.history.Subjects(rig.NodeDraining))
 	})
-	c.scene("but does inside a window", func(t *testing.T, c *testCluster) {
+	c.subtest("but does inside a window", func(t *testing.T, c *testCluster) {
 		c.reconfigure(windowFrom(time.Now().Add(-time.Hour)))
 		c.waitForStep(rig.HandedOver, spare)
 		assert.Equal(t, []string{anchored, anchored}, c.nodesOf(app))
@@ -123,13 +123,13 @@ func TestTheEvictorAloneEmptiesOnlyLightNodesAboveTheMinimum(t *testing.T) {
 	groups := c.groups(rig.Namespace)
 	c.startVerboseEbb(evictorAlone, "evictor: {dryRun: true}")
 
-	c.scene("its dry run only names them", func(t *testing.T, c *testCluster) {
+	c.subtest("its dry run only names them", func(t *testing.T, c *testCluster) {
 		assert.Contains(t, c.operator().waitForEvent("DryRun", light).Message, "Evictor would empty it")
 		c.letEbbPlan()
 		assert.Equal(t, 1, c.countOutput(c.ebb.Process, "would empty it"))
 		c.assertEbbTouchedNothing()
 	})
-	c.scene("the autoscaler removes them by its own rules", func(t *testing.T, c *testCluster) {
+	c.subtest("the autoscaler removes them by its own rules", func(t *testing.T, c *testCluster) {
 		c.reconfigure(evictorAlone)
 		c.waitForStep(rig.HandedOver, light)
 		c.startAutoscaler(rig.AutoscalerOptions{})
@@ -154,19 +154,19 @@ func TestEbbKeepsOutOfMaintenance(t *testing.T) {
 	c.startVerboseEbb()
 	c.waitForStep(rig.HandedOver, spare, other)
 
-	c.scene("a pool that is being upgraded is skipped", func(t *testing.T, c *testCluster) {
+	c.subtest("a pool that is being upgraded is skipped", func(t *testing.T, c *testCluster) {
 		c.letEbbPlan()
 		assert.Contains(t, c.operator().waitForReason("batch-1", "Upgrading").Message, "node batch-0 is cordoned")
 		assert.Equal(t, []string{spare, other}, c.history.Subjects(rig.NodeDraining))
 	})
-	c.scene("its own cordons are no sign of an upgrade", func(t *testing.T, c *testCluster) {
+	c.subtest("its own cordons are no sign of an upgrade", func(t *testing.T, c *testCluster) {
 		pools := c.operator().status().Pools
 		require.Len(t, pools, 2)
 		assert.True(t, pools[0].Upgrading, pools[0].Name)
 		assert.False(t, pools[1].Upgrading, pools[1].Name)
 		assert.Empty(t, c.history.Subjects(rig.NodeGivenBack))
 	})
-	c.scene("an undo keeps the cordon of a node that kured reboots", func(t *testing.T, c *testCluster) {
+	c.subtest("an undo keeps the cordon of a node that kured reboots", func(t *testing.T, c *testCluster) {
 		require.NoError(t, c.AnnotateNode(t.Context(), spare, "weave.works/kured-reboot-in-progress", "2030-01-01T00:00:00Z"))
 		c.waitForStep(rig.Unclaimed, spare, other)
 		assert.Equal(t, []string{rig.Cordon}, rig.MarksOn(c.node(spare)))
