@@ -37,7 +37,7 @@ func TestTheConsoleRunsALiveCluster(t *testing.T) {
 	tab := browser.Start(t)
 	c.waitUntilMidDrain()
 
-	// The phases share the tab, so they are not subtests.
+	// The parts share the tab, so they are not subtests.
 	t.Log("A read-only user is refused")
 	tab.Open(c.startConsole("viewer", c.userWith("viewer", rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})))
 	tab.WaitForText("#content", "On their way out")

@@ -67,7 +67,8 @@ func (b *backendChoice) host(access *clusterAccess, log logr.Logger) driver.Host
 		Client:     func() (kubernetes.Interface, error) { return access.client(b.value) },
 		RESTConfig: func() (*rest.Config, error) { return access.restConfig(b.value) },
 		RESTConfigFrom: func(kubeconfig, context string) (*rest.Config, error) {
-			other := &clusterAccess{kubeconfig: kubeconfig, context: context}
+			other := newClusterAccess()
+			other.kubectl.KubeConfig, other.kubectl.Context = &kubeconfig, &context
 			return other.restConfig(b.value)
 		},
 	}

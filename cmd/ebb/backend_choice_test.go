@@ -38,7 +38,7 @@ func TestEveryBackEndsFlagsStartWithItsName(t *testing.T) {
 }
 
 func TestClusterAPIFlags(t *testing.T) {
-	workload, management := &clusterAccess{kubeconfig: kubeconfigOfRefuser(t, "workload")}, kubeconfigOfRefuser(t, "management")
+	workload, management := accessWith(t, "--kubeconfig="+kubeconfigOfRefuser(t, "workload")), kubeconfigOfRefuser(t, "management")
 	open := func(args ...string) (*pools.Cache, error) {
 		cmd := &cobra.Command{}
 		backend := addBackendFlags(cmd)

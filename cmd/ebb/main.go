@@ -4,12 +4,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/version"
@@ -44,11 +46,9 @@ Start with "ebb plan", which only reads.`,
 	}
 	// Cobra's own would take -v, which is the log level among kubectl's habits.
 	root.Flags().Bool("version", false, "print the version")
-	access := &clusterAccess{}
+	access := newClusterAccess()
 	access.addFlags(root.PersistentFlags())
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	addGroup(root, "Look:", newPlanCommand(access), newWhyCommand(access), newFixesCommand(access), newConstraintsCommand(access),
 		newSizesCommand(access), newSnapshotCommand(access), newUICommand(access))
 	addGroup(root, "Operate:", newRunCommand(access), newStatusCommand(access), newEventsCommand(access), newTraceCommand(access),
@@ -56,6 +56,15 @@ Start with "ebb plan", which only reads.`,
 		newOverridesCommand(access), newDisconnectCommand(access), newProfileCommand())
 	root.AddCommand(newVersionCommand())
 	return root
+}
+
+// explainFlagError leaves out the value of a misspelt flag, since -token=... would be quoted whole.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	message := err.Error()
+	if _, isBadValue := errors.AsType[*pflag.InvalidValueError](err); !isBadValue {
+		message, _, _ = strings.Cut(message, "=")
+	}
+	return fmt.Errorf("%s\nSee '%s --help'", message, cmd.CommandPath())
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
@@ -70,7 +69,7 @@ func consoleConfig(cmd *cobra.Command, from *source, used *usageFlags) (config c
 		return config, err
 	}
 	if len(from.files) == 0 {
-		config.Name = contextName(from.access)
+		config.Name = from.access.clusterName()
 		config.Client, err = from.client(cmd)
 		return config, err
 	}
@@ -80,16 +79,6 @@ func consoleConfig(cmd *cobra.Command, from *source, used *usageFlags) (config c
 	config.Name, config.DumpWarnings = dumpName(from.files), from.warnings
 	_, err = decide.InputFrom(config.Dump, config.Namespace, config.Settings, time.Now().UTC())
 	return config, err
-}
-
-func contextName(access *clusterAccess) string {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = access.kubeconfig
-	var current string
-	if loaded, err := rules.Load(); err == nil {
-		current = loaded.CurrentContext
-	}
-	return cmp.Or(access.context, current, "this pod's cluster")
 }
 
 func dumpName(files []string) string {
