@@ -2,52 +2,63 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
+	"sync"
 )
 
 const itemsLine = itemsKey + ":"
 
-// yamlStream parses YAML in batches that end before a document or a list
-// item, since the tree of a whole List is some twenty times its text.
+// maxParsers is about as many as keep the one goroutine busy that decodes their JSON.
+const maxParsers = 8
+
+// yamlStream cuts YAML into batches that end before a document or a list item,
+// since the tree of a whole List is some twenty times its text. Parsing is most
+// of the work, so it parses several batches at once, and reads them in order.
 type yamlStream struct {
-	*file
-	batch []byte
-	// linesBefore is the number of the file's lines that precede the batch.
-	linesBefore int
-	// open is the document that the last batch ended in.
-	open *document
-	// resumes says that the batch carries on with the items of open.
-	resumes bool
-	// anchored says that later items may refer to this batch, so it cannot end at one.
+	yamlDocuments
+	batch yamlBatch
+	// anchored says that later items may refer to the batch, so it cannot end at one.
 	anchored bool
 	layout   listLayout
+
+	// queue has the batches that are being parsed, oldest first.
+	queue       []queuedBatch
+	queuedBytes int
+}
+
+type queuedBatch struct {
+	size int
+	wait func() parsedBatch
 }
 
 func (f *file) readYAML(source *lines) error {
-	s := &yamlStream{file: f}
+	s := &yamlStream{yamlDocuments: yamlDocuments{file: f}}
 	for {
 		line, startsLine, err := source.next()
 		if errors.Is(err, io.EOF) {
-			if err := s.flush(); err != nil {
-				return err
-			}
-			return s.finishDocument()
+			return s.finish()
 		}
 		if err == nil {
 			err = s.add(line, startsLine, source.number)
 		}
 		if err != nil {
-			return place{line: max(1, source.number)}.wrap(err)
+			// An error in a queued batch comes earlier in the file.
+			return cmp.Or(s.readQueue(0), place{line: max(1, source.number)}.wrap(err))
 		}
 	}
+}
+
+func (s *yamlStream) finish() error {
+	s.enqueue(sync.OnceValue(s.batch.parse))
+	if err := s.readQueue(0); err != nil {
+		return err
+	}
+	return s.finishDocument()
 }
 
 func (s *yamlStream) add(line []byte, startsLine bool, number int) error {
@@ -59,8 +70,8 @@ func (s *yamlStream) add(line []byte, startsLine bool, number int) error {
 			return err
 		}
 	}
-	s.batch = append(s.batch, line...)
-	err := s.budget.checkObjectSize(len(s.batch))
+	s.batch.text = append(s.batch.text, line...)
+	err := s.budget.checkObjectSize(len(s.batch.text))
 	if err != nil && s.anchored {
 		return fmt.Errorf("%w: a list that uses YAML anchors counts as one object, so save it as JSON", err)
 	}
@@ -70,144 +81,41 @@ func (s *yamlStream) add(line []byte, startsLine bool, number int) error {
 // cutBefore ends a batch that is large enough, if a new one can start with line.
 func (s *yamlStream) cutBefore(line []byte, number int) error {
 	startsItem := s.layout.startsLaterItem(line)
-	switch {
-	case len(s.batch) < s.budget.yamlBatchBytes:
-	case isDocumentStart(line):
-		if err := s.flush(); err != nil {
-			return err
-		}
-		s.batch, s.linesBefore, s.resumes, s.anchored = s.batch[:0], number-1, false, false
-	case startsItem && !s.anchored:
-		roots, err := s.parse()
-		if err != nil {
-			return err
-		}
-		if s.anchored = slices.ContainsFunc(roots, hasAnchor); s.anchored {
-			return nil
-		}
-		if err := s.consume(roots); err != nil {
-			return err
-		}
-		s.batch, s.linesBefore, s.resumes = append(s.batch[:0], itemsLine+"\n"...), number-2, true
-	}
-	return nil
-}
-
-func (s *yamlStream) flush() error {
-	roots, err := s.parse()
-	if err != nil {
-		return err
-	}
-	return s.consume(roots)
-}
-
-// parse returns the root of each document in the batch.
-func (s *yamlStream) parse() ([]*yaml.Node, error) {
-	var roots []*yaml.Node
-	allowance := aliasAllowance(maxAliasGrowth * (len(s.batch) + bufferSize))
-	for decoder := yaml.NewDecoder(bytes.NewReader(s.batch)); ; {
-		var parsed yaml.Node
-		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, s.explain(err)
-		}
-		root := parsed.Content[0]
-		if err := allowance.spend(root, 0); err != nil {
-			return nil, place{line: s.lineOf(root)}.wrap(err)
-		}
-		roots = append(roots, root)
-	}
-}
-
-func (s *yamlStream) consume(roots []*yaml.Node) error {
-	for i, root := range roots {
-		resumed := i == 0 && s.resumes && s.open != nil
-		if root.ShortTag() == nullTag {
-			continue
-		}
-		if !resumed {
-			if err := s.finishDocument(); err != nil {
-				return err
-			}
-			s.open = s.newDocument(s.lineOf(root))
-		}
-		if err := s.readRoot(root, resumed); err != nil {
-			return s.open.at.wrap(err)
-		}
-	}
-	return nil
-}
-
-func (s *yamlStream) finishDocument() error {
-	if s.open == nil {
+	if len(s.batch.text) < s.budget.yamlBatchBytes || !isDocumentStart(line) && (!startsItem || s.anchored) {
 		return nil
 	}
-	return s.open.finish()
+	parse := sync.OnceValue(s.batch.parse)
+	if s.anchored = startsItem && s.batch.mayHaveAnchor() && parse().hasAnchor; s.anchored {
+		return nil
+	}
+	s.enqueue(parse)
+	text := make([]byte, 0, s.budget.yamlBatchBytes+bufferSize/4)
+	if startsItem {
+		s.batch = yamlBatch{text: append(text, itemsLine+"\n"...), linesBefore: number - 2, resumes: true}
+	} else {
+		s.batch = yamlBatch{text: text, linesBefore: number - 1}
+	}
+	return s.readQueue(min(2*runtime.GOMAXPROCS(0), maxParsers))
 }
 
-func (s *yamlStream) readRoot(root *yaml.Node, resumed bool) error {
-	if root.Kind == yaml.SequenceNode {
-		s.open.isBareList = true
-		return s.readItems(root)
-	}
-	if root.Kind != yaml.MappingNode {
-		return errNotAnObject
-	}
-	for pair := range slices.Chunk(root.Content, 2) {
-		if err := s.readMember(pair[0].Value, pair[1], resumed); err != nil {
-			return place{line: s.lineOf(pair[0]), document: s.open.at.document}.wrap(err)
-		}
-		resumed = false
-	}
-	return nil
+// enqueue starts to parse the batch. A second call of parse must wait for the first.
+func (s *yamlStream) enqueue(parse func() parsedBatch) {
+	go parse()
+	s.queue = append(s.queue, queuedBatch{len(s.batch.text), parse})
+	s.queuedBytes += len(s.batch.text)
 }
 
-func (s *yamlStream) readMember(name string, value *yaml.Node, resumed bool) error {
-	if name == itemsKey && value.Kind == yaml.SequenceNode {
-		if s.open.hasItems && !resumed {
-			return repeatedKeyError(name)
-		}
-		return s.readItems(value)
-	}
-	raw, err := toJSON(value)
-	if err != nil {
-		return err
-	}
-	return s.open.addMember(name, raw)
-}
-
-func (s *yamlStream) readItems(list *yaml.Node) error {
-	s.open.hasItems = true
-	for _, node := range list.Content {
-		raw, err := toJSON(node)
-		if err != nil {
-			return s.open.nextItem(s.lineOf(node)).wrap(err)
-		}
-		if err := s.open.addItem(raw, s.lineOf(node)); err != nil {
+// readQueue reads the oldest batches, until so many are left and they are no larger than one object may be.
+func (s *yamlStream) readQueue(leave int) error {
+	for len(s.queue) > leave || s.queuedBytes > s.budget.objectBytes {
+		oldest := s.queue[0]
+		s.queue, s.queuedBytes = slices.Delete(s.queue, 0, 1), s.queuedBytes-oldest.size
+		if err := s.readBatch(oldest.wait()); err != nil {
+			s.queue, s.queuedBytes = nil, 0 // What follows an error could only mislead.
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *yamlStream) lineOf(node *yaml.Node) int { return s.linesBefore + node.Line }
-
-var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// explain turns the parser's line, which counts from the batch, into the file's.
-func (s *yamlStream) explain(err error) error {
-	line := 1
-	if match := yamlErrorPrefix.FindStringSubmatch(err.Error()); match != nil {
-		if stated, err := strconv.Atoi(match[1]); err == nil {
-			line = stated
-		}
-	}
-	problem := yamlErrorPrefix.ReplaceAllString(err.Error(), "")
-	if strings.Contains(problem, "cannot start any token") && bytes.Contains(s.batch, []byte("\n\t")) {
-		problem += "; indent with spaces, not tabs"
-	}
-	return place{line: s.linesBefore + line}.wrap(fmt.Errorf("%w YAML: %s", errSyntax, problem))
 }
 
 // listLayout follows the lines of a top-level "items:" block.

@@ -43,14 +43,21 @@ func hasAnchor(node *yaml.Node) bool {
 	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }
 
-// toJSON converts a tree that has passed [aliasAllowance.spend]. The
-// libraries' converters start from text, and lose each item's line.
-func toJSON(node *yaml.Node) (jsontext.Value, error) {
-	var out bytes.Buffer
-	if err := encodeNode(jsontext.NewEncoder(&out, jsonOptions), node); err != nil {
+// nodeConverter turns trees into JSON, and keeps its buffers from one to the next.
+// The libraries' converters start from text, and lose each item's line.
+type nodeConverter struct {
+	encoder jsontext.Encoder
+	out     bytes.Buffer
+}
+
+// toJSON converts a tree that has passed [aliasAllowance.spend].
+func (c *nodeConverter) toJSON(node *yaml.Node) (jsontext.Value, error) {
+	c.out.Reset()
+	c.encoder.Reset(&c.out, jsonOptions)
+	if err := encodeNode(&c.encoder, node); err != nil {
 		return nil, err
 	}
-	return out.Bytes(), nil
+	return bytes.Clone(c.out.Bytes()), nil
 }
 
 func encodeNode(out *jsontext.Encoder, node *yaml.Node) error {
