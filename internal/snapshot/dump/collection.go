@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,7 +42,9 @@ func (c collection) add(raw jsontext.Value, t objectType) error {
 	if err := cmp.Or(explainField(err), checkWhole(object), checkUnmasked(object, raw), checkNamespace(object)); err != nil {
 		return fmt.Errorf("%s: %w", strings.TrimSpace(kind.Kind+" "+object.GetName()), err)
 	}
-	upgrade(object, t.apiVersion, raw)
+	if hpa, ok := object.(*autoscalingv2.HorizontalPodAutoscaler); ok && t.apiVersion == autoscalingV1 {
+		upgradeHPA(hpa, raw)
+	}
 	normalize(object, kind)
 	c.keep(identity{kind, object.GetNamespace(), object.GetName()}, object)
 	return nil

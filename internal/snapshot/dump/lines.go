@@ -9,11 +9,9 @@ import (
 )
 
 // `kubectl cluster-info dump` prints each container's log between these lines.
-// Older releases close with a line of their own.
 var (
-	logStart    = []byte("==== START logs for ")
-	logEnd      = []byte("==== END logs for ")
-	closingLine = []byte("Cluster info dumped to ")
+	logStart = []byte("==== START logs for ")
+	logEnd   = []byte("==== END logs for ")
 )
 
 // serverError starts what kubectl says of a list that failed. It is in a dump that was saved with 2>&1.
@@ -65,10 +63,7 @@ func (l *lines) next() (line []byte, startsLine bool, err error) {
 }
 
 func (l *lines) clean(line []byte, startsLine bool) ([]byte, error) {
-	switch {
-	case startsLine && bytes.HasPrefix(line, closingLine):
-		return newline, nil
-	case startsLine && bytes.HasPrefix(line, serverError):
+	if startsLine && bytes.HasPrefix(line, serverError) {
 		return nil, place{line: l.number}.wrap(fmt.Errorf("kubectl failed while it made the dump: %.200s", bytes.TrimSpace(line)))
 	}
 	return l.paste.clean(line, startsLine), nil

@@ -115,7 +115,6 @@ func sampleForms(tb testing.TB) map[string]string {
 	items, tail, _ := strings.Cut(rest, "\nkind: List")
 	const logs = "==== START logs for container main of pod shop/web-0 ====\n{\"kind\": \"Node\"\n\xff\x1b---\nno line break" +
 		"==== END logs for container main of pod shop/web-0 ====\n"
-	const closing = "Cluster info dumped to standard output\n"
 	const foreign = "---\napiVersion: longhorn.io/v1beta2\nkind: Node\nmetadata: {name: other}\nspec: 3\n" +
 		"---\napiVersion: example.com/v1\nkind: Basket\nitems: [apple]\n" +
 		"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: private}\ndata: {password: x}\n"
@@ -144,8 +143,6 @@ func sampleForms(tb testing.TB) map[string]string {
 		"foreign objects":         s.list + foreign,
 		"newer fields":            strings.ReplaceAll(s.list, "  spec:\n", "  spec:\n    warpDrive: {factor: 9}\n"),
 		"numbers for quantities":  strings.ReplaceAll(s.list, `cpu: "4"`, "cpu: 4"),
-		"closing line, JSON":      strings.Join(s.typedLists, "") + logs + closing,
-		"closing line, YAML":      s.list + logs + closing,
 		"kinds in any case":       strings.NewReplacer("kind: Pod\n", "kind: pod\n", "kind: Node", "kind: NODES", "kind: List", "kind: list").Replace(s.list),
 		"lists in lower case":     strings.NewReplacer("PodList", "podlist", "NodeList", "Nodelist").Replace(strings.Join(kindLast, "")),
 		"fenced JSON":             "\n```json\n" + asJSON(tb, s.list) + "```",
@@ -181,8 +178,8 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 
 func TestWhatLooksPastedStaysInAValue(t *testing.T) {
 	nodes := mustRead(t, "apiVersion: v1\nkind: Node\nmetadata:\n  name: n1\n  annotations:\n"+
-		"    plain: voir:\u00a0ici\n    block: |\n      ```\n      Cluster info dumped to x\n").Nodes
-	assert.Equal(t, map[string]string{"plain": "voir:\u00a0ici", "block": "```\nCluster info dumped to x\n"}, nodes[0].Annotations)
+		"    plain: voir:\u00a0ici\n    block: |\n      ```\n      Error from server x\n").Nodes
+	assert.Equal(t, map[string]string{"plain": "voir:\u00a0ici", "block": "```\nError from server x\n"}, nodes[0].Annotations)
 }
 
 func writeFiles(t *testing.T, files map[string]string) string {
@@ -247,23 +244,6 @@ func TestNamespaces(t *testing.T) {
 	assert.Empty(t, objects.Nodes[0].Namespace)
 	require.Len(t, objects.ConfigMaps, 1)
 	assert.Equal(t, "default", objects.ConfigMaps[0].Namespace)
-}
-
-func TestBudgetsKeepTheMeaningOfTheirVersion(t *testing.T) {
-	for _, tc := range []struct {
-		version, selector string
-		selected          int
-	}{
-		{"policy/v1", "{}", 1},
-		{"policy/v1beta1", "{}", 0},
-		{"policy/v1beta1", "{matchLabels: {app: web}}", 1},
-	} {
-		s := loadSample(t)
-		c := cluster.New(mustRead(t, s.documents[0]+"---\n"+s.documents[1]+fmt.Sprintf(
-			"---\napiVersion: %s\nkind: PodDisruptionBudget\nmetadata: {name: b, namespace: shop}\nspec: {selector: %s}\n", tc.version, tc.selector)))
-		assert.Len(t, c.Budgets, 1)
-		assert.Len(t, c.BudgetsFor(c.Pods[0]), tc.selected, "%s %s", tc.version, tc.selector)
-	}
 }
 
 func TestAliasesReachAcrossItems(t *testing.T) {
@@ -331,13 +311,14 @@ func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 			strings.Replace(list, "policy/v1", "policy/v2", 1),
 			`:37: document 1, item 3: cannot read a PodDisruptionBudget of version "policy/v2"; fetch it as policy/v1`,
 		},
-		"older layout":  {"apiVersion: resource.k8s.io/v1beta1\nkind: ResourceClaim\nmetadata: {name: c}", "fetch it as resource.k8s.io/v1"},
-		"control codes": {`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "\u001b[2J"}}`, `Pod \x1b[2J: it has no containers`},
-		"deep JSON":     {strings.Repeat("[", deep), "exceeded max depth"},
-		"deep YAML":     {"a: " + strings.Repeat("[", deep), "exceeded max depth"},
-		"deep lists":    {strings.Repeat(`{"apiVersion": "v1", "kind": "List", "items": [`, 6) + strings.Repeat("]}", 6), "lists are nested deeper"},
-		"alias bomb":    {aliasBomb(), "YAML aliases make the document more than 50 times larger"},
-		"alias loop":    {nodeYAML + "spec: &a {<<: *a}\n", "nested deeper than the limit"},
+		"removed version": {strings.Replace(list, "policy/v1", "policy/v1beta1", 1), "fetch it as policy/v1"},
+		"older layout":    {"apiVersion: resource.k8s.io/v1beta1\nkind: ResourceClaim\nmetadata: {name: c}", "fetch it as resource.k8s.io/v1"},
+		"control codes":   {`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "\u001b[2J"}}`, `Pod \x1b[2J: it has no containers`},
+		"deep JSON":       {strings.Repeat("[", deep), "exceeded max depth"},
+		"deep YAML":       {"a: " + strings.Repeat("[", deep), "exceeded max depth"},
+		"deep lists":      {strings.Repeat(`{"apiVersion": "v1", "kind": "List", "items": [`, 6) + strings.Repeat("]}", 6), "lists are nested deeper"},
+		"alias bomb":      {aliasBomb(), "YAML aliases make the document more than 50 times larger"},
+		"alias loop":      {nodeYAML + "spec: &a {<<: *a}\n", "nested deeper than the limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects, err := readText(tc.input)

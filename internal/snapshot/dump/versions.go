@@ -6,37 +6,21 @@ import (
 	"slices"
 	"strings"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
-const (
-	policyV1beta1 = "policy/v1beta1"
-	autoscalingV1 = "autoscaling/v1"
-)
+const autoscalingV1 = "autoscaling/v1"
 
-// otherVersions lists, by kind, the API versions whose fields Ebb can read as today's.
+// otherVersions lists, by kind, the other API versions that a supported cluster may serve and whose fields Ebb can read.
 var otherVersions = map[string][]string{
-	"PodDisruptionBudget": {policyV1beta1},
-	"PriorityClass":       {"scheduling.k8s.io/v1beta1"},
-	"Deployment":          {"apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"},
-	"ReplicaSet":          {"apps/v1beta2", "extensions/v1beta1"},
-	"StatefulSet":         {"apps/v1beta2", "apps/v1beta1"},
-	"DaemonSet":           {"apps/v1beta2", "extensions/v1beta1"},
-	"StorageClass":        {"storage.k8s.io/v1beta1"},
-	"CSINode":             {"storage.k8s.io/v1beta1"},
-	"CSIDriver":           {"storage.k8s.io/v1beta1"},
-	"CSIStorageCapacity":  {"storage.k8s.io/v1beta1"},
-	"VolumeAttachment":    {"storage.k8s.io/v1beta1"},
-	"ResourceClaim":       {"resource.k8s.io/v1beta2"},
-	"ResourceSlice":       {"resource.k8s.io/v1beta2"},
-	"DeviceClass":         {"resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1"},
-	"DeviceTaintRule":     {"resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"},
+	"ResourceClaim":   {"resource.k8s.io/v1beta2"},
+	"ResourceSlice":   {"resource.k8s.io/v1beta2"},
+	"DeviceClass":     {"resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1"},
+	"DeviceTaintRule": {"resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"},
 
-	"HorizontalPodAutoscaler": {"autoscaling/v2beta2", "autoscaling/v2beta1", autoscalingV1},
+	"HorizontalPodAutoscaler": {autoscalingV1},
 	"VerticalPodAutoscaler":   {"autoscaling.k8s.io/v1beta2"},
 	"NodeMetrics":             {"metrics.k8s.io/v1"},
 	"PodMetrics":              {"metrics.k8s.io/v1"},
@@ -110,19 +94,4 @@ func findKind(matches func(*cluster.Kind) bool) *cluster.Kind {
 		}
 	}
 	return nil
-}
-
-// upgrade gives an object of an older version the meaning that it had there.
-func upgrade(object cluster.Object, apiVersion string, raw []byte) {
-	if hpa, ok := object.(*autoscalingv2.HorizontalPodAutoscaler); ok && apiVersion == autoscalingV1 {
-		upgradeHPA(hpa, raw)
-	}
-	budget, ok := object.(*policyv1.PodDisruptionBudget)
-	if !ok || apiVersion != policyV1beta1 {
-		return
-	}
-	// An empty selector chose no pods in v1beta1. In v1 it chooses all, and nil chooses none.
-	if selector := budget.Spec.Selector; selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
-		budget.Spec.Selector = nil
-	}
 }
