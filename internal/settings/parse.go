@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the largest settings file, in bytes. It is also the most that a ConfigMap holds.
@@ -71,11 +73,14 @@ func LoadProfile(name string, data []byte) (AutoscalerProfile, error) {
 	return profile, nil
 }
 
-// onlyDocument returns the root of a file's one document, or nil if it is
-// empty. The YAML library itself reads UTF-16 and byte-order marks.
+// onlyDocument returns the root of a file's one document, or nil if it is empty.
 func onlyDocument(name string, data []byte) (*yaml.Node, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", name, MaxSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {

@@ -61,12 +61,17 @@ func TestLoad(t *testing.T) {
 	require.ErrorIs(t, err, os.ErrNotExist)
 }
 
+func asUTF16(t *testing.T, text string) string {
+	t.Helper()
+	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
+	return encoded
+}
+
 func TestFilesSavedOnWindows(t *testing.T) {
 	full := readFile(t, "testdata/full.yaml")
 	crlf := strings.ReplaceAll(full, "\n", "\r\n")
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	require.NoError(t, err)
-	for _, input := range []string{crlf, "\ufeff" + full, utf16} {
+	for _, input := range []string{crlf, "\ufeff" + full, asUTF16(t, crlf)} {
 		assert.Equal(t, mustParse(t, full), mustParse(t, input))
 	}
 }
@@ -77,8 +82,10 @@ func TestASyntaxErrorNamesItsLikelyCause(t *testing.T) {
 		"evictor:\n\tenabled: true\n":                      "line 2 has a tab",
 		"evictor:\n  enabled:\u00a0true\n  dryRun: true\n": "line 2 has a no-break space",
 	} {
-		_, err := Parse("s.yaml", []byte(input))
-		assert.ErrorContains(t, err, want)
+		for _, saved := range []string{input, "\ufeff" + input, asUTF16(t, input)} {
+			_, err := Parse("s.yaml", []byte(saved))
+			assert.ErrorContains(t, err, want)
+		}
 	}
 }
 
