@@ -117,16 +117,21 @@ func (s *Simulator) Update(node *Node, object *corev1.Node) {
 
 // Add puts a pod on a node without asking the filters. To place a pod that must
 // fit, use [Simulator.Try].
-func (s *Simulator) Add(pod *corev1.Pod, node *Node) {
+func (s *Simulator) Add(pod *corev1.Pod, node *Node) { s.add(s.residentOf(pod), node) }
+
+func (s *Simulator) residentOf(pod *corev1.Pod) *resident {
 	if pod.UID == "" {
 		// The scheduler tells pods apart by UID, and a hand-written manifest has none.
 		named := *pod
 		named.UID = types.UID(pod.Namespace + "/" + pod.Name)
 		pod = &named
 	}
-	info := newResident(pod, s.scale.weigh(pod), s.snapshot.parser.affinityOf(pod))
-	s.snapshot.add(info, node)
-	s.history.record(func() { s.snapshot.remove(info, node) })
+	return newResident(pod, s.scale.weigh(pod), s.snapshot.parser.affinityOf(pod))
+}
+
+func (s *Simulator) add(pod *resident, node *Node) {
+	s.snapshot.add(pod, node)
+	s.history.record(func() { s.snapshot.remove(pod, node) })
 }
 
 // Remove takes the pod of this name off a node, if it is there, and frees its devices.

@@ -236,3 +236,23 @@ func TestNarrowingAndRevertingChangeNoAnswer(t *testing.T) {
 		assert.Positive(t, causes[cause], "the clusters should exercise %s", cause)
 	}
 }
+
+func TestPlaceAsksAgainIfAnythingChangedSinceFits(t *testing.T) {
+	b := &ct.Builder{}
+	b.Node("n1")
+	pod, large := b.Pod("web", "1", ""), b.Pod("large", "4", "")
+	for name, change := range map[string]func(*Simulator, *Node){
+		"a pod came": func(s *Simulator, node *Node) { s.Add(large, node) },
+		"a cordon": func(s *Simulator, node *Node) {
+			cordoned := node.Object().DeepCopy()
+			cordoned.Spec.Unschedulable = true
+			s.Update(node, cordoned)
+		},
+	} {
+		s := simulate(t, b)
+		trial, node := s.Try(pod), s.Node("n1")
+		require.True(t, trial.Fits(node))
+		change(s, node)
+		require.Error(t, trial.Again().Place(node), name)
+	}
+}

@@ -23,6 +23,19 @@ type Trial struct {
 	narrowedBy sets.Set[string]
 	spreads    talliedSpreads
 	basis      basis
+	// accepted and resident spare Place the work of a Fits just before, and of an earlier Place that was reverted.
+	accepted nodeState
+	resident *resident
+}
+
+// nodeState is a node at one moment. The object stands for changes that the moment does not count, such as a taint.
+type nodeState struct {
+	object *corev1.Node
+	at     moment
+}
+
+func (t *Trial) stateOf(node *Node) nodeState {
+	return nodeState{node.Object(), t.simulator.snapshot.now}
 }
 
 // Try starts a scheduling attempt for a pod that is on no node of the Simulator.
@@ -48,7 +61,11 @@ func (s *Simulator) preFilter(pod *corev1.Pod) *Trial {
 
 // Fits reports whether the scheduler would accept the node without preempting anything.
 func (t *Trial) Fits(node *Node) bool {
-	return !t.spreads.overflowAt(node.Object()) && t.filter(node).IsSuccess()
+	if t.spreads.overflowAt(node.Object()) || !t.filter(node).IsSuccess() {
+		return false
+	}
+	t.accepted = t.stateOf(node)
+	return true
 }
 
 // Refusal says why the pod does not fit on the node, or returns nil if it does.
@@ -68,14 +85,20 @@ func (t *Trial) Refusal(node *Node) *Refusal {
 
 // Place puts the pod on the node, and allocates its devices there.
 func (t *Trial) Place(node *Node) error {
-	status := t.filter(node)
+	var status *fwk.Status
+	if t.accepted != t.stateOf(node) {
+		status = t.filter(node)
+	}
 	if status.IsSuccess() {
 		status = t.simulator.scheduler.RunReservePluginsReserve(quiet, t.state, t.pod, node.Name())
 	}
 	if !status.IsSuccess() {
 		return fmt.Errorf("placing pod %s/%s on node %s: %s", t.pod.Namespace, t.pod.Name, node.Name(), status.Message())
 	}
-	t.simulator.Add(t.pod, node)
+	if t.resident == nil {
+		t.resident = t.simulator.residentOf(t.pod)
+	}
+	t.simulator.add(new(*t.resident), node) // The indexes tell residents apart by address.
 	t.simulator.devices.reserve(t.pod)
 	return nil
 }
