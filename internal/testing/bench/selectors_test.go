@@ -20,6 +20,7 @@ import (
 
 // BenchmarkSelectors measures the ways of selecting pods whose cost could grow
 // with the square of the cluster, at the sizes in EBB_BENCH_NODES.
+// "growth" is how many times as long a plan takes as at the first size.
 func BenchmarkSelectors(b *testing.B) {
 	for _, shape := range []struct {
 		name    string
@@ -34,23 +35,28 @@ func BenchmarkSelectors(b *testing.B) {
 		{"shared-spread", ct.Uniform, ct.WithSharedSpread(corev1.DoNotSchedule)},
 		{"shared-soft-spread", ct.Uniform, ct.WithSharedSpread(corev1.ScheduleAnyway)},
 	} {
+		var first time.Duration
 		for size := range strings.FieldsSeq(cmp.Or(os.Getenv("EBB_BENCH_NODES"), "100 1000")) {
 			nodes, err := strconv.Atoi(size)
 			require.NoError(b, err)
 			b.Run(fmt.Sprint(shape.name, "/", nodes), func(b *testing.B) {
 				built := ct.Large(shape.family, nodes, 1)
 				shape.rewrite(built)
-				measureSelectors(b, built.Cluster())
+				measureSelectors(b, built.Cluster(), &first)
 			})
 		}
 	}
 }
 
-func measureSelectors(b *testing.B, c *cluster.Cluster) {
+func measureSelectors(b *testing.B, c *cluster.Cluster, first *time.Duration) {
 	input, err := decide.InputFrom(c, cluster.DefaultNamespace, nil, time.Now())
 	require.NoError(b, err)
 	input.Steered = true
-	b.Run("Plan", func(b *testing.B) { measurePlan(b, input) })
+	b.Run("Plan", func(b *testing.B) {
+		_, took := measurePlan(b, input)
+		*first = cmp.Or(*first, took)
+		b.ReportMetric(float64(took)/float64(*first), "growth")
+	})
 	b.Run("Constraints", func(b *testing.B) {
 		for b.Loop() {
 			constraints.Find(constraints.Input{Cluster: c, Settings: input.Settings, Now: input.Now})
