@@ -13,7 +13,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumezone"
 )
 
-// Cause is the kind of thing that keeps a pod off a node.
+// Cause is the kind of thing that keeps a pod off a node. For one that has no constant, see [Refusal.Detail].
 type Cause string
 
 // Causes that more room would remove.
@@ -36,8 +36,8 @@ const (
 	// OthersAntiAffinity is the anti-affinity of a pod that is already running.
 	OthersAntiAffinity Cause = "OthersAntiAffinity"
 	VolumeTopology     Cause = "VolumeTopology"
-	// Other covers the rest, such as a volume that does not exist. See [Refusal.Detail].
-	Other Cause = "Other"
+	// otherCause covers the rest, such as a volume that does not exist.
+	otherCause Cause = "Other"
 )
 
 // IsLackOfRoom reports whether the node would take the pod if it had more to give.
@@ -96,7 +96,7 @@ var causeByPlugin = map[string]Cause{
 func causeOf(status *fwk.Status) Cause {
 	// A filter that fails, on a volume missing from a dump for example, has not said yes.
 	if !status.IsRejected() {
-		return Other
+		return otherCause
 	}
 	if cause, ok := causeByPlugin[status.Plugin()]; ok {
 		return cause
@@ -106,5 +106,5 @@ func causeOf(status *fwk.Status) Cause {
 			return cause
 		}
 	}
-	return Other
+	return otherCause
 }

@@ -18,9 +18,9 @@ type excerpt struct {
 	// nodes have the pods that its rules count, and repelling those whose anti-affinity selects it.
 	nodes, repelling []fwk.NodeInfo
 	namespaces       sets.Set[string]
-	// tallies go with its hard spreads. One that is not nil stands for pods that the nodes leave out.
-	tallies []*tally
-	basis   basis
+	// counters go with its hard spreads. One that is not nil stands for pods that the nodes leave out.
+	counters []*spreadCounter
+	basis    basis
 }
 
 // narrowedNode is a node that lists only some of its pods.
@@ -38,17 +38,17 @@ func (n *narrowedNode) GetPodsWithRequiredAntiAffinity() []fwk.PodInfo { return 
 // excerptFor returns what is relevant to one pod. It ends the use of the last excerpt, whose lists it takes over.
 func (s *snapshot) excerptFor(pod *corev1.Pod) *excerpt {
 	affinity, hard := s.parser.affinityOf(pod), hardSpreadsOf(pod)
-	e := &excerpt{namespaces: sets.New(pod.Namespace), tallies: make([]*tally, len(hard))}
+	e := &excerpt{namespaces: sets.New(pod.Namespace), counters: make([]*spreadCounter, len(hard))}
 	sought := slices.Concat(affinity.seeks, affinity.repels)
 	for i, constraint := range hard {
 		// The filter counts no pod for an empty selector.
 		if chosen := s.parser.spreadOf(pod, constraint); !chosen.labels.Empty() {
-			if e.tallies[i] = s.tallyOf(pod, constraint, chosen); e.tallies[i] == nil {
+			if e.counters[i] = s.counterOf(pod, constraint, chosen); e.counters[i] == nil {
 				sought = append(sought, chosen)
 			}
 		}
 	}
-	e.basis = s.basisOf(pod, sought, e.tallies)
+	e.basis = s.basisOf(pod, sought, e.counters)
 	for _, chosen := range sought {
 		for other, node := range s.podsMatching(chosen) {
 			listed := e.list(node)

@@ -20,8 +20,8 @@ type basis struct {
 	repelledBy int
 }
 
-func (s *snapshot) basisOf(pod *corev1.Pod, sought []*selector, tallies []*tally) basis {
-	b := basis{at: s.now, isVolatile: slices.Contains(tallies, nil)}
+func (s *snapshot) basisOf(pod *corev1.Pod, sought []*selector, counters []*spreadCounter) basis {
+	b := basis{at: s.now, isVolatile: slices.Contains(counters, nil)}
 	if b.isVolatile {
 		return b
 	}

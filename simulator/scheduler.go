@@ -38,7 +38,7 @@ func newScheduler(objects Objects, nodes *snapshot, claims *devices) (framework.
 	// The factory has no client and is never started: its stores are filled by hand.
 	factory := informers.NewSharedInformerFactory(nil, 0)
 	registry := plugins.NewInTreeRegistry()
-	registry[names.PodTopologySpread] = withTallies(registry[names.PodTopologySpread], nodes)
+	registry[names.PodTopologySpread] = withCounters(registry[names.PodTopologySpread], nodes)
 	scheduler, err := runtime.NewFramework(ctx, registry, profile,
 		runtime.WithInformerFactory(narrowedFactory{factory, nodes}),
 		runtime.WithSnapshotSharedLister(nodes),

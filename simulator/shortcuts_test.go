@@ -107,7 +107,7 @@ func TestTheShortcutsAgreeWithTheFilters(t *testing.T) {
 		t.Logf("seed %d", seed)
 		b, random := intricate(seed)
 		s := simulate(t, b)
-		// From a tally for every spread to one for few.
+		// From a counter for every spread to one for few.
 		s.snapshot.crowd = int(seed % 8)
 		requireShortcutsAgree(t, s, b.Pods, seen)
 
@@ -187,13 +187,13 @@ func TestAHostPortStaysTakenWhileOneOfItsUsersRemains(t *testing.T) {
 	assert.True(t, evict(s, web.Pods[1]).Fits(s.Node("n1")))
 }
 
-func TestTalliesGiveTheSamePreferencesAsCounting(t *testing.T) {
+func TestCountersGiveTheSamePreferencesAsRecounting(t *testing.T) {
 	t.Parallel()
 	worsened := 0
 	for seed := range uint64(150) {
 		b, random := intricate(seed)
-		counting, tallied := simulate(t, b), simulate(t, b)
-		tallied.snapshot.crowd = 0
+		recounting, incremental := simulate(t, b), simulate(t, b)
+		incremental.snapshot.crowd = 0
 		changed := retouched(b.Nodes[1], random)
 		// Each node is drained in turn, with its pods sent to the others round by round.
 		drain := func(s *Simulator) (causes []Cause) {
@@ -214,8 +214,8 @@ func TestTalliesGiveTheSamePreferencesAsCounting(t *testing.T) {
 			}
 			return causes
 		}
-		causes := drain(counting)
-		require.Equal(t, causes, drain(tallied), "seed %d", seed)
+		causes := drain(recounting)
+		require.Equal(t, causes, drain(incremental), "seed %d", seed)
 		worsened += len(slices.DeleteFunc(causes, func(cause Cause) bool { return cause != SoftSpread }))
 	}
 	assert.Greater(t, worsened, 100)

@@ -32,86 +32,88 @@ func evict(s *Simulator, pod *corev1.Pod) *Trial {
 
 func TestRefusals(t *testing.T) {
 	const fits Cause = ""
-	type scene struct {
+	type fixture struct {
 		*ct.Builder
 		web ct.App
 		n2  *corev1.Node
 	}
-	oneDisk := func(s scene) {
-		s.CSINodes = []*storagev1.CSINode{{ObjectMeta: ct.Meta("", "n2"), Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
+	oneDisk := func(f fixture) {
+		f.CSINodes = []*storagev1.CSINode{{ObjectMeta: ct.Meta("", "n2"), Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
 			{Name: "disk.example.com", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(1))}},
 		}}}}
-		s.Volume("other", corev1.LabelTopologyZone, "a")
-		s.App("other", "100m", "n2").With(ct.Mounts("other"))
+		f.Volume("other", corev1.LabelTopologyZone, "a")
+		f.App("other", "100m", "n2").With(ct.Mounts("other"))
 	}
 	for name, tc := range map[string]struct {
-		arrange func(scene)
+		arrange func(fixture)
 		want    Cause
 		lacks   []corev1.ResourceName
 	}{
-		"room":                         {arrange: func(s scene) { s.Pod("other", "3", "n2") }},
-		"no CPU":                       {func(s scene) { s.Pod("other", "3001m", "n2") }, LacksResources, []corev1.ResourceName{"cpu"}},
-		"a finished pod takes no room": {arrange: func(s scene) { s.Pod("other", "4", "n2").Status.Phase = corev1.PodSucceeded }},
-		"a pod with no UID takes room": {func(s scene) { s.Pod("other", "4", "n2").UID = "" }, LacksResources, []corev1.ResourceName{"cpu"}},
-		"no pod slot":                  {func(s scene) { s.n2.Status.Allocatable["pods"] = resource.MustParse("0") }, LacksResources, []corev1.ResourceName{"pods"}},
-		"cordon":                       {arrange: func(s scene) { s.n2.Spec.Unschedulable = true }, want: Cordoned},
-		"taint":                        {arrange: func(s scene) { s.n2.Spec.Taints = []corev1.Taint{{Key: "team", Effect: "NoSchedule"}} }, want: Tainted},
-		"a soft taint is no refusal":   {arrange: func(s scene) { s.n2.Spec.Taints = []corev1.Taint{{Key: "team", Effect: "PreferNoSchedule"}} }},
-		"node selector":                {arrange: func(s scene) { s.web.With(ct.Selects("disk", "ssd")) }, want: NodeAffinity},
-		"host port":                    {arrange: func(s scene) { s.web.With(ct.HostPort(80)); s.App("other", "1", "n2").With(ct.HostPort(80)) }, want: HostPort},
-		"its anti-affinity":            {arrange: func(s scene) { s.web.With(ct.Apart(s.App("other", "1", "n2").Selector(), corev1.LabelHostname)) }, want: PodAntiAffinity},
-		"another's anti-affinity":      {arrange: func(s scene) { s.App("other", "1", "n2").With(ct.Apart(s.web.Selector(), corev1.LabelHostname)) }, want: OthersAntiAffinity},
-		"its affinity":                 {arrange: func(s scene) { s.web.With(ct.Near(s.App("other", "1", "n1").Selector(), corev1.LabelHostname)) }, want: PodAffinity},
-		"spread":                       {arrange: func(s scene) { s.web.With(ct.Spread(s.App("other", "1", "n2", "n2").Selector(), corev1.LabelHostname)) }, want: TopologySpread},
-		"volume in another zone":       {arrange: func(s scene) { s.Volume("data", corev1.LabelTopologyZone, "b"); s.web.With(ct.Mounts("data")) }, want: VolumeTopology},
-		"attach limit": {arrange: func(s scene) {
-			oneDisk(s)
-			s.Volume("data", corev1.LabelTopologyZone, "a")
-			s.web.With(ct.Mounts("data"))
+		"room":                         {arrange: func(f fixture) { f.Pod("other", "3", "n2") }},
+		"no CPU":                       {func(f fixture) { f.Pod("other", "3001m", "n2") }, LacksResources, []corev1.ResourceName{"cpu"}},
+		"a finished pod takes no room": {arrange: func(f fixture) { f.Pod("other", "4", "n2").Status.Phase = corev1.PodSucceeded }},
+		"a pod with no UID takes room": {func(f fixture) { f.Pod("other", "4", "n2").UID = "" }, LacksResources, []corev1.ResourceName{"cpu"}},
+		"no pod slot":                  {func(f fixture) { f.n2.Status.Allocatable["pods"] = resource.MustParse("0") }, LacksResources, []corev1.ResourceName{"pods"}},
+		"cordon":                       {arrange: func(f fixture) { f.n2.Spec.Unschedulable = true }, want: Cordoned},
+		"taint":                        {arrange: func(f fixture) { f.n2.Spec.Taints = []corev1.Taint{{Key: "team", Effect: "NoSchedule"}} }, want: Tainted},
+		"a soft taint is no refusal":   {arrange: func(f fixture) { f.n2.Spec.Taints = []corev1.Taint{{Key: "team", Effect: "PreferNoSchedule"}} }},
+		"node selector":                {arrange: func(f fixture) { f.web.With(ct.Selects("disk", "ssd")) }, want: NodeAffinity},
+		"host port":                    {arrange: func(f fixture) { f.web.With(ct.HostPort(80)); f.App("other", "1", "n2").With(ct.HostPort(80)) }, want: HostPort},
+		"its anti-affinity":            {arrange: func(f fixture) { f.web.With(ct.Apart(f.App("other", "1", "n2").Selector(), corev1.LabelHostname)) }, want: PodAntiAffinity},
+		"another's anti-affinity":      {arrange: func(f fixture) { f.App("other", "1", "n2").With(ct.Apart(f.web.Selector(), corev1.LabelHostname)) }, want: OthersAntiAffinity},
+		"its affinity":                 {arrange: func(f fixture) { f.web.With(ct.Near(f.App("other", "1", "n1").Selector(), corev1.LabelHostname)) }, want: PodAffinity},
+		"spread": {arrange: func(f fixture) {
+			f.web.With(ct.Spread(f.App("other", "1", "n2", "n2").Selector(), corev1.LabelHostname))
+		}, want: TopologySpread},
+		"volume in another zone": {arrange: func(f fixture) { f.Volume("data", corev1.LabelTopologyZone, "b"); f.web.With(ct.Mounts("data")) }, want: VolumeTopology},
+		"attach limit": {arrange: func(f fixture) {
+			oneDisk(f)
+			f.Volume("data", corev1.LabelTopologyZone, "a")
+			f.web.With(ct.Mounts("data"))
 		}, want: LacksAttachments},
-		"a rule outranks the attach limit": {arrange: func(s scene) {
-			oneDisk(s)
-			s.Volume("data", corev1.LabelTopologyZone, "b")
-			s.web.With(ct.Mounts("data"))
+		"a rule outranks the attach limit": {arrange: func(f fixture) {
+			oneDisk(f)
+			f.Volume("data", corev1.LabelTopologyZone, "b")
+			f.web.With(ct.Mounts("data"))
 		}, want: VolumeTopology},
-		"a rule outranks resources": {arrange: func(s scene) { s.App("other", "4", "n2").With(ct.Apart(s.web.Selector(), corev1.LabelHostname)) }, want: OthersAntiAffinity},
-		"unknown claim":             {arrange: func(s scene) { s.web.With(ct.Mounts("data")) }, want: Other},
-		"unknown volume": {want: Other, arrange: func(s scene) {
-			s.Volume("data", corev1.LabelTopologyZone, "a")
-			s.web.With(ct.Mounts("data"))
-			s.PersistentVolumes = nil
+		"a rule outranks resources": {arrange: func(f fixture) { f.App("other", "4", "n2").With(ct.Apart(f.web.Selector(), corev1.LabelHostname)) }, want: OthersAntiAffinity},
+		"unknown claim":             {arrange: func(f fixture) { f.web.With(ct.Mounts("data")) }, want: otherCause},
+		"unknown volume": {want: otherCause, arrange: func(f fixture) {
+			f.Volume("data", corev1.LabelTopologyZone, "a")
+			f.web.With(ct.Mounts("data"))
+			f.PersistentVolumes = nil
 		}},
-		"a single-pod volume is free once its pod is gone": {arrange: func(s scene) {
-			_, claim := s.Volume("data", corev1.LabelTopologyZone, "a")
+		"a single-pod volume is free once its pod is gone": {arrange: func(f fixture) {
+			_, claim := f.Volume("data", corev1.LabelTopologyZone, "a")
 			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}
-			s.web.With(ct.Mounts("data"))
+			f.web.With(ct.Mounts("data"))
 		}},
-		"a free device":             {arrange: func(s scene) { s.Device("n1"); s.Device("n2"); s.ClaimDevice(s.web.Pods[0]) }},
-		"a device that only n1 has": {arrange: func(s scene) { s.Device("n1"); s.ClaimDevice(s.web.Pods[0]) }, want: LacksDevices},
-		"a device in use": {want: LacksDevices, arrange: func(s scene) {
-			s.Device("n1")
-			s.Device("n2")
-			s.ClaimDevice(s.web.Pods[0])
-			s.ClaimDevice(s.Pod("other", "1", "n2"))
+		"a free device":             {arrange: func(f fixture) { f.Device("n1"); f.Device("n2"); f.ClaimDevice(f.web.Pods[0]) }},
+		"a device that only n1 has": {arrange: func(f fixture) { f.Device("n1"); f.ClaimDevice(f.web.Pods[0]) }, want: LacksDevices},
+		"a device in use": {want: LacksDevices, arrange: func(f fixture) {
+			f.Device("n1")
+			f.Device("n2")
+			f.ClaimDevice(f.web.Pods[0])
+			f.ClaimDevice(f.Pod("other", "1", "n2"))
 		}},
-		"a device that a rule has tainted": {want: LacksDevices, arrange: func(s scene) {
-			s.Device("n1")
-			s.Device("n2")
-			s.ClaimDevice(s.web.Pods[0])
-			s.DeviceTaintRules = []*resourcev1.DeviceTaintRule{{Spec: resourcev1.DeviceTaintRuleSpec{
+		"a device that a rule has tainted": {want: LacksDevices, arrange: func(f fixture) {
+			f.Device("n1")
+			f.Device("n2")
+			f.ClaimDevice(f.web.Pods[0])
+			f.DeviceTaintRules = []*resourcev1.DeviceTaintRule{{Spec: resourcev1.DeviceTaintRuleSpec{
 				DeviceSelector: &resourcev1.DeviceTaintSelector{Pool: new("n2")}, Taint: resourcev1.DeviceTaint{Key: "broken", Effect: "NoSchedule"},
 			}}}
 		}},
-		"an unknown device claim": {arrange: func(s scene) { s.Device("n2"); s.ClaimDevice(s.web.Pods[0]); s.ResourceClaims = nil }, want: Other},
+		"an unknown device claim": {arrange: func(f fixture) { f.Device("n2"); f.ClaimDevice(f.web.Pods[0]); f.ResourceClaims = nil }, want: otherCause},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := &ct.Builder{}
 			b.Node("n1")
-			s := scene{b, b.App("web", "1", "n1"), b.Node("n2")}
-			tc.arrange(s)
+			f := fixture{b, b.App("web", "1", "n1"), b.Node("n2")}
+			tc.arrange(f)
 			sim := simulate(t, b)
 
-			trial := evict(sim, s.web.Pods[0])
+			trial := evict(sim, f.web.Pods[0])
 			refusal := trial.Refusal(sim.Node("n2"))
 
 			assert.Equal(t, tc.want == fits, trial.Fits(sim.Node("n2")))

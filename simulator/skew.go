@@ -17,8 +17,8 @@ type softSpread struct {
 	rules      nodeRules
 	// before has the pods as they were when the drain began, and now the others as they are.
 	before, now domainCounts
-	// tally, if there is one, stands for the domains that before and now leave out.
-	tally *tally
+	// counter, if there is one, stands for the domains that before and now leave out.
+	counter *spreadCounter
 }
 
 // keepSpread allows the skew that a ScheduleAnyway constraint asks for, or the one that it had.
@@ -29,11 +29,11 @@ func (m *move) keepSpread(constraint corev1.TopologySpreadConstraint) {
 	}
 	s := &softSpread{
 		move: m, constraint: constraint, selector: chosen, rules: m.snapshot.admissionOf(m.pod).nodeRules,
-		before: newDomainCounts(key), now: newDomainCounts(key), tally: m.snapshot.tallyOf(m.pod, constraint, chosen),
+		before: newDomainCounts(key), now: newDomainCounts(key), counter: m.snapshot.counterOf(m.pod, constraint, chosen),
 	}
 	others := m.othersLike(chosen)
-	if s.tally != nil {
-		others = s.startFromTally()
+	if s.counter != nil {
+		others = s.startFromCounter()
 	}
 	s.before.add(m.from)
 	for other := range others {
@@ -47,8 +47,8 @@ func (m *move) keepSpread(constraint corev1.TopologySpreadConstraint) {
 			return !wasInDomain
 		}
 		pods, counted := s.now.pods[domain]
-		if !counted && s.tally != nil {
-			pods = s.tally.domains[domain].pods
+		if !counted && s.counter != nil {
+			pods = s.counter.domains[domain].pods
 		}
 		return rest.skewWithOneMoreBeside(pods) <= allowed
 	})
@@ -79,9 +79,9 @@ func (s *softSpread) count(other Placement) {
 	}
 }
 
-// startFromTally takes from the tally the domains that the drain touches, less
+// startFromCounter takes from the counter the domains that the drain touches, less
 // the pods that are or were on the drained node. It returns those, to be counted one by one.
-func (s *softSpread) startFromTally() iter.Seq[Placement] {
+func (s *softSpread) startFromCounter() iter.Seq[Placement] {
 	touched := map[*resident]*Node{}
 	for pod := range s.from.residents() {
 		touched[pod] = s.from
@@ -94,7 +94,7 @@ func (s *softSpread) startFromTally() iter.Seq[Placement] {
 	start := func(node *Node, less int) {
 		if domain, labelled := node.Object().Labels[s.now.key]; labelled {
 			if _, started := s.now.pods[domain]; !started {
-				s.now.pods[domain] = s.tally.domains[domain].pods
+				s.now.pods[domain] = s.counter.domains[domain].pods
 			}
 			s.now.pods[domain] -= less
 		}
@@ -102,10 +102,10 @@ func (s *softSpread) startFromTally() iter.Seq[Placement] {
 	start(s.from, 0)
 	var others []Placement
 	for pod, node := range touched {
-		if !s.tally.counts(pod.Pod) {
+		if !s.counter.counts(pod.Pod) {
 			continue
 		}
-		if s.tally.nodes.has(node) {
+		if s.counter.nodes.has(node) {
 			start(node, 1)
 		}
 		if s.isAnother(pod.Pod) {
@@ -118,8 +118,8 @@ func (s *softSpread) startFromTally() iter.Seq[Placement] {
 
 // rangeOf takes in the empty domains too, if they have a node that counts.
 func (s *softSpread) rangeOf(c domainCounts) countRange {
-	if s.tally != nil {
-		return s.talliedRangeOf(c)
+	if s.counter != nil {
+		return s.rangeWithCounter(c)
 	}
 	r := countRange{least: math.MaxInt}
 	for _, pods := range c.pods {
@@ -136,18 +136,18 @@ func (s *softSpread) rangeOf(c domainCounts) countRange {
 	return r
 }
 
-func (s *softSpread) talliedRangeOf(c domainCounts) countRange {
-	r, sizes := countRange{least: math.MaxInt}, maps.Clone(s.tally.sizes)
+func (s *softSpread) rangeWithCounter(c domainCounts) countRange {
+	r, sizes := countRange{least: math.MaxInt}, maps.Clone(s.counter.sizes)
 	own, isInDomain := s.from.Object().Labels[c.key]
 	for domain, pods := range c.pods {
-		tallied := s.tally.domains[domain]
-		if tallied.nodes > 0 {
-			sizes[tallied.pods]--
+		totals := s.counter.domains[domain]
+		if totals.nodes > 0 {
+			sizes[totals.pods]--
 		}
 		if isInDomain && domain == own {
-			tallied.nodes += oneIf(s.counts(s.from)) - oneIf(s.tally.nodes.has(s.from))
+			totals.nodes += oneIf(s.counts(s.from)) - oneIf(s.counter.nodes.has(s.from))
 		}
-		if pods > 0 || tallied.nodes > 0 {
+		if pods > 0 || totals.nodes > 0 {
 			r.add(pods)
 		}
 	}

@@ -32,8 +32,8 @@ type snapshot struct {
 	pods       podIndex
 	// repelling has the pods by whom their required anti-affinity selects, and avoiding by the preferred.
 	repelling, avoiding ruleIndex
-	tallies             tallies
-	// crowd is the most pods that a spread counts one by one. More get a tally.
+	counters            spreadCounters
+	// crowd is the most pods that a spread counts one by one. More get a counter.
 	crowd int
 	// admissions are by the encoded rules, and domains by topology key.
 	admissions     map[string]*admission
@@ -58,7 +58,7 @@ func newSnapshot(objects []*corev1.Node, namespaces []*corev1.Namespace) *snapsh
 		pods:           newPodIndex(),
 		repelling:      newRuleIndex(),
 		avoiding:       newRuleIndex(),
-		tallies:        newTallies(),
+		counters:       newSpreadCounters(),
 		crowd:          defaultCrowd,
 		room:           newRoom(objects),
 		admissions:     map[string]*admission{},
@@ -93,7 +93,7 @@ func (s *snapshot) setObject(node *Node, object *corev1.Node) {
 	}
 	node.info.SetNode(object)
 	s.room.measure(node)
-	s.tallies.nodeChanged(node, previous)
+	s.counters.nodeChanged(node, previous)
 	for _, a := range s.admissions {
 		a.forget(node)
 	}
@@ -130,7 +130,7 @@ func (s *snapshot) changed(info *resident, node *Node, delta int) {
 	s.pods.update(info, node, present, s.now)
 	s.repelling.update(info.affinity.repels, info, node, present, s.now)
 	s.avoiding.update(info.affinity.avoids, info, node, present, s.now)
-	s.tallies.podChanged(info, node, delta)
+	s.counters.podChanged(info, node, delta)
 	s.room.measure(node)
 	s.countInZone(pod, node, delta)
 	for _, volume := range pod.Spec.Volumes {

@@ -15,17 +15,17 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// spreadFilter is the scheduler's spread filter, spared the counting where there is a tally.
+// spreadFilter is the scheduler's spread filter, spared the counting where there is a counter.
 //
 // Its answer depends only on how many more pods a node's domain has than the emptiest.
-// So for a tallied constraint it is asked about a cluster of that one node, with so many pods.
+// So for a constraint with a counter it is asked about a cluster of that one node, with so many pods.
 type spreadFilter struct {
 	*podtopologyspread.PodTopologySpread
 	snapshot *snapshot
 	answers  map[spreadQuestion]*fwk.Status
 }
 
-func withTallies(build frameworkruntime.PluginFactory, nodes *snapshot) frameworkruntime.PluginFactory {
+func withCounters(build frameworkruntime.PluginFactory, nodes *snapshot) frameworkruntime.PluginFactory {
 	return func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
 		plugin, err := build(ctx, args, handle)
 		if err != nil {
@@ -39,32 +39,32 @@ func withTallies(build frameworkruntime.PluginFactory, nodes *snapshot) framewor
 	}
 }
 
-const talliedSpreadsKey fwk.StateKey = "TalliedSpreads"
+const countedSpreadsKey fwk.StateKey = "CountedSpreads"
 
-// talliedSpreads are a pod's hard spreads, in their order.
-type talliedSpreads []talliedSpread
+// countedSpreads are a pod's hard spreads, in their order.
+type countedSpreads []countedSpread
 
 // Clone may share, since nothing changes them.
-func (t talliedSpreads) Clone() fwk.StateData { return t }
+func (c countedSpreads) Clone() fwk.StateData { return c }
 
-type talliedSpread struct {
+type countedSpread struct {
 	corev1.TopologySpreadConstraint
-	// tally is nil if the filter counts for itself.
-	tally *tally
+	// counter is nil if the filter counts for itself.
+	counter *spreadCounter
 	// selectsItself is true if the pod would add to the count.
 	selectsItself bool
 }
 
-func talliedSpreadsIn(state fwk.CycleState) talliedSpreads {
-	written, _ := state.Read(talliedSpreadsKey) // Most pods have none.
-	spreads, _ := written.(talliedSpreads)
+func countedSpreadsIn(state fwk.CycleState) countedSpreads {
+	written, _ := state.Read(countedSpreadsKey) // Most pods have none.
+	spreads, _ := written.(countedSpreads)
 	return spreads
 }
 
-// overflowAt spares the filters a node that a tallied spread would certainly refuse, as it may most of a cluster's.
-func (t talliedSpreads) overflowAt(node *corev1.Node) bool {
-	for i := range t {
-		if s := &t[i]; s.tally != nil && s.excessIn(node.Labels[s.TopologyKey])+oneIf(s.selectsItself) > int(s.MaxSkew) {
+// overflowAt spares the filters a node that a spread with a counter would certainly refuse, as it may most of a cluster's.
+func (c countedSpreads) overflowAt(node *corev1.Node) bool {
+	for i := range c {
+		if s := &c[i]; s.counter != nil && s.excessIn(node.Labels[s.TopologyKey])+oneIf(s.selectsItself) > int(s.MaxSkew) {
 			return true
 		}
 	}
@@ -72,9 +72,9 @@ func (t talliedSpreads) overflowAt(node *corev1.Node) bool {
 }
 
 // excessIn returns how many more pods a domain has than the emptiest, up to one too many.
-func (s *talliedSpread) excessIn(domain string) int {
-	least := s.tally.least(int(ptr.Deref(s.MinDomains, 1)))
-	return max(min(s.tally.domains[domain].pods-least, int(s.MaxSkew)+1), 0)
+func (s *countedSpread) excessIn(domain string) int {
+	least := s.counter.least(int(ptr.Deref(s.MinDomains, 1)))
+	return max(min(s.counter.domains[domain].pods-least, int(s.MaxSkew)+1), 0)
 }
 
 // spreadQuestion is all that the filter's answer depends on.
@@ -85,40 +85,40 @@ type spreadQuestion struct {
 
 func (f *spreadFilter) PreFilter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
 	shown := f.snapshot.shown
-	if shown == nil || !slices.ContainsFunc(shown.tallies, func(t *tally) bool { return t != nil }) {
+	if shown == nil || !slices.ContainsFunc(shown.counters, func(c *spreadCounter) bool { return c != nil }) {
 		return f.PodTopologySpread.PreFilter(ctx, state, pod, nodes)
 	}
 	rest := *pod
 	rest.Spec.TopologySpreadConstraints = hardSpreadsOf(pod)
-	spreads := make(talliedSpreads, len(shown.tallies))
-	for i, t := range shown.tallies {
+	spreads := make(countedSpreads, len(shown.counters))
+	for i, c := range shown.counters {
 		constraint := &rest.Spec.TopologySpreadConstraints[i]
-		spreads[i] = talliedSpread{TopologySpreadConstraint: *constraint, tally: t}
-		if t == nil {
+		spreads[i] = countedSpread{TopologySpreadConstraint: *constraint, counter: c}
+		if c == nil {
 			continue
 		}
-		spreads[i].selectsItself = t.selector.matchesPod(pod)
+		spreads[i].selectsItself = c.selector.matchesPod(pod)
 		// The constraint stays, since its key decides which nodes count for the others.
 		constraint.MaxSkew = math.MaxInt32
 	}
-	state.Write(talliedSpreadsKey, spreads)
+	state.Write(countedSpreadsKey, spreads)
 	return f.PodTopologySpread.PreFilter(ctx, state, &rest, nodes)
 }
 
 func (f *spreadFilter) Filter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	for _, spread := range talliedSpreadsIn(state) {
+	for _, spread := range countedSpreadsIn(state) {
 		domain, labelled := node.Node().Labels[spread.TopologyKey]
 		if !labelled {
 			break // The filter refuses the node for that, and looks no further.
 		}
-		if spread.tally == nil {
+		if spread.counter == nil {
 			continue
 		}
 		excess := spread.excessIn(domain)
 		question := spreadQuestion{excess, int(spread.MaxSkew), spread.selectsItself}
 		answer, known := f.answers[question]
 		if !known {
-			answer = f.ask(ctx, pod, spread, &narrowedNode{NodeInfo: node, pods: slices.Repeat([]fwk.PodInfo{spread.tally.sample}, excess)})
+			answer = f.ask(ctx, pod, spread, &narrowedNode{NodeInfo: node, pods: slices.Repeat([]fwk.PodInfo{spread.counter.sample}, excess)})
 			f.answers[question] = answer
 		}
 		if !answer.IsSuccess() {
@@ -129,9 +129,9 @@ func (f *spreadFilter) Filter(ctx context.Context, state fwk.CycleState, pod *co
 }
 
 // ask runs the filter for one constraint, on a cluster of one node.
-func (f *spreadFilter) ask(ctx context.Context, pod *corev1.Pod, spread talliedSpread, node fwk.NodeInfo) *fwk.Status {
+func (f *spreadFilter) ask(ctx context.Context, pod *corev1.Pod, spread countedSpread, node fwk.NodeInfo) *fwk.Status {
 	alone := spread.TopologySpreadConstraint
-	// With fewer domains than it asks for, the filter takes the emptiest to have no pod. The tally has applied the policies.
+	// With fewer domains than it asks for, the filter takes the emptiest to have no pod. The counter has applied the policies.
 	alone.MinDomains, alone.NodeTaintsPolicy = new(int32(2)), nil
 	bare := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: corev1.PodSpec{TopologySpreadConstraints: []corev1.TopologySpreadConstraint{alone}}}
 	state := framework.NewCycleState()

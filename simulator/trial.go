@@ -21,7 +21,7 @@ type Trial struct {
 	// eligible narrows the nodes, on the word of the narrowedBy plugins.
 	eligible   *fwk.PreFilterResult
 	narrowedBy sets.Set[string]
-	spreads    talliedSpreads
+	spreads    countedSpreads
 	basis      basis
 	// accepted and resident spare Place the work of a Fits just before, and of an earlier Place that was reverted.
 	accepted nodeState
@@ -55,7 +55,7 @@ func (s *Simulator) preFilter(pod *corev1.Pod) *Trial {
 	if !status.IsSuccess() {
 		t.rejected = status
 	}
-	t.spreads = talliedSpreadsIn(t.state)
+	t.spreads = countedSpreadsIn(t.state)
 	return t
 }
 

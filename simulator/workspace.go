@@ -57,7 +57,7 @@ func (w *Workspace) renew(last *Simulator, objects Objects) (*Simulator, error) 
 	// Rules that no pod has any more would otherwise pile up.
 	clear(last.snapshot.admissions)
 	clear(last.snapshot.pods.changed)
-	last.snapshot.tallies = newTallies()
+	last.snapshot.counters = newSpreadCounters()
 	last.snapshot.parser.restart(objects.Namespaces)
 	s := newSimulator(last.snapshot, objects)
 	for i, node := range objects.Nodes {

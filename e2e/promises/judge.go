@@ -10,7 +10,7 @@ import (
 
 // Verdict is what a record shows.
 type Verdict struct {
-	Tally
+	Stats
 	// Violations stay violations, however the run goes on.
 	Violations []Violation
 	// Leftovers are violations only if Ebb's work was over when the record ended.

@@ -228,7 +228,7 @@ func TestLeftovers(t *testing.T) {
 	}
 }
 
-func TestTally(t *testing.T) {
+func TestStats(t *testing.T) {
 	s := newStory()
 	s.claim("b", draining)
 	s.wait(time.Second)
@@ -244,7 +244,7 @@ func TestTally(t *testing.T) {
 	s.addNode("c")
 	s.claim("c", draining)
 	s.deleteNode("c")
-	assert.Equal(t, Verdict{Tally: Tally{
+	assert.Equal(t, Verdict{Stats: Stats{
 		DrainsBegun: 4, DrainsCompleted: 2, DrainsThatEvicted: 1, DrainsUndone: 1, DrainsOvertaken: 1, LongestDrain: time.Second,
 		GivenBack: 1, Evictions: 1, Surges: 1, NodesAdded: 1, NodesRemoved: 2, RemovedAfterHandOver: 1,
 	}}, Judge(s.Record))

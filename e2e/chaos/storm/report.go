@@ -11,7 +11,7 @@ import (
 
 // Report is what a run did and found.
 type Report struct {
-	promises.Tally
+	promises.Stats
 	Violations []promises.Violation
 	// Duration is how long the faults went on.
 	Duration time.Duration

@@ -139,7 +139,7 @@ func (s *storm) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.report.Tally, s.report.Violations = verdict.Tally, slices.Concat(verdict.Violations, verdict.Leftovers)
+	s.report.Stats, s.report.Violations = verdict.Stats, slices.Concat(verdict.Violations, verdict.Leftovers)
 	s.report.End, err = s.survivor.footprint(ctx)
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 // sidecar runs a Collector as the leader's loop does.
 type sidecar struct {
-	*scene
+	*fixture
 	t         *testing.T
 	stored    *configMaps
 	collector *Collector
@@ -23,7 +23,7 @@ type sidecar struct {
 }
 
 func newSidecar(t *testing.T) *sidecar {
-	s := &sidecar{scene: newScene(), t: t, stored: newConfigMaps()}
+	s := &sidecar{fixture: newFixture(), t: t, stored: newConfigMaps()}
 	s.settings.Sizing.FullHistory.Duration = time.Hour
 	s.metrics = func() ([]metricsv1beta1.PodMetrics, error) { return s.answer("200m/300Mi", "100m/100Mi"), nil }
 	s.restart()

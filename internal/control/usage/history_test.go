@@ -23,8 +23,8 @@ const (
 
 var webMain = sizing.Key{Workload: sizing.Workload{Namespace: "default", Kind: "Deployment", Name: "web"}, Container: "main"}
 
-// scene is a Deployment of two pods, and a clock.
-type scene struct {
+// fixture is a Deployment of two pods, and a clock.
+type fixture struct {
 	ct.Builder
 	web      ct.App
 	settings *settings.Settings
@@ -32,19 +32,19 @@ type scene struct {
 	now      time.Time
 }
 
-func newScene() *scene {
-	s := &scene{settings: settings.Default(), history: NewHistory(), now: ct.Now}
+func newFixture() *fixture {
+	s := &fixture{settings: settings.Default(), history: NewHistory(), now: ct.Now}
 	s.web = s.App("web", "1", "n1", "n1").With(ct.Sized("1/1000Mi", "/1000Mi"))
 	return s
 }
 
 // answer gives each pod a use in the form of [ct.Amounts], and leaves out those with "".
-func (s *scene) answer(uses ...string) []metricsv1beta1.PodMetrics {
+func (f *fixture) answer(uses ...string) []metricsv1beta1.PodMetrics {
 	var pods []metricsv1beta1.PodMetrics
 	for i, use := range uses {
 		if use != "" {
 			pods = append(pods, metricsv1beta1.PodMetrics{
-				ObjectMeta: s.web.Pods[i].ObjectMeta, Timestamp: metav1.NewTime(s.now), Window: metav1.Duration{Duration: 30 * time.Second},
+				ObjectMeta: f.web.Pods[i].ObjectMeta, Timestamp: metav1.NewTime(f.now), Window: metav1.Duration{Duration: 30 * time.Second},
 				Containers: []metricsv1beta1.ContainerMetrics{{Name: "main", Usage: ct.Amounts(use)}},
 			})
 		}
@@ -52,14 +52,14 @@ func (s *scene) answer(uses ...string) []metricsv1beta1.PodMetrics {
 	return pods
 }
 
-func (s *scene) run(length time.Duration, uses ...string) sizing.Observed {
-	c := s.Cluster()
+func (f *fixture) run(length time.Duration, uses ...string) sizing.Observed {
+	c := f.Cluster()
 	for range length / time.Minute {
-		s.now = s.now.Add(time.Minute)
-		s.history.Sample(c, &s.settings.Sizing, s.answer(uses...), s.now)
+		f.now = f.now.Add(time.Minute)
+		f.history.Sample(c, &f.settings.Sizing, f.answer(uses...), f.now)
 	}
-	s.history.NotePods(c, s.now)
-	return s.history.Observed(s.now)[webMain]
+	f.history.NotePods(c, f.now)
+	return f.history.Observed(f.now)[webMain]
 }
 
 func TestPercentilesAreCloseToTheExactOnes(t *testing.T) {
@@ -85,62 +85,62 @@ func TestPercentilesAreCloseToTheExactOnes(t *testing.T) {
 }
 
 func TestACountCanOutgrowItsByte(t *testing.T) {
-	s := newScene()
-	s.run(9*time.Hour, "100m/1Mi", "100m/1Mi")
-	use := s.run(2*time.Hour, "900m/1Mi", "900m/1Mi").CPU
+	f := newFixture()
+	f.run(9*time.Hour, "100m/1Mi", "100m/1Mi")
+	use := f.run(2*time.Hour, "900m/1Mi", "900m/1Mi").CPU
 	assert.Equal(t, []int64{100, 900}, []int64{use.P80, use.P95})
 }
 
 func TestTheBusiestReplicaCounts(t *testing.T) {
-	s := newScene()
-	s.run(time.Hour, "500m/100Mi", "10m/300Mi")
-	observed := s.run(time.Hour, "10m/100Mi", "500m/100Mi")
+	f := newFixture()
+	f.run(time.Hour, "500m/100Mi", "10m/300Mi")
+	observed := f.run(time.Hour, "10m/100Mi", "500m/100Mi")
 	assert.EqualValues(t, 500, observed.CPU.P60)
 	assert.EqualValues(t, 300*mebibyte, observed.Memory.Peak)
 	assert.Equal(t, 2*time.Hour, observed.CPU.Covered, "replicas do not make a history longer")
 }
 
 func TestStartUpCountsForMemoryAlone(t *testing.T) {
-	s := newScene()
-	ct.Started(s.web.Pods[0], s.now)
-	s.run(5*time.Minute, "2/900Mi", "100m/100Mi")
-	observed := s.run(time.Minute, "200m/100Mi", "100m/100Mi")
+	f := newFixture()
+	ct.Started(f.web.Pods[0], f.now)
+	f.run(5*time.Minute, "2/900Mi", "100m/100Mi")
+	observed := f.run(time.Minute, "200m/100Mi", "100m/100Mi")
 	assert.EqualValues(t, 200, observed.CPU.P99)
 	assert.EqualValues(t, 900*mebibyte, observed.Memory.Peak)
 }
 
 func TestSamplesLeaveTheirWindows(t *testing.T) {
-	s := newScene()
-	s.run(day, "2/900Mi", "2/900Mi")
-	assert.EqualValues(t, 2000, s.run(2*day+8*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P80, "22% of the window is busy")
-	assert.EqualValues(t, 100, s.run(3*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P80, "18% is")
-	observed := s.run(5*day+12*time.Hour, "100m/100Mi", "100m/100Mi")
+	f := newFixture()
+	f.run(day, "2/900Mi", "2/900Mi")
+	assert.EqualValues(t, 2000, f.run(2*day+8*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P80, "22% of the window is busy")
+	assert.EqualValues(t, 100, f.run(3*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P80, "18% is")
+	observed := f.run(5*day+12*time.Hour, "100m/100Mi", "100m/100Mi")
 	assert.EqualValues(t, 900*mebibyte, observed.Memory.Peak, "the peak ended under 8 days ago")
 	assert.InDelta(t, sizing.CPUWindow, observed.CPU.Covered, float64(2*time.Minute))
-	assert.EqualValues(t, 100*mebibyte, s.run(13*time.Hour, "100m/100Mi", "100m/100Mi").Memory.Peak)
-	assert.Len(t, s.history.records[webMain].CPU.Slots, 7)
+	assert.EqualValues(t, 100*mebibyte, f.run(13*time.Hour, "100m/100Mi", "100m/100Mi").Memory.Peak)
+	assert.Len(t, f.history.records[webMain].CPU.Slots, 7)
 }
 
 func TestDoubtfulReadingsBuildNoHistory(t *testing.T) {
-	unready := func(s *scene) {
-		for _, pod := range s.web.Pods {
+	unready := func(f *fixture) {
+		for _, pod := range f.web.Pods {
 			ct.Unready(pod)
 		}
 	}
 	for name, tc := range map[string]struct {
-		edit    func(*scene)
+		edit    func(*fixture)
 		uses    []string
 		partial bool
 	}{
-		"a replica is missing": {func(*scene) {}, []string{"1m/500Mi", ""}, true},
-		"a replica reads zero": {func(*scene) {}, []string{"1m/500Mi", "0/0"}, true},
-		"a replica has no CPU": {func(*scene) {}, []string{"1m/500Mi", "/1Mi"}, true},
+		"a replica is missing": {func(*fixture) {}, []string{"1m/500Mi", ""}, true},
+		"a replica reads zero": {func(*fixture) {}, []string{"1m/500Mi", "0/0"}, true},
+		"a replica has no CPU": {func(*fixture) {}, []string{"1m/500Mi", "/1Mi"}, true},
 		"no replica is ready":  {unready, []string{"1m/500Mi", "1m/1Mi"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene()
-			tc.edit(s)
-			observed := s.run(time.Hour, tc.uses...)
+			f := newFixture()
+			tc.edit(f)
+			observed := f.run(time.Hour, tc.uses...)
 			assert.Zero(t, observed.CPU.Covered+observed.Memory.Covered)
 			assert.Equal(t, tc.partial, observed.CPU.Partial && observed.Memory.Partial)
 			assert.EqualValues(t, 500*mebibyte, observed.Memory.Peak)
@@ -152,18 +152,18 @@ func TestAReplicaThatIsNewOrDownIsNotMissing(t *testing.T) {
 	for name, edit := range map[string]func(*corev1.Pod){
 		"new": func(pod *corev1.Pod) { ct.Started(pod, ct.Now) }, "down": ct.Unready,
 	} {
-		s := newScene()
-		edit(s.web.Pods[1])
-		assert.Equal(t, time.Minute, s.run(time.Minute, "100m/100Mi", "").CPU.Covered, name)
+		f := newFixture()
+		edit(f.web.Pods[1])
+		assert.Equal(t, time.Minute, f.run(time.Minute, "100m/100Mi", "").CPU.Covered, name)
 	}
 }
 
 func TestWorkloadsThatAreGoneAreForgotten(t *testing.T) {
-	s := newScene()
-	s.Pod("debug", "1", "n1")
-	s.run(time.Minute, "1/1Gi", "1/1Gi")
+	f := newFixture()
+	f.Pod("debug", "1", "n1")
+	f.run(time.Minute, "1/1Gi", "1/1Gi")
 	for after, want := range []int{2, 1, 0} {
-		s.history.NotePods(new(ct.Builder).Cluster(), s.now.Add(time.Duration(after)*5*day))
-		assert.Len(t, s.history.records, want)
+		f.history.NotePods(new(ct.Builder).Cluster(), f.now.Add(time.Duration(after)*5*day))
+		assert.Len(t, f.history.records, want)
 	}
 }

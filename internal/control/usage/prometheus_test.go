@@ -161,8 +161,8 @@ func TestPrometheusGetsTheTokenOverTrustedTLS(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		s := newScene()
-		return prometheus.Read(t.Context(), s.Cluster(), s.history, s.now)
+		f := newFixture()
+		return prometheus.Read(t.Context(), f.Cluster(), f.history, f.now)
 	}
 
 	require.NoError(t, read(token, authority))

@@ -12,7 +12,7 @@ import (
 )
 
 func BenchmarkTenThousandWorkloads(b *testing.B) {
-	s, random := newScene(), rand.New(rand.NewPCG(1, 2))
+	s, random := newFixture(), rand.New(rand.NewPCG(1, 2))
 	used := Usage{Containers: map[Key]Observed{}}
 	for i := range 10_000 {
 		name, observed := fmt.Sprintf("service-%x", random.Uint32()), s.observed

@@ -17,16 +17,16 @@ import (
 )
 
 func TestWhatIsLeftAlone(t *testing.T) {
-	hpa := func(namespace string, metrics ...autoscalingv2.MetricSpec) func(*scene) {
-		return func(s *scene) {
+	hpa := func(namespace string, metrics ...autoscalingv2.MetricSpec) func(*fixture) {
+		return func(f *fixture) {
 			spec := autoscalingv2.HorizontalPodAutoscalerSpec{ScaleTargetRef: webRef, Metrics: metrics}
-			s.HPAs = append(s.HPAs, &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: ct.Meta(namespace, "web"), Spec: spec})
+			f.HPAs = append(f.HPAs, &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: ct.Meta(namespace, "web"), Spec: spec})
 		}
 	}
-	vpa := func(mode string) func(*scene) {
-		return func(s *scene) {
+	vpa := func(mode string) func(*fixture) {
+		return func(f *fixture) {
 			spec := cluster.VPASpec{TargetRef: webRef, UpdatePolicy: cluster.VPAUpdatePolicy{UpdateMode: mode}}
-			s.VPAs = append(s.VPAs, &cluster.VPA{ObjectMeta: ct.Meta("default", "web"), Spec: spec})
+			f.VPAs = append(f.VPAs, &cluster.VPA{ObjectMeta: ct.Meta("default", "web"), Spec: spec})
 		}
 	}
 	utilization, absolute := autoscalingv2.MetricTarget{AverageUtilization: new(int32(60))}, autoscalingv2.MetricTarget{AverageValue: new(resource.MustParse("1"))}
@@ -39,12 +39,12 @@ func TestWhatIsLeftAlone(t *testing.T) {
 	const untouched, sized = "1/1000Mi", "220m/330Mi"
 	runCases(t, map[string]sizingCase{
 		"HPA with no metrics": {hpa("default"), want("1/330Mi", UnderHPA)},
-		"HPA after a cut":     {func(s *scene) { hpa("default")(s); s.resized("25m/330Mi", "") }, want("1/330Mi", UnderHPA)},
-		"HPA after a raise":   {func(s *scene) { hpa("default")(s); s.resized("2/330Mi", "") }, want("1/330Mi", UnderHPA)},
-		"HPA after a Guaranteed pod's cut": {func(s *scene) {
-			hpa("default")(s)
-			s.web.With(ct.Sized("1/330Mi", "1/330Mi"))
-			s.resized("500m/330Mi", "500m/330Mi")
+		"HPA after a cut":     {func(f *fixture) { hpa("default")(f); f.resized("25m/330Mi", "") }, want("1/330Mi", UnderHPA)},
+		"HPA after a raise":   {func(f *fixture) { hpa("default")(f); f.resized("2/330Mi", "") }, want("1/330Mi", UnderHPA)},
+		"HPA after a Guaranteed pod's cut": {func(f *fixture) {
+			hpa("default")(f)
+			f.web.With(ct.Sized("1/330Mi", "1/330Mi"))
+			f.resized("500m/330Mi", "500m/330Mi")
 		}, want("1/330Mi", UnderHPA).under("1/330Mi")},
 		"HPA on memory":            {hpa("default", ofPod("memory", utilization)), want("220m/1000Mi", UnderHPA)},
 		"HPA on an amount":         {hpa("default", ofPod("cpu", absolute)), want(sized)},
@@ -53,63 +53,63 @@ func TestWhatIsLeftAlone(t *testing.T) {
 		"HPA in another namespace": {hpa("other"), want(sized)},
 		"VPA":                      {vpa(""), want(untouched, UnderVPA)},
 		"VPA that is off":          {vpa("Off"), want(sized)},
-		"placeholder":              {func(s *scene) { s.web.With(ct.Priority(-1)) }, want(untouched, Placeholder)},
-		"expendable work":          {func(s *scene) { s.web.With(ct.Priority(-11)) }, want(sized)},
-		"opted out in settings":    {func(s *scene) { s.settings = "overrides: [{name: web, enabled: false}]" }, want(untouched, OptedOut)},
-		"marked workload":          {func(s *scene) { s.web.Deployment.Annotations[DisabledMarker] = "true" }, want(untouched, OptedOut)},
-		"marked pod":               {func(s *scene) { s.web.Pods[0].Labels[DisabledMarker] = "true" }, want(untouched, OptedOut)},
-		"marked namespace": {func(s *scene) {
-			s.Namespaces = []*corev1.Namespace{{ObjectMeta: ct.Meta("", "default")}}
-			s.Namespaces[0].Labels[DisabledMarker] = "true"
+		"placeholder":              {func(f *fixture) { f.web.With(ct.Priority(-1)) }, want(untouched, Placeholder)},
+		"expendable work":          {func(f *fixture) { f.web.With(ct.Priority(-11)) }, want(sized)},
+		"opted out in settings":    {func(f *fixture) { f.settings = "overrides: [{name: web, enabled: false}]" }, want(untouched, OptedOut)},
+		"marked workload":          {func(f *fixture) { f.web.Deployment.Annotations[DisabledMarker] = "true" }, want(untouched, OptedOut)},
+		"marked pod":               {func(f *fixture) { f.web.Pods[0].Labels[DisabledMarker] = "true" }, want(untouched, OptedOut)},
+		"marked namespace": {func(f *fixture) {
+			f.Namespaces = []*corev1.Namespace{{ObjectMeta: ct.Meta("", "default")}}
+			f.Namespaces[0].Labels[DisabledMarker] = "true"
 		}, want(untouched, OptedOut)},
 		"pod-level resources": {
-			func(s *scene) { s.web.Pods[0].Spec.Resources = &corev1.ResourceRequirements{Limits: ct.Amounts("2")} }, want(untouched, PodLevelResources),
+			func(f *fixture) { f.web.Pods[0].Spec.Resources = &corev1.ResourceRequirements{Limits: ct.Amounts("2")} }, want(untouched, PodLevelResources),
 		},
-		"HPAs cannot be listed": {func(s *scene) { s.Unread = []string{"horizontalpodautoscalers"} }, want(sized, CannotCheck).setting(untouched)},
+		"HPAs cannot be listed": {func(f *fixture) { f.Unread = []string{"horizontalpodautoscalers"} }, want(sized, CannotCheck).setting(untouched)},
 	})
 }
 
 func TestTheQoSClassAndLimitsHold(t *testing.T) {
-	sized := func(requests, limits string) func(*scene) {
-		return func(s *scene) { s.web.With(ct.Sized(requests, limits)) }
+	sized := func(requests, limits string) func(*fixture) {
+		return func(f *fixture) { f.web.With(ct.Sized(requests, limits)) }
 	}
 	runCases(t, map[string]sizingCase{
 		"BestEffort":  {sized("", ""), want("0/0", BestEffort)},
 		"Guaranteed":  {sized("1/1Gi", "1/1Gi"), want("220m/330Mi", Guaranteed).setting("500m/1Gi").under("500m/1Gi")},
 		"limits only": {sized("", "1/1Gi"), want("220m/330Mi", Guaranteed).setting("500m/1Gi").under("500m/1Gi")},
 		"Guaranteed gets back what it lost": {
-			func(s *scene) { sized("450m/1Gi", "450m/1Gi")(s); s.resized("100m/1Gi", "100m/1Gi") }, want("220m/330Mi", Guaranteed).setting("450m/1Gi").under("450m/1Gi"),
+			func(f *fixture) { sized("450m/1Gi", "450m/1Gi")(f); f.resized("100m/1Gi", "100m/1Gi") }, want("220m/330Mi", Guaranteed).setting("450m/1Gi").under("450m/1Gi"),
 		},
 		"Guaranteed and too small": {sized("100m/100Mi", "100m/100Mi"), want("100m/100Mi", AtLimit).under("100m/100Mi")},
 		"limits stay":              {sized("1/1Gi", "2/1Gi"), want("220m/330Mi").under("2/1Gi")},
 		"up to the limit":          {sized("1/100Mi", "/200Mi"), want("220m/200Mi", AtLimit).under("0/200Mi")},
 		"Burstable stays so":       {sized("50m/100Mi", "100m/200Mi"), want("99m/200Mi", AtLimit, Burstable).under("100m/200Mi")},
-		"Burstable by an init container": {func(s *scene) {
-			sized("1/1Gi", "1/1Gi")(s)
-			s.web.With(func(spec *corev1.PodSpec) { spec.InitContainers = []corev1.Container{{Name: "setup"}} })
+		"Burstable by an init container": {func(f *fixture) {
+			sized("1/1Gi", "1/1Gi")(f)
+			f.web.With(func(spec *corev1.PodSpec) { spec.InitContainers = []corev1.Container{{Name: "setup"}} })
 		}, want("220m/330Mi").under("1/1Gi")},
 	})
 }
 
 func TestLimitRangesQuotasAndNodesHold(t *testing.T) {
-	within := func(requests, limits string, item corev1.LimitRangeItem) func(*scene) {
-		return func(s *scene) { s.web.With(ct.Sized(requests, limits)); s.limitRange(item) }
+	within := func(requests, limits string, item corev1.LimitRangeItem) func(*fixture) {
+		return func(f *fixture) { f.web.With(ct.Sized(requests, limits)); f.limitRange(item) }
 	}
-	quota := func(name corev1.ResourceName, hard string) func(*scene) {
-		return func(s *scene) {
-			s.web.With(ct.Sized("1/100Mi", ""))
+	quota := func(name corev1.ResourceName, hard string) func(*fixture) {
+		return func(f *fixture) {
+			f.web.With(ct.Sized("1/100Mi", ""))
 			q := &corev1.ResourceQuota{ObjectMeta: ct.Meta("default", "team")}
 			q.Spec.Hard, q.Status.Used = corev1.ResourceList{name: resource.MustParse(hard)}, corev1.ResourceList{name: resource.MustParse("200Mi")}
-			s.ResourceQuotas = append(s.ResourceQuotas, q)
+			f.ResourceQuotas = append(f.ResourceQuotas, q)
 		}
 	}
 	runCases(t, map[string]sizingCase{
 		"minimum":     {within("1/1Gi", "", corev1.LimitRangeItem{Type: "Container", Min: ct.Amounts("300m")}), want("300m/330Mi", LimitRange)},
 		"ratio":       {within("1/1Gi", "2", corev1.LimitRangeItem{Type: "Container", MaxLimitRequestRatio: ct.Amounts("4")}), want("500m/330Mi", LimitRange).under("2/0")},
 		"pod minimum": {within("1/1Gi", "", corev1.LimitRangeItem{Type: "Pod", Min: ct.Amounts("/500Mi")}), want("220m/1Gi", LimitRange)},
-		"maximum after an OOM kill": {func(s *scene) {
-			within("1/800Mi", "/800Mi", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/900Mi")})(s)
-			s.kill(time.Hour)
+		"maximum after an OOM kill": {func(f *fixture) {
+			within("1/800Mi", "/800Mi", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/900Mi")})(f)
+			f.kill(time.Hour)
 		}, want("220m/900Mi", LimitRange, OOMKilled).under("0/900Mi")},
 		"older than its maximum":              {within("1/1Gi", "/1Gi", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/900Mi")}), want("220m/1Gi", LimitRange).under("0/1Gi")},
 		"a maximum turns no raise into a cut": {within("1/300Mi", "", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/200Mi")}), want("220m/300Mi", LimitRange)},
@@ -117,26 +117,26 @@ func TestLimitRangesQuotasAndNodesHold(t *testing.T) {
 		"quota for only one":                  {quota("requests.memory", "659Mi"), want("220m/100Mi", ResourceQuota)},
 		"quota by its old name":               {quota("memory", "659Mi"), want("220m/100Mi", ResourceQuota)},
 		"quota for a replica to come": {
-			func(s *scene) { quota("memory", "900Mi")(s); s.web.ReplicaSet.Spec.Replicas = new(int32(3)) }, want("220m/100Mi", ResourceQuota),
+			func(f *fixture) { quota("memory", "900Mi")(f); f.web.ReplicaSet.Spec.Replicas = new(int32(3)) }, want("220m/100Mi", ResourceQuota),
 		},
-		"a full quota stops no cut": {func(s *scene) { quota("memory", "1Mi")(s); s.web.With(ct.Sized("1/1Gi", "")) }, want("220m/330Mi")},
-		"as large as a node":        {func(s *scene) { s.observed.CPU.P80 = 3500 }, want("3850m/330Mi")},
-		"larger than a node":        {func(s *scene) { s.observed.CPU.P80 = 3500; s.DaemonPod("200m", "n1") }, want("1/330Mi", NodeSize)},
+		"a full quota stops no cut": {func(f *fixture) { quota("memory", "1Mi")(f); f.web.With(ct.Sized("1/1Gi", "")) }, want("220m/330Mi")},
+		"as large as a node":        {func(f *fixture) { f.observed.CPU.P80 = 3500 }, want("3850m/330Mi")},
+		"larger than a node":        {func(f *fixture) { f.observed.CPU.P80 = 3500; f.DaemonPod("200m", "n1") }, want("1/330Mi", NodeSize)},
 	})
 }
 
 func TestALimitIsRaisedAloneWhereTheRequestCannotBe(t *testing.T) {
-	killed := func(requests, limits string, then func(*scene)) func(*scene) {
-		return func(s *scene) { s.web.With(ct.Sized(requests, limits)); s.kill(time.Hour); then(s) }
+	killed := func(requests, limits string, then func(*fixture)) func(*fixture) {
+		return func(f *fixture) { f.web.With(ct.Sized(requests, limits)); f.kill(time.Hour); then(f) }
 	}
-	smallNode := func(s *scene) { s.Nodes[0].Status.Allocatable = ct.Amounts("4/900Mi") }
-	fullQuota := func(names ...corev1.ResourceName) func(*scene) {
-		return func(s *scene) {
+	smallNode := func(f *fixture) { f.Nodes[0].Status.Allocatable = ct.Amounts("4/900Mi") }
+	fullQuota := func(names ...corev1.ResourceName) func(*fixture) {
+		return func(f *fixture) {
 			q := &corev1.ResourceQuota{ObjectMeta: ct.Meta("default", "team"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{}}}
 			for _, name := range names {
 				q.Spec.Hard[name] = resource.MustParse("1Mi")
 			}
-			s.ResourceQuotas = append(s.ResourceQuotas, q)
+			f.ResourceQuotas = append(f.ResourceQuotas, q)
 		}
 	}
 	runCases(t, map[string]sizingCase{
@@ -145,9 +145,9 @@ func TestALimitIsRaisedAloneWhereTheRequestCannotBe(t *testing.T) {
 		"quota on both": {
 			killed("1/400Mi", "/800Mi", fullQuota("requests.memory", "limits.memory")), want("220m/400Mi", ResourceQuota, OOMKilled).under("0/800Mi"),
 		},
-		"a ratio": {killed("1/400Mi", "/800Mi", func(s *scene) {
-			smallNode(s)
-			s.limitRange(corev1.LimitRangeItem{Type: "Container", MaxLimitRequestRatio: ct.Amounts("/2")})
+		"a ratio": {killed("1/400Mi", "/800Mi", func(f *fixture) {
+			smallNode(f)
+			f.limitRange(corev1.LimitRangeItem{Type: "Container", MaxLimitRequestRatio: ct.Amounts("/2")})
 		}), want("220m/400Mi", NodeSize, OOMKilled).under("0/800Mi")},
 		"Guaranteed": {
 			killed("200m/800Mi", "200m/800Mi", smallNode), want("200m/800Mi", AtLimit, NodeSize, OOMKilled).under("200m/800Mi"),
@@ -156,8 +156,8 @@ func TestALimitIsRaisedAloneWhereTheRequestCannotBe(t *testing.T) {
 }
 
 func TestFitSizesANewPodAndItsNativeSidecar(t *testing.T) {
-	s := newScene()
-	pod := s.web.Pods[0].DeepCopy()
+	f := newFixture()
+	pod := f.web.Pods[0].DeepCopy()
 	pod.Name, pod.Spec.NodeName, pod.Status = "", "", corev1.PodStatus{}
 	one := corev1.ResourceRequirements{Requests: ct.Amounts("1")}
 	pod.Spec.InitContainers = []corev1.Container{
@@ -168,7 +168,7 @@ func TestFitSizesANewPodAndItsNativeSidecar(t *testing.T) {
 		targets.Set(Key{webMain.Workload, name}, Target{CPU: Goal{Request: request}})
 	}
 
-	fitted := Fit(s.Cluster(), s.input(t).Settings, targets, pod)
+	fitted := Fit(f.Cluster(), f.input(t).Settings, targets, pod)
 
 	spec := fitted.Apply(pod).Spec
 	for want, container := range map[string]corev1.Container{"1": spec.InitContainers[0], "200m": spec.InitContainers[1], "950m": spec.Containers[0]} {
@@ -177,15 +177,15 @@ func TestFitSizesANewPodAndItsNativeSidecar(t *testing.T) {
 	proxy, main := fitted.Containers[0], fitted.Containers[1]
 	assert.True(t, proxy.Sidecar && proxy.Due)
 	assert.True(t, main.Changed && !main.Due && !main.Sidecar, "5% is not worth a resize")
-	assert.False(t, Fit(s.Cluster(), s.input(t).Settings, Targets{}, pod).Changed())
+	assert.False(t, Fit(f.Cluster(), f.input(t).Settings, Targets{}, pod).Changed())
 }
 
 func TestARaiseAfterAnOOMKillIsDueHoweverSmall(t *testing.T) {
-	s := newScene()
-	s.observed, s.settings = Observed{}, "maxOOMGrowth: 1.01"
-	s.kill(time.Minute)
-	in := s.input(t)
-	fitted := Fit(in.Cluster, in.Settings, Recommend(in).Targets, s.web.Pods[1])
+	f := newFixture()
+	f.observed, f.settings = Observed{}, "maxOOMGrowth: 1.01"
+	f.kill(time.Minute)
+	in := f.input(t)
+	fitted := Fit(in.Cluster, in.Settings, Recommend(in).Targets, f.web.Pods[1])
 	assert.Equal(t, "1010Mi", fitted.Containers[0].Resources.Requests.Memory().String())
 	assert.True(t, fitted.Due() && fitted.AfterOOM())
 }

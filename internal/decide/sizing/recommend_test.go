@@ -16,103 +16,103 @@ import (
 const day = 24 * time.Hour
 
 func TestPoliciesAndBounds(t *testing.T) {
-	idle := func(s *scene) { s.observed.CPU.P80, s.observed.Memory.Peak = 1, 5*mebibyte }
+	idle := func(f *fixture) { f.observed.CPU.P80, f.observed.Memory.Peak = 1, 5*mebibyte }
 	runCases(t, map[string]sizingCase{
-		"balanced":                {func(*scene) {}, want("220m/330Mi")},
-		"stability":               {func(s *scene) { s.settings = "policy: stability" }, want("360m/390Mi")},
-		"savings in a namespace":  {func(s *scene) { s.settings = "overrides: [{namespace: default, policy: savings}]" }, want("105m/315Mi")},
-		"rounding is upward":      {func(s *scene) { s.observed.CPU.P80, s.observed.Memory.Peak = 11, 100*mebibyte+1 }, want("13m/111Mi")},
-		"a raise":                 {func(s *scene) { s.web.With(ct.Sized("100m/100Mi", "")) }, want("220m/330Mi")},
-		"a missing request":       {func(s *scene) { s.web.With(ct.Sized("1", "")) }, want("220m/330Mi")},
+		"balanced":                {func(*fixture) {}, want("220m/330Mi")},
+		"stability":               {func(f *fixture) { f.settings = "policy: stability" }, want("360m/390Mi")},
+		"savings in a namespace":  {func(f *fixture) { f.settings = "overrides: [{namespace: default, policy: savings}]" }, want("105m/315Mi")},
+		"rounding is upward":      {func(f *fixture) { f.observed.CPU.P80, f.observed.Memory.Peak = 11, 100*mebibyte+1 }, want("13m/111Mi")},
+		"a raise":                 {func(f *fixture) { f.web.With(ct.Sized("100m/100Mi", "")) }, want("220m/330Mi")},
+		"a missing request":       {func(f *fixture) { f.web.With(ct.Sized("1", "")) }, want("220m/330Mi")},
 		"floors":                  {idle, want("10m/64Mi", AtFloor)},
-		"floors raise nothing":    {func(s *scene) { idle(s); s.web.With(ct.Sized("5m/16Mi", "")) }, want("5m/16Mi", AtFloor)},
-		"minimum and maximum":     {func(s *scene) { s.settings = "overrides: [{min: {cpu: 500m}, max: {memory: 200Mi}}]" }, want("500m/200Mi", AtMinimum, AtMaximum)},
-		"contradicting overrides": {func(s *scene) { s.settings = "overrides: [{min: {cpu: 200m}}, {max: {cpu: 100m}}]" }, want("200m/330Mi", AtMaximum)},
+		"floors raise nothing":    {func(f *fixture) { idle(f); f.web.With(ct.Sized("5m/16Mi", "")) }, want("5m/16Mi", AtFloor)},
+		"minimum and maximum":     {func(f *fixture) { f.settings = "overrides: [{min: {cpu: 500m}, max: {memory: 200Mi}}]" }, want("500m/200Mi", AtMinimum, AtMaximum)},
+		"contradicting overrides": {func(f *fixture) { f.settings = "overrides: [{min: {cpu: 200m}}, {max: {cpu: 100m}}]" }, want("200m/330Mi", AtMaximum)},
 	})
 }
 
 func TestDoubtfulUsageLowersLittleOrNothing(t *testing.T) {
-	thin := func(s *scene) { s.observed.CPU.Covered, s.observed.Memory.Covered = 12*time.Hour, 12*time.Hour }
+	thin := func(f *fixture) { f.observed.CPU.Covered, f.observed.Memory.Covered = 12*time.Hour, 12*time.Hour }
 	runCases(t, map[string]sizingCase{
-		"no history":             {func(s *scene) { s.observed, s.settings = Observed{}, "overrides: [{max: {cpu: 1m}}]" }, want("1/1000Mi", NoHistory)},
-		"no history of memory":   {func(s *scene) { s.observed.Memory = MemoryUse{} }, want("220m/1000Mi", NoHistory)},
+		"no history":             {func(f *fixture) { f.observed, f.settings = Observed{}, "overrides: [{max: {cpu: 1m}}]" }, want("1/1000Mi", NoHistory)},
+		"no history of memory":   {func(f *fixture) { f.observed.Memory = MemoryUse{} }, want("220m/1000Mi", NoHistory)},
 		"thin":                   {thin, want("750m/930Mi", ThinHistory)},
-		"thin does not compound": {func(s *scene) { thin(s); s.resized("750m/930Mi", "") }, want("750m/930Mi", ThinHistory)},
-		"thin undoes no cut":     {func(s *scene) { thin(s); s.resized("300m/400Mi", "") }, want("300m/400Mi", ThinHistory)},
-		"thin still raises":      {func(s *scene) { thin(s); s.web.With(ct.Sized("100m/100Mi", "")) }, want("220m/330Mi")},
-		"thin but called full":   {func(s *scene) { thin(s); s.settings = "fullHistory: 12h" }, want("220m/330Mi")},
-		"thin and in no template": {func(s *scene) {
-			thin(s)
-			s.resized("750m/930Mi", "")
-			s.web.ReplicaSet.Spec.Template.Spec.Containers = nil
+		"thin does not compound": {func(f *fixture) { thin(f); f.resized("750m/930Mi", "") }, want("750m/930Mi", ThinHistory)},
+		"thin undoes no cut":     {func(f *fixture) { thin(f); f.resized("300m/400Mi", "") }, want("300m/400Mi", ThinHistory)},
+		"thin still raises":      {func(f *fixture) { thin(f); f.web.With(ct.Sized("100m/100Mi", "")) }, want("220m/330Mi")},
+		"thin but called full":   {func(f *fixture) { thin(f); f.settings = "fullHistory: 12h" }, want("220m/330Mi")},
+		"thin and in no template": {func(f *fixture) {
+			thin(f)
+			f.resized("750m/930Mi", "")
+			f.web.ReplicaSet.Spec.Template.Spec.Containers = nil
 		}, want("750m/930Mi", ThinHistory)},
-		"thin undoes no raise": {func(s *scene) { thin(s); s.resized("2/2Gi", "") }, want("2/2Gi", ThinHistory)},
-		"full undoes a raise":  {func(s *scene) { s.resized("2/2Gi", "") }, want("220m/330Mi")},
-		"stale":                {func(s *scene) { s.observed.CPU.Latest = ct.Now.Add(-4 * time.Hour) }, want("1/330Mi", StaleMetrics)},
-		"partial":              {func(s *scene) { s.observed.Memory.Partial = true }, want("220m/1000Mi", PartialMetrics)},
-		"failing":              {func(s *scene) { s.problem = "refused" }, want("1/1000Mi", FailingMetrics)},
-		"failing still raises": {func(s *scene) { s.problem = "refused"; s.resized("100m/500Mi", "") }, want("220m/500Mi", FailingMetrics)},
+		"thin undoes no raise": {func(f *fixture) { thin(f); f.resized("2/2Gi", "") }, want("2/2Gi", ThinHistory)},
+		"full undoes a raise":  {func(f *fixture) { f.resized("2/2Gi", "") }, want("220m/330Mi")},
+		"stale":                {func(f *fixture) { f.observed.CPU.Latest = ct.Now.Add(-4 * time.Hour) }, want("1/330Mi", StaleMetrics)},
+		"partial":              {func(f *fixture) { f.observed.Memory.Partial = true }, want("220m/1000Mi", PartialMetrics)},
+		"failing":              {func(f *fixture) { f.problem = "refused" }, want("1/1000Mi", FailingMetrics)},
+		"failing still raises": {func(f *fixture) { f.problem = "refused"; f.resized("100m/500Mi", "") }, want("220m/500Mi", FailingMetrics)},
 	})
 }
 
 func TestOOMKills(t *testing.T) {
-	killed := func(requests, limits string, then func(*scene)) func(*scene) {
-		return func(s *scene) { s.web.With(ct.Sized(requests, limits)); s.kill(time.Hour); then(s) }
+	killed := func(requests, limits string, then func(*fixture)) func(*fixture) {
+		return func(f *fixture) { f.web.With(ct.Sized(requests, limits)); f.kill(time.Hour); then(f) }
 	}
-	counted := func(s *scene) {
-		s.observed.Kill = Kill{At: ct.Now.Add(-time.Hour), Level: 800 * mebibyte}
-		s.resized("1/1000Mi", "/1000Mi")
+	counted := func(f *fixture) {
+		f.observed.Kill = Kill{At: ct.Now.Add(-time.Hour), Level: 800 * mebibyte}
+		f.resized("1/1000Mi", "/1000Mi")
 	}
-	nothing := func(*scene) {}
+	nothing := func(*fixture) {}
 	runCases(t, map[string]sizingCase{
 		"the limit rises with the request": {killed("1/500Mi", "/800Mi", nothing), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
 		"with no limit":                    {killed("1/800Mi", "", nothing), want("220m/1000Mi", OOMKilled)},
 		"by 100Mi at least":                {killed("1/300Mi", "/300Mi", nothing), want("220m/400Mi", OOMKilled).under("0/400Mi")},
-		"with no history":                  {killed("1/800Mi", "1/800Mi", func(s *scene) { s.observed = Observed{} }), want("1/1000Mi", NoHistory, OOMKilled).under("1/1000Mi")},
+		"with no history":                  {killed("1/800Mi", "1/800Mi", func(f *fixture) { f.observed = Observed{} }), want("1/1000Mi", NoHistory, OOMKilled).under("1/1000Mi")},
 		"counted once":                     {killed("1/800Mi", "/800Mi", counted), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
-		"another replica of the same cause": {killed("1/800Mi", "/800Mi", func(s *scene) {
-			counted(s)
-			ct.OOMKilled(s.web.Pods[0], ct.Now.Add(-day), ct.Now.Add(-59*time.Minute))
+		"another replica of the same cause": {killed("1/800Mi", "/800Mi", func(f *fixture) {
+			counted(f)
+			ct.OOMKilled(f.web.Pods[0], ct.Now.Add(-day), ct.Now.Add(-59*time.Minute))
 		}), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
-		"again before the kubelet has raised it": {killed("1/800Mi", "/800Mi", func(s *scene) {
-			counted(s)
-			s.kill(time.Minute)
-			s.web.Pods[1].Status.ContainerStatuses[0].Resources = &s.web.ReplicaSet.Spec.Template.Spec.Containers[0].Resources
+		"again before the kubelet has raised it": {killed("1/800Mi", "/800Mi", func(f *fixture) {
+			counted(f)
+			f.kill(time.Minute)
+			f.web.Pods[1].Status.ContainerStatuses[0].Resources = &f.web.ReplicaSet.Spec.Template.Spec.Containers[0].Resources
 		}), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
-		"again after the raise": {killed("1/800Mi", "/800Mi", func(s *scene) { counted(s); s.kill(time.Minute) }), want("220m/1250Mi", OOMKilled).under("0/1250Mi")},
+		"again after the raise": {killed("1/800Mi", "/800Mi", func(f *fixture) { counted(f); f.kill(time.Minute) }), want("220m/1250Mi", OOMKilled).under("0/1250Mi")},
 		"up to twice the template": {
-			killed("1/800Mi", "/800Mi", func(s *scene) { s.resized("1/1500Mi", "/1500Mi") }), want("220m/1600Mi", OOMCap, OOMKilled).under("0/1600Mi"),
+			killed("1/800Mi", "/800Mi", func(f *fixture) { f.resized("1/1500Mi", "/1500Mi") }), want("220m/1600Mi", OOMCap, OOMKilled).under("0/1600Mi"),
 		},
 		"up to the maximum": {
-			killed("1/800Mi", "/800Mi", func(s *scene) { s.settings = "overrides: [{max: {memory: 900Mi}}]" }), want("220m/900Mi", OOMKilled, OOMCap).under("0/900Mi"),
+			killed("1/800Mi", "/800Mi", func(f *fixture) { f.settings = "overrides: [{max: {memory: 900Mi}}]" }), want("220m/900Mi", OOMKilled, OOMCap).under("0/900Mi"),
 		},
-		"long ago": {killed("1/800Mi", "/800Mi", func(s *scene) { s.kill(9 * day) }), want("220m/330Mi").under("0/800Mi")},
-		"long ago and still needed": {func(s *scene) {
-			s.web.With(ct.Sized("1/800Mi", "/800Mi"))
-			s.observed.Kill, s.observed.Memory.Peak = Kill{At: ct.Now.Add(-30 * day), Level: 800 * mebibyte}, 850*mebibyte
+		"long ago": {killed("1/800Mi", "/800Mi", func(f *fixture) { f.kill(9 * day) }), want("220m/330Mi").under("0/800Mi")},
+		"long ago and still needed": {func(f *fixture) {
+			f.web.With(ct.Sized("1/800Mi", "/800Mi"))
+			f.observed.Kill, f.observed.Memory.Peak = Kill{At: ct.Now.Add(-30 * day), Level: 800 * mebibyte}, 850*mebibyte
 		}, want("220m/935Mi", OOMKilled).under("0/1000Mi")},
 	})
 }
 
 func TestCapsGoByEachPodsOwnSize(t *testing.T) {
 	for name, tc := range map[string]struct {
-		edit                   func(*scene)
+		edit                   func(*fixture)
 		requests, limits, want string
 	}{
 		"a thin history's cut": {
-			func(s *scene) { s.observed.CPU.Covered, s.observed.Memory.Covered = 12*time.Hour, 12*time.Hour }, "4/8000Mi", "", "3/7440Mi",
+			func(f *fixture) { f.observed.CPU.Covered, f.observed.Memory.Covered = 12*time.Hour, 12*time.Hour }, "4/8000Mi", "", "3/7440Mi",
 		},
-		"a Guaranteed pod's bursts": {func(s *scene) { s.observed.CPU.P99 = 2400 }, "4/1Gi", "4/1Gi", "3/1Gi"},
+		"a Guaranteed pod's bursts": {func(f *fixture) { f.observed.CPU.P99 = 2400 }, "4/1Gi", "4/1Gi", "3/1Gi"},
 		"the raise after a kill": {
-			func(s *scene) { s.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/4000Mi", "/4000Mi", "220m/5000Mi",
+			func(f *fixture) { f.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/4000Mi", "/4000Mi", "220m/5000Mi",
 		},
 		"the raise after a larger pod's kill": {
-			func(s *scene) { s.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/400Mi", "/400Mi", "220m/800Mi",
+			func(f *fixture) { f.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/400Mi", "/400Mi", "220m/800Mi",
 		},
 	} {
-		s := newScene()
-		tc.edit(s)
-		in, pod := s.input(t), s.web.Pods[0].DeepCopy()
+		f := newFixture()
+		tc.edit(f)
+		in, pod := f.input(t), f.web.Pods[0].DeepCopy()
 		ct.Sized(tc.requests, tc.limits)(&pod.Spec)
 		sized := Fit(in.Cluster, in.Settings, Recommend(in).Targets, pod).Apply(pod)
 		assert.Equal(t, tc.want, spell(requestsOf(&sized.Spec.Containers[0])), name)
@@ -120,17 +120,17 @@ func TestCapsGoByEachPodsOwnSize(t *testing.T) {
 }
 
 func TestPodsAreGroupedByTheirTopOwner(t *testing.T) {
-	s := newScene()
-	s.ReplicaSets = nil
-	s.App("idle", "1").Deployment.Spec.Template.Spec = s.web.Pods[0].Spec
+	f := newFixture()
+	f.ReplicaSets = nil
+	f.App("idle", "1").Deployment.Spec.Template.Spec = f.web.Pods[0].Spec
 	job := &batchv1.Job{ObjectMeta: ct.Meta("default", "report-1")}
 	job.OwnerReferences = ct.OwnedBy("batch/v1", "CronJob", "report")
-	s.Jobs = append(s.Jobs, job)
-	s.Pod("report-1-abcde", "1", "n1").OwnerReferences = ct.OwnedBy("batch/v1", "Job", "report-1")
-	s.Pod("debug", "1", "n1")
-	s.Pod("done", "1", "n1").Status.Phase = "Succeeded"
+	f.Jobs = append(f.Jobs, job)
+	f.Pod("report-1-abcde", "1", "n1").OwnerReferences = ct.OwnedBy("batch/v1", "Job", "report-1")
+	f.Pod("debug", "1", "n1")
+	f.Pod("done", "1", "n1").Status.Phase = "Succeeded"
 
-	report := Recommend(s.input(t))
+	report := Recommend(f.input(t))
 
 	pods := map[string]int{}
 	for _, workload := range report.Workloads {
@@ -142,7 +142,7 @@ func TestPodsAreGroupedByTheirTopOwner(t *testing.T) {
 }
 
 func TestTargetsReadBackUnlessTheyAreNewer(t *testing.T) {
-	targets := Recommend(newScene().input(t)).Targets
+	targets := Recommend(newFixture().input(t)).Targets
 	data, err := targets.Encode()
 	require.NoError(t, err)
 	decoded, err := DecodeTargets(data)

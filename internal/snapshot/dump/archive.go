@@ -22,7 +22,7 @@ func isArchive(input *bufio.Reader) (bool, error) {
 // readArchive reads a tar archive in one pass, as the folder that it stands for.
 func (r *reader) readArchive(name string, input io.Reader) error {
 	t := r.newTree(name)
-	if err := t.readEntries(&archiveMeter{source: input, budget: r.budget}); err != nil {
+	if err := t.readEntries(&archiveMeter{source: input, meter: r.meter}); err != nil {
 		return inFile(name, explainEOF(err))
 	}
 	return t.finish("archive")
@@ -37,10 +37,10 @@ func (t *tree) readEntries(input *archiveMeter) error {
 		if err != nil {
 			return err
 		}
-		if err := t.budget.spendObject(); err != nil {
+		if err := t.meter.spendObject(); err != nil {
 			return err
 		}
-		if err := t.budget.roomFor(header.Size); err != nil {
+		if err := t.meter.roomFor(header.Size); err != nil {
 			return err
 		}
 		if header.Typeflag != tar.TypeDir && isDumpFile(header.Name) {
@@ -69,7 +69,7 @@ func (t *tree) readEntry(header *tar.Header, content io.Reader) {
 // archiveMeter holds an archive to the size limit, the files that are skipped included.
 type archiveMeter struct {
 	source io.Reader
-	budget *budget
+	meter  *meter
 	// zeros counts the zero bytes that came last.
 	zeros int
 }
@@ -81,7 +81,7 @@ func (m *archiveMeter) Read(p []byte) (int, error) {
 	} else {
 		m.zeros += n
 	}
-	if err := m.budget.spendArchiveBytes(n); err != nil {
+	if err := m.meter.spendArchiveBytes(n); err != nil {
 		return 0, err
 	}
 	return n, err

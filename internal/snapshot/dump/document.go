@@ -116,7 +116,7 @@ func (d *document) addMember(name string, value jsontext.Value) error {
 	}
 	d.members[name] = value.Clone()
 	d.size += len(name) + len(value)
-	if err := d.budget.checkObjectSize(d.size); err != nil {
+	if err := d.meter.checkObjectSize(d.size); err != nil {
 		return err
 	}
 	return d.note(name, value)
@@ -125,7 +125,7 @@ func (d *document) addMember(name string, value jsontext.Value) error {
 func (d *document) addItem(raw jsontext.Value, line int) error {
 	at := d.nextItem(line)
 	d.items++
-	if err := d.budget.spendObject(); err != nil {
+	if err := d.meter.spendObject(); err != nil {
 		return at.wrap(err)
 	}
 	if t, err := typeOf(d.peeker, raw); err == nil && t.within(d.objectType).isComplete() {
@@ -136,7 +136,7 @@ func (d *document) addItem(raw jsontext.Value, line int) error {
 }
 
 func (d *document) finish() error {
-	if err := d.budget.spendObject(); err != nil {
+	if err := d.meter.spendObject(); err != nil {
 		return d.at.wrap(err)
 	}
 	if err := d.applyImplied(); err != nil {
@@ -224,7 +224,7 @@ func (d *document) addTyped(raw jsontext.Value, t objectType, depth int) error {
 		return errOnePage
 	}
 	for _, inner := range list.Items {
-		if err := d.budget.spendObject(); err != nil {
+		if err := d.meter.spendObject(); err != nil {
 			return err
 		}
 		if err := d.addListed(inner, t, depth+1); err != nil {

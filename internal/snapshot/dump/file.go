@@ -22,8 +22,8 @@ var (
 
 // file is one stream of documents within a dump.
 type file struct {
-	name   string
-	budget *budget
+	name  string
+	meter *meter
 	// implied is the type that the file's path gives its objects, if any.
 	implied objectType
 
@@ -33,12 +33,12 @@ type file struct {
 	lists map[string]int
 }
 
-func newFile(name string, b *budget) *file {
-	return &file{name: name, budget: b, objects: collection{}, lists: map[string]int{}}
+func newFile(name string, m *meter) *file {
+	return &file{name: name, meter: m, objects: collection{}, lists: map[string]int{}}
 }
 
-// open hands a file to read, unless it is too large for the budget.
-func (b *budget) open(path string, read func(io.Reader) error) (err error) {
+// open hands a file to read, unless it is too large for the limit.
+func (m *meter) open(path string, read func(io.Reader) error) (err error) {
 	opened, err := os.Open(path)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (b *budget) open(path string, read func(io.Reader) error) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := b.roomFor(info.Size()); err != nil {
+	if err := m.roomFor(info.Size()); err != nil {
 		return inFile(path, err)
 	}
 	return read(opened)
@@ -73,7 +73,7 @@ func (f *file) parse(input io.Reader) error {
 	if startsAsJSON(start) {
 		parse = f.readJSON
 	}
-	source := &lines{source: decoded, budget: f.budget}
+	source := &lines{source: decoded, meter: f.meter}
 	switch err := parse(source); {
 	case err != nil && source.paste.fences > 0 && (errors.Is(err, errNotAnObject) || errors.Is(err, errSyntax)):
 		return fmt.Errorf("%w; if there is text around the Markdown fences, remove it", err)

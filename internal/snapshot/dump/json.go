@@ -106,7 +106,7 @@ func (s *jsonStream) readItems(doc *document) error {
 
 // Read feeds the decoder and notes where lines start.
 func (s *jsonStream) Read(p []byte) (int, error) {
-	if err := s.lines.budget.checkObjectSize(int(s.sent - s.InputOffset())); err != nil {
+	if err := s.lines.meter.checkObjectSize(int(s.sent - s.InputOffset())); err != nil {
 		return 0, err
 	}
 	n := 0

@@ -27,8 +27,8 @@ const (
 	maxAliasGrowth = 50
 )
 
-// budget is what a dump has used of its limits.
-type budget struct {
+// meter counts what a dump has used of its limits.
+type meter struct {
 	limits
 	bytesRead   int64
 	objectsRead int
@@ -36,40 +36,40 @@ type budget struct {
 	archiveBytes int64
 }
 
-func (b *budget) roomFor(size int64) error {
-	if size > b.bytes-b.bytesRead {
-		return b.tooLarge()
+func (m *meter) roomFor(size int64) error {
+	if size > m.bytes-m.bytesRead {
+		return m.tooLarge()
 	}
 	return nil
 }
 
-func (b *budget) tooLarge() error {
-	return fmt.Errorf("the dump is larger than the limit of %d GiB", b.bytes>>30)
+func (m *meter) tooLarge() error {
+	return fmt.Errorf("the dump is larger than the limit of %d GiB", m.bytes>>30)
 }
 
-func (b *budget) spendArchiveBytes(size int) error {
-	if b.archiveBytes += int64(size); b.archiveBytes > b.bytes {
-		return b.tooLarge()
+func (m *meter) spendArchiveBytes(size int) error {
+	if m.archiveBytes += int64(size); m.archiveBytes > m.bytes {
+		return m.tooLarge()
 	}
 	return nil
 }
 
-func (b *budget) spendBytes(size int) error {
-	err := b.roomFor(int64(size))
-	b.bytesRead += int64(size)
+func (m *meter) spendBytes(size int) error {
+	err := m.roomFor(int64(size))
+	m.bytesRead += int64(size)
 	return err
 }
 
-func (b *budget) spendObject() error {
-	if b.objectsRead++; b.objectsRead > b.objects {
-		return fmt.Errorf("the dump holds more than the limit of %d objects", b.objects)
+func (m *meter) spendObject() error {
+	if m.objectsRead++; m.objectsRead > m.objects {
+		return fmt.Errorf("the dump holds more than the limit of %d objects", m.objects)
 	}
 	return nil
 }
 
-func (b *budget) checkObjectSize(size int) error {
-	if size > b.objectBytes {
-		return fmt.Errorf("an object is larger than the limit of %d MiB", b.objectBytes>>20)
+func (m *meter) checkObjectSize(size int) error {
+	if size > m.objectBytes {
+		return fmt.Errorf("an object is larger than the limit of %d MiB", m.objectBytes>>20)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ var (
 // lines reads a file line by line, with all that is not part of a document blanked out.
 type lines struct {
 	source *bufio.Reader
-	budget *budget
+	meter  *meter
 	// number is that of the line last returned.
 	number int
 	// midLine says that the line last returned has more to come.
@@ -46,7 +46,7 @@ func (l *lines) next() (line []byte, startsLine bool, err error) {
 	case len(line) == 0, err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
 		return nil, false, explainEOF(err)
 	}
-	if err := l.budget.spendBytes(len(line)); err != nil {
+	if err := l.meter.spendBytes(len(line)); err != nil {
 		return nil, false, err
 	}
 	startsLine, l.midLine = !l.midLine, err != nil

@@ -41,13 +41,13 @@ func (e printableError) Unwrap() error { return e.cause }
 
 // reader gathers one dump, which may span many files.
 type reader struct {
-	budget         *budget
+	meter          *meter
 	objects        collection
 	coverage       coverage
 	partialAllowed bool
 }
 
-func newReader(l limits) *reader { return &reader{budget: &budget{limits: l}, objects: collection{}} }
+func newReader(l limits) *reader { return &reader{meter: &meter{limits: l}, objects: collection{}} }
 
 func (r *reader) read(paths []string, stdin io.Reader) (cluster.Objects, error) {
 	var names []string
@@ -97,7 +97,7 @@ func (r *reader) readPath(path string) error {
 	if info.IsDir() {
 		return r.readFolder(path)
 	}
-	return r.budget.open(path, func(input io.Reader) error { return r.readStream(path, input) })
+	return r.meter.open(path, func(input io.Reader) error { return r.readStream(path, input) })
 }
 
 func (r *reader) readStream(name string, input io.Reader) error {
@@ -112,7 +112,7 @@ func (r *reader) readStream(name string, input io.Reader) error {
 	if archive {
 		return r.readArchive(name, unpacked)
 	}
-	f := newFile(name, r.budget)
+	f := newFile(name, r.meter)
 	if err := f.read(unpacked); err != nil {
 		return err
 	}

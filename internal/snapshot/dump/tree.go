@@ -62,7 +62,7 @@ func (r *reader) readFolder(folder string) error {
 	}
 	for _, name := range names {
 		if l, wanted := t.newLeaf(inTree(name), filepath.Join(folder, name)); wanted {
-			l.err = r.budget.open(l.name, l.load)
+			l.err = r.meter.open(l.name, l.load)
 			t.leaves = append(t.leaves, *l)
 		}
 	}
@@ -106,7 +106,7 @@ func (t *tree) newLeaf(at, name string) (l *leaf, wanted bool) {
 	if _, inBundle := t.bundleOf(at); inBundle && role.kind == nil {
 		return nil, false
 	}
-	l = &leaf{file: newFile(name, t.budget), path: at}
+	l = &leaf{file: newFile(name, t.meter), path: at}
 	if role.kind != nil {
 		l.implied = objectType{role.kind.GroupVersion().String(), role.kind.Kind}
 	}

@@ -71,7 +71,7 @@ func (s *yamlStream) add(line []byte, startsLine bool, number int) error {
 		}
 	}
 	s.batch.text = append(s.batch.text, line...)
-	err := s.budget.checkObjectSize(len(s.batch.text))
+	err := s.meter.checkObjectSize(len(s.batch.text))
 	if err != nil && s.anchored {
 		return fmt.Errorf("%w: a list that uses YAML anchors counts as one object, so save it as JSON", err)
 	}
@@ -81,7 +81,7 @@ func (s *yamlStream) add(line []byte, startsLine bool, number int) error {
 // cutBefore ends a batch that is large enough, if a new one can start with line.
 func (s *yamlStream) cutBefore(line []byte, number int) error {
 	startsItem := s.layout.startsLaterItem(line)
-	if len(s.batch.text) < s.budget.yamlBatchBytes || !isDocumentStart(line) && (!startsItem || s.anchored) {
+	if len(s.batch.text) < s.meter.yamlBatchBytes || !isDocumentStart(line) && (!startsItem || s.anchored) {
 		return nil
 	}
 	parse := sync.OnceValue(s.batch.parse)
@@ -89,7 +89,7 @@ func (s *yamlStream) cutBefore(line []byte, number int) error {
 		return nil
 	}
 	s.enqueue(parse)
-	text := make([]byte, 0, s.budget.yamlBatchBytes+bufferSize/4)
+	text := make([]byte, 0, s.meter.yamlBatchBytes+bufferSize/4)
 	if startsItem {
 		s.batch = yamlBatch{text: append(text, itemsLine+"\n"...), linesBefore: number - 2, resumes: true}
 	} else {
@@ -107,7 +107,7 @@ func (s *yamlStream) enqueue(parse func() parsedBatch) {
 
 // readQueue reads the oldest batches, until so many are left and they are no larger than one object may be.
 func (s *yamlStream) readQueue(leave int) error {
-	for len(s.queue) > leave || s.queuedBytes > s.budget.objectBytes {
+	for len(s.queue) > leave || s.queuedBytes > s.meter.objectBytes {
 		oldest := s.queue[0]
 		s.queue, s.queuedBytes = slices.Delete(s.queue, 0, 1), s.queuedBytes-oldest.size
 		if err := s.readBatch(oldest.wait()); err != nil {

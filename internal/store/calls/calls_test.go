@@ -188,11 +188,11 @@ func TestAFloodIsBoundedAndPushesOutOnlyItsOwnKind(t *testing.T) {
 				pass(time.Minute)
 
 				recent := read(t, client)
-				assert.LessOrEqual(t, len(recent), book.MaxEntries)
+				assert.LessOrEqual(t, len(recent), callLog.MaxEntries)
 				assert.Subset(t, summaries(recent), []string{"change x1 target -1: n1", "altered x1 n1: reported minimum 1, real 2", "failed x1 not read yet"})
 				stored, err := client.CoreV1().ConfigMaps(namespace).Get(t.Context(), ConfigMapName, metav1.GetOptions{})
 				require.NoError(t, err)
-				assert.Less(t, stored.Size(), book.MaxBytes+2048)
+				assert.Less(t, stored.Size(), callLog.MaxBytes+2048)
 			})
 		})
 	}

@@ -44,7 +44,7 @@ type Recorder struct {
 // NewRecorder returns a recorder for the calls in a namespace. It publishes while [Recorder.Run] runs.
 func NewRecorder(client kubernetes.Interface, namespace string, log logr.Logger) *Recorder {
 	return &Recorder{
-		writer:  book.NewWriter(client, namespace, log),
+		writer:  callLog.NewWriter(client, namespace, log),
 		changes: map[group][]Call{},
 		alike:   map[group]map[likeness]*Call{},
 	}

@@ -133,19 +133,19 @@ func TestAFloodIsBoundedAndSparesRareEntries(t *testing.T) {
 	for name, message := range map[string]string{"by count": "moved", "by bytes": strings.Repeat("<", 5000)} {
 		t.Run(name, func(t *testing.T) {
 			entries := []Entry{{Kind: MinimumLowered, Message: "rare"}}
-			for i := range book.MaxEntries + 100 {
+			for i := range eventLog.MaxEntries + 100 {
 				entries = append(entries, Entry{Kind: Evicted, Pod: strconv.Itoa(i), Message: message})
 			}
 			client := newClient()
 			require.NoError(t, Append(t.Context(), client, namespace, entries...))
 
 			kept := list(t, client)
-			assert.LessOrEqual(t, len(kept), book.MaxEntries)
+			assert.LessOrEqual(t, len(kept), eventLog.MaxEntries)
 			assert.Equal(t, entries[len(entries)-1].Pod, kept[0].Pod)
 			assert.Equal(t, "rare", kept[len(kept)-1].Message)
 			stored, err := client.CoreV1().ConfigMaps(namespace).Get(t.Context(), ConfigMapName, metav1.GetOptions{})
 			require.NoError(t, err)
-			assert.Less(t, stored.Size(), book.MaxBytes+2048)
+			assert.Less(t, stored.Size(), eventLog.MaxBytes+2048)
 		})
 	}
 }

@@ -29,7 +29,7 @@ func NewRecorder(client kubernetes.Interface, namespace string, log logr.Logger)
 	broadcaster := events.NewBroadcaster(events.WithContext(logr.NewContext(context.Background(), log)))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.CoreV1().Events(corev1.NamespaceAll)})
 	return &Recorder{
-		writer:      book.NewWriter(client, namespace, log),
+		writer:      eventLog.NewWriter(client, namespace, log),
 		broadcaster: broadcaster,
 		events:      broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "ebb"}).WithLogger(log),
 		log:         log,

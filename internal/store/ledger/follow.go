@@ -17,13 +17,13 @@ import (
 // Follow calls show for each entry of the log, oldest first, and then for each
 // new or folded one. Once it has started, Follow rides out outages. It returns
 // nil when ctx ends.
-func (b Book[E]) Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(E) error) error {
-	source := b.listWatch(client, namespace)
+func (l Log[E]) Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(E) error) error {
+	source := l.listWatch(client, namespace)
 	// An informer would retry for ever, where a wrong address or a missing right should be told at once.
 	if _, err := source.ListWithContext(ctx, metav1.ListOptions{}); err != nil {
-		return fmt.Errorf("read %s: %w", b.Title, err)
+		return fmt.Errorf("read %s: %w", l.Title, err)
 	}
-	f := &follower[E]{book: b, show: show}
+	f := &follower[E]{target: l, show: show}
 	_, err := watchtools.UntilWithSync(ctx, cache.ToListWatcherWithWatchListSemantics(source, client), &corev1.ConfigMap{}, nil,
 		func(event watch.Event) (bool, error) { return false, f.observe(event) })
 	if ctx.Err() != nil {
@@ -32,9 +32,9 @@ func (b Book[E]) Follow(ctx context.Context, client kubernetes.Interface, namesp
 	return err
 }
 
-func (b Book[E]) listWatch(client kubernetes.Interface, namespace string) *cache.ListWatch {
+func (l Log[E]) listWatch(client kubernetes.Interface, namespace string) *cache.ListWatch {
 	configMaps := client.CoreV1().ConfigMaps(namespace)
-	onlyTheLog := fields.OneTermEqualSelector(metav1.ObjectNameField, b.ConfigMap).String()
+	onlyTheLog := fields.OneTermEqualSelector(metav1.ObjectNameField, l.ConfigMap).String()
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector = onlyTheLog
@@ -49,29 +49,29 @@ func (b Book[E]) listWatch(client kubernetes.Interface, namespace string) *cache
 
 // follower remembers how far it has read in which log.
 type follower[E any] struct {
-	book  Book[E]
-	show  func(E) error
-	logID string
-	shown uint64
+	target Log[E]
+	show   func(E) error
+	logID  string
+	shown  uint64
 }
 
 func (f *follower[E]) observe(event watch.Event) error {
 	configMap, ok := event.Object.(*corev1.ConfigMap)
-	if !ok || configMap.Name != f.book.ConfigMap {
+	if !ok || configMap.Name != f.target.ConfigMap {
 		return nil
 	}
-	l, err := f.book.decode(configMap)
+	c, err := f.target.decode(configMap)
 	if err != nil {
 		return err
 	}
-	if l.ID != f.logID {
-		f.logID, f.shown = l.ID, 0
+	if c.ID != f.logID {
+		f.logID, f.shown = c.ID, 0
 	}
-	for _, entry := range f.book.since(l, f.shown) {
+	for _, entry := range f.target.since(c, f.shown) {
 		if err := f.show(entry); err != nil {
 			return err
 		}
 	}
-	f.shown = max(f.shown, l.Last)
+	f.shown = max(f.shown, c.Last)
 	return nil
 }

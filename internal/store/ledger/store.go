@@ -27,55 +27,55 @@ const (
 var rivalry = wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.6, Jitter: 1}
 
 // Append adds entries and waits for the write. A process that must not wait uses a [Writer].
-func (b Book[E]) Append(ctx context.Context, client kubernetes.Interface, namespace string, entries ...E) error {
+func (l Log[E]) Append(ctx context.Context, client kubernetes.Interface, namespace string, entries ...E) error {
 	added := batch[E]{writer: rand.Text()}
 	var number uint64
 	for _, entry := range entries {
 		number++
 		added.records = append(added.records, Record[E]{Number: number, Entry: entry})
 	}
-	return b.write(ctx, client.CoreV1().ConfigMaps(namespace), added)
+	return l.write(ctx, client.CoreV1().ConfigMaps(namespace), added)
 }
 
 // List returns the entries, newest first. There are none until the ConfigMap exists.
-func (b Book[E]) List(ctx context.Context, client kubernetes.Interface, namespace string) ([]E, error) {
-	configMap, _, err := b.fetch(ctx, client.CoreV1().ConfigMaps(namespace))
+func (l Log[E]) List(ctx context.Context, client kubernetes.Interface, namespace string) ([]E, error) {
+	configMap, _, err := l.fetch(ctx, client.CoreV1().ConfigMaps(namespace))
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", b.Title, err)
+		return nil, fmt.Errorf("read %s: %w", l.Title, err)
 	}
-	l, err := b.decode(configMap)
+	c, err := l.decode(configMap)
 	if err != nil {
 		return nil, err
 	}
-	entries := b.since(l, 0)
+	entries := l.since(c, 0)
 	slices.Reverse(entries)
 	return entries, nil
 }
 
-func (b Book[E]) write(ctx context.Context, configMaps corev1client.ConfigMapInterface, added batch[E]) error {
+func (l Log[E]) write(ctx context.Context, configMaps corev1client.ConfigMapInterface, added batch[E]) error {
 	if len(added.records) == 0 {
 		return nil
 	}
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	if err := retry.OnError(rivalry, lostRace, func() error { return b.tryWrite(ctx, configMaps, added) }); err != nil {
-		return fmt.Errorf("write %s: %w", b.Title, err)
+	if err := retry.OnError(rivalry, lostRace, func() error { return l.tryWrite(ctx, configMaps, added) }); err != nil {
+		return fmt.Errorf("write %s: %w", l.Title, err)
 	}
 	return nil
 }
 
-func (b Book[E]) tryWrite(ctx context.Context, configMaps corev1client.ConfigMapInterface, added batch[E]) error {
-	configMap, exists, err := b.fetch(ctx, configMaps)
+func (l Log[E]) tryWrite(ctx context.Context, configMaps corev1client.ConfigMapInterface, added batch[E]) error {
+	configMap, exists, err := l.fetch(ctx, configMaps)
 	if err != nil {
 		return err
 	}
-	l, err := b.decode(configMap)
+	c, err := l.decode(configMap)
 	if err != nil {
 		return err
 	}
-	if err := b.merge(l, added); err != nil {
+	if err := l.merge(c, added); err != nil {
 		return err
 	}
-	if err := b.encode(l, configMap); err != nil {
+	if err := l.encode(c, configMap); err != nil {
 		return err
 	}
 	if exists {
@@ -87,39 +87,39 @@ func (b Book[E]) tryWrite(ctx context.Context, configMaps corev1client.ConfigMap
 }
 
 // fetch returns the log's ConfigMap, or an empty one to create.
-func (b Book[E]) fetch(ctx context.Context, configMaps corev1client.ConfigMapInterface) (_ *corev1.ConfigMap, exists bool, _ error) {
-	configMap, err := configMaps.Get(ctx, b.ConfigMap, metav1.GetOptions{})
+func (l Log[E]) fetch(ctx context.Context, configMaps corev1client.ConfigMapInterface) (_ *corev1.ConfigMap, exists bool, _ error) {
+	configMap, err := configMaps.Get(ctx, l.ConfigMap, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		labels := map[string]string{"app.kubernetes.io/managed-by": "ebb"}
-		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: b.ConfigMap, Labels: labels}}, false, nil
+		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: l.ConfigMap, Labels: labels}}, false, nil
 	}
 	return configMap, err == nil, err
 }
 
-func (b Book[E]) decode(configMap *corev1.ConfigMap) (*log[E], error) {
+func (l Log[E]) decode(configMap *corev1.ConfigMap) (*contents[E], error) {
 	if len(configMap.Data) == 0 {
-		return &log[E]{ID: rand.Text()}, nil
+		return &contents[E]{ID: rand.Text()}, nil
 	}
 	name := configMap.Namespace + "/" + configMap.Name
 	version, err := strconv.Atoi(configMap.Data[versionKey])
-	if err == nil && version > b.Version {
-		return nil, fmt.Errorf("%s was written by a newer Ebb: ConfigMap %s has format %d and this Ebb knows format %d; upgrade Ebb", b.Title, name, version, b.Version)
+	if err == nil && version > l.Version {
+		return nil, fmt.Errorf("%s was written by a newer Ebb: ConfigMap %s has format %d and this Ebb knows format %d; upgrade Ebb", l.Title, name, version, l.Version)
 	}
-	var l log[E]
+	var c contents[E]
 	if err == nil {
-		err = json.Unmarshal([]byte(configMap.Data[logKey]), &l)
+		err = json.Unmarshal([]byte(configMap.Data[logKey]), &c)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s in ConfigMap %s is damaged; delete it to start a new one: %w", b.Title, name, err)
+		return nil, fmt.Errorf("%s in ConfigMap %s is damaged; delete it to start a new one: %w", l.Title, name, err)
 	}
-	return &l, nil
+	return &c, nil
 }
 
-func (b Book[E]) encode(l *log[E], configMap *corev1.ConfigMap) error {
-	encoded, err := json.Marshal(l)
+func (l Log[E]) encode(c *contents[E], configMap *corev1.ConfigMap) error {
+	encoded, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	configMap.Data = map[string]string{versionKey: strconv.Itoa(b.Version), logKey: string(encoded)}
+	configMap.Data = map[string]string{versionKey: strconv.Itoa(l.Version), logKey: string(encoded)}
 	return nil
 }

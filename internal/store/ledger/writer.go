@@ -26,7 +26,7 @@ const MaxWaiting = 1000
 
 // Writer adds entries to a log in the background. It is safe for concurrent use.
 type Writer[E any] struct {
-	book       Book[E]
+	target     Log[E]
 	configMaps corev1client.ConfigMapInterface
 	log        logr.Logger
 	id         string
@@ -39,8 +39,8 @@ type Writer[E any] struct {
 }
 
 // NewWriter returns a writer for the log in a namespace. It writes while [Writer.Run] runs.
-func (b Book[E]) NewWriter(client kubernetes.Interface, namespace string, log logr.Logger) *Writer[E] {
-	return &Writer[E]{book: b, configMaps: client.CoreV1().ConfigMaps(namespace), log: log, id: rand.Text(), wake: make(chan struct{}, 1)}
+func (l Log[E]) NewWriter(client kubernetes.Interface, namespace string, log logr.Logger) *Writer[E] {
+	return &Writer[E]{target: l, configMaps: client.CoreV1().ConfigMaps(namespace), log: log, id: rand.Text(), wake: make(chan struct{}, 1)}
 }
 
 // Add queues entries. It never waits for the API server.
@@ -51,7 +51,7 @@ func (w *Writer[E]) Add(entries ...E) {
 		w.last++
 		w.waiting = append(w.waiting, Record[E]{Number: w.last, Entry: entry})
 		if len(w.waiting) > MaxWaiting {
-			i := w.book.leastMissed(w.waiting)
+			i := w.target.leastMissed(w.waiting)
 			w.waiting = slices.Delete(w.waiting, i, i+1)
 			w.dropped++
 		}
@@ -82,11 +82,11 @@ func (w *Writer[E]) Run(ctx context.Context) {
 			continue
 		}
 		pause = min(2*pause, maxRetryInterval)
-		w.log.Error(err, "Cannot write "+w.book.Title, "retryIn", pause)
+		w.log.Error(err, "Cannot write "+w.target.Title, "retryIn", pause)
 		w.signal()
 	}
 	if err := w.flush(context.WithoutCancel(ctx), lastWriteTimeout); err != nil {
-		w.log.Error(err, "The last entries of "+w.book.Title+" are lost")
+		w.log.Error(err, "The last entries of "+w.target.Title+" are lost")
 	}
 }
 
@@ -106,7 +106,7 @@ func (w *Writer[E]) flush(ctx context.Context, timeout time.Duration) error {
 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if err := w.book.write(ctx, w.configMaps, batch[E]{writer: w.id, records: queued}); err != nil {
+	if err := w.target.write(ctx, w.configMaps, batch[E]{writer: w.id, records: queued}); err != nil {
 		return err
 	}
 
@@ -114,7 +114,7 @@ func (w *Writer[E]) flush(ctx context.Context, timeout time.Duration) error {
 	defer w.mu.Unlock()
 	w.waiting = slices.DeleteFunc(w.waiting, func(r Record[E]) bool { return r.Number <= last })
 	if w.dropped > 0 {
-		w.log.Info("Some entries did not reach "+w.book.Title+", because too many were waiting", "entries", w.dropped)
+		w.log.Info("Some entries did not reach "+w.target.Title+", because too many were waiting", "entries", w.dropped)
 		w.dropped = 0
 	}
 	return nil

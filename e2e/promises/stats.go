@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Tally counts the work in a record, which says how much a verdict is worth.
-type Tally struct {
+// Stats counts the work in a record, which says how much a verdict is worth.
+type Stats struct {
 	DrainsBegun int
 	// DrainsCompleted left the node with no pod to move. DrainsThatEvicted are
 	// those of them that did not find it so.

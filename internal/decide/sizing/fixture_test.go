@@ -20,8 +20,8 @@ var (
 	webRef  = autoscalingv2.CrossVersionObjectReference{Kind: "Deployment", Name: "web"}
 )
 
-// scene is a Deployment of two pods that ask for 1 CPU and 1000Mi, and need 220m and 330Mi.
-type scene struct {
+// fixture is a Deployment of two pods that ask for 1 CPU and 1000Mi, and need 220m and 330Mi.
+type fixture struct {
 	ct.Builder
 	web      ct.App
 	observed Observed
@@ -29,8 +29,8 @@ type scene struct {
 	settings string
 }
 
-func newScene() *scene {
-	s := &scene{observed: Observed{
+func newFixture() *fixture {
+	s := &fixture{observed: Observed{
 		CPU:    CPUUse{Coverage: Coverage{Covered: CPUWindow, Latest: ct.Now}, P60: 100, P80: 200, P95: 300, P99: 400},
 		Memory: MemoryUse{Coverage: Coverage{Covered: MemoryWindow, Latest: ct.Now}, Peak: 300 * mebibyte},
 	}}
@@ -39,16 +39,16 @@ func newScene() *scene {
 	return s
 }
 
-func (s *scene) input(t *testing.T) Input {
+func (f *fixture) input(t *testing.T) Input {
 	t.Helper()
-	parsed, err := settings.Parse("settings", []byte("sizing: {"+s.settings+"}"))
+	parsed, err := settings.Parse("settings", []byte("sizing: {"+f.settings+"}"))
 	require.NoError(t, err)
-	return Input{Cluster: s.Cluster(), Settings: parsed, Now: ct.Now, Usage: Usage{Problem: s.problem, Containers: map[Key]Observed{webMain: s.observed}}}
+	return Input{Cluster: f.Cluster(), Settings: parsed, Now: ct.Now, Usage: Usage{Problem: f.problem, Containers: map[Key]Observed{webMain: f.observed}}}
 }
 
 // resized changes the running pods and not their template, as Ebb does.
-func (s *scene) resized(requests, limits string) {
-	for _, pod := range s.web.Pods {
+func (f *fixture) resized(requests, limits string) {
+	for _, pod := range f.web.Pods {
 		remember(pod)
 		ct.Sized(requests, limits)(&pod.Spec)
 	}
@@ -62,12 +62,12 @@ func remember(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-func (s *scene) kill(ago time.Duration) {
-	ct.OOMKilled(s.web.Pods[1], ct.Now.Add(-ago-time.Minute), ct.Now.Add(-ago))
+func (f *fixture) kill(ago time.Duration) {
+	ct.OOMKilled(f.web.Pods[1], ct.Now.Add(-ago-time.Minute), ct.Now.Add(-ago))
 }
 
-func (s *scene) limitRange(item corev1.LimitRangeItem) {
-	s.LimitRanges = append(s.LimitRanges, &corev1.LimitRange{ObjectMeta: ct.Meta("default", "range"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{item}}})
+func (f *fixture) limitRange(item corev1.LimitRangeItem) {
+	f.LimitRanges = append(f.LimitRanges, &corev1.LimitRange{ObjectMeta: ct.Meta("default", "range"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{item}}})
 }
 
 // outcome is what a case expects, with amounts in the form of [ct.Amounts].
@@ -80,7 +80,7 @@ type outcome struct {
 }
 
 type sizingCase struct {
-	edit func(*scene)
+	edit func(*fixture)
 	want outcome
 }
 
@@ -88,13 +88,13 @@ func runCases(t *testing.T, cases map[string]sizingCase) {
 	t.Helper()
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
-			s := newScene()
-			tc.edit(s)
-			in := s.input(t)
-			pod := s.web.Pods[0].DeepCopy()
+			f := newFixture()
+			tc.edit(f)
+			in := f.input(t)
+			pod := f.web.Pods[0].DeepCopy()
 
 			report := Recommend(in)
-			fitted := Fit(in.Cluster, in.Settings, report.Targets, s.web.Pods[0])
+			fitted := Fit(in.Cluster, in.Settings, report.Targets, f.web.Pods[0])
 
 			i := slices.IndexFunc(report.Workloads, func(w WorkloadSize) bool { return w.Workload == webMain.Workload })
 			size := report.Workloads[i].Containers[0]
@@ -110,7 +110,7 @@ func runCases(t *testing.T, cases map[string]sizingCase) {
 			}
 			got.codes = slices.Compact(got.codes)
 			assert.Equal(t, tc.want, got)
-			assert.Equal(t, pod, s.web.Pods[0], "the cluster's own pod must not change")
+			assert.Equal(t, pod, f.web.Pods[0], "the cluster's own pod must not change")
 			assert.Equal(t, classOf(&pod.Spec), classOf(&fitted.Apply(pod).Spec))
 			assert.False(t, Fit(in.Cluster, in.Settings, report.Targets, fitted.Apply(remember(pod))).Changed(), "a pod that has its size should keep it")
 		})

@@ -16,7 +16,7 @@ const ConfigMapName = "ebb-events"
 // foldWindow is the longest gap between two entries that count as a repeat.
 const foldWindow = time.Hour
 
-var book = ledger.Book[Entry]{
+var eventLog = ledger.Log[Entry]{
 	Title:      "the event log",
 	ConfigMap:  ConfigMapName,
 	Version:    1,
@@ -34,18 +34,18 @@ func Append(ctx context.Context, client kubernetes.Interface, namespace string, 
 	for i, entry := range entries {
 		completed[i] = entry.completed(now)
 	}
-	return book.Append(ctx, client, namespace, completed...)
+	return eventLog.Append(ctx, client, namespace, completed...)
 }
 
 // List returns the log, newest first.
 func List(ctx context.Context, client kubernetes.Interface, namespace string) ([]Entry, error) {
-	return book.List(ctx, client, namespace)
+	return eventLog.List(ctx, client, namespace)
 }
 
 // Follow calls show for each entry of the log, oldest first, and then for each
 // new one, until ctx ends. A repeat arrives as the same entry with a higher Count.
 func Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(Entry) error) error {
-	return book.Follow(ctx, client, namespace, show)
+	return eventLog.Follow(ctx, client, namespace, show)
 }
 
 // fold counts a repeat. It is none if something else has since happened to the same subject.

@@ -19,7 +19,7 @@ const (
 	maxNodes = 5
 )
 
-var book = ledger.Book[Call]{
+var callLog = ledger.Log[Call]{
 	Title:      "the list of calls",
 	ConfigMap:  ConfigMapName,
 	Version:    1,
@@ -32,13 +32,13 @@ var book = ledger.Book[Call]{
 
 // Read returns the recent calls, newest first. There are none until a sidecar has been called.
 func Read(ctx context.Context, client kubernetes.Interface, namespace string) ([]Call, error) {
-	return book.List(ctx, client, namespace)
+	return callLog.List(ctx, client, namespace)
 }
 
 // Follow calls show for each recent call, oldest first, and then for each new
 // one, until ctx ends. Repeats arrive as the same entry with a higher Count.
 func Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(Call) error) error {
-	return book.Follow(ctx, client, namespace, show)
+	return callLog.Follow(ctx, client, namespace, show)
 }
 
 // group is equal for calls that compete for room, in memory and in the ConfigMap.
