@@ -24,13 +24,13 @@ func TestFixesAsObjects(t *testing.T) {
 	b.App("metrics", "100m", "n1", "big").In("kube-system")
 	db := b.App("db", "100m", "n2").With(ct.EmptyDir("files", "/data"))
 	b.StatefulSet(db)
-	b.Budget(db, 1)
+	b.PDB(db, 1)
 	// This fits nowhere else, so giving up its data would gain nothing.
 	b.App("search", "100m", "n3", "n3").With(ct.EmptyDir("index", "/data")).With(ct.Selects(corev1.LabelHostname, "n3"))
 	// Nor would opening this budget.
 	vault := b.App("vault", "100m", "n3")
 	b.StatefulSet(vault)
-	b.Budget(vault, 1)
+	b.PDB(vault, 1)
 
 	_, objects, _ := strings.Cut(output(t, asDump(t, b.Objects, dump.JSON), "fixes", "-f", "-", "-o", "yaml"), "---\n")
 

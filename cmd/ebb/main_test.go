@@ -125,7 +125,7 @@ func TestThePlanFormat(t *testing.T) {
 	b := &ct.Builder{}
 	b.Node("n1")
 	b.Node("n2")
-	b.Budget(b.App("web", "1", "n1", "n2"), 1)
+	b.PDB(b.App("web", "1", "n1", "n2"), 1)
 	b.Pod("debug", "1", "n2")
 	b.Namespaces = []*corev1.Namespace{{ObjectMeta: ct.Meta("", "default")}}
 	saved := asDump(t, b.Objects, dump.JSON)

@@ -56,7 +56,7 @@ func flip(cmd *cobra.Command, access *clusterAccess, change switches.Change) err
 	if err != nil {
 		return err
 	}
-	warnings, err := switches.Board{Client: client, Namespace: access.namespace}.Flip(cmd.Context(), change)
+	warnings, err := switches.Store{Client: client, Namespace: access.namespace}.Flip(cmd.Context(), change)
 	if err == nil {
 		notice(cmd, change.Entry.Message)
 	}
@@ -66,7 +66,7 @@ func flip(cmd *cobra.Command, access *clusterAccess, change switches.Change) err
 
 // sidecarStatus warns, and returns nil, if no Ebb has left one in the namespace.
 func sidecarStatus(cmd *cobra.Command, client kubernetes.Interface, namespace string) (*state.Status, error) {
-	status, warning, err := switches.Board{Client: client, Namespace: namespace}.Status(cmd.Context())
+	status, warning, err := switches.Store{Client: client, Namespace: namespace}.Status(cmd.Context())
 	if warning != "" {
 		warn(cmd, []string{warning})
 	}

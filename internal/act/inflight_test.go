@@ -86,7 +86,7 @@ func TestAMoveHasItsWorkloadAndItsDisruptionToItself(t *testing.T) {
 		"one PodDisruptionBudget": {func(s *fixture) {
 			web := s.App("web", "100m", "n1", "n2")
 			s.App("api", "100m", "n3", "n2")
-			s.Budget(web, 1).Spec.Selector = &metav1.LabelSelector{}
+			s.PDB(web, 1).Spec.Selector = &metav1.LabelSelector{}
 		}, "api-0"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -101,7 +101,7 @@ func TestABadNodeOrImageTakesOnlyOneWorkload(t *testing.T) {
 func TestNoDrainFollowsOneWhoseReplacementIsNotReady(t *testing.T) {
 	s := newFixture(t)
 	web := s.App("web", "100m", "n1", "n2", "n2")
-	s.Budget(web, 1)
+	s.PDB(web, 1)
 	s.App("api", "100m", "n1", "n2").With(func(spec *corev1.PodSpec) { spec.Containers[0].Resources.Requests = ct.CPU("50m") })
 	s.claim()
 	s.after(time.Second)

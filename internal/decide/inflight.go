@@ -71,8 +71,8 @@ func (v *View) Rival(pod *corev1.Pod) (marks.Move, bool) {
 		case other == nil || !cluster.IsActive(other):
 			continue // The status of its PodDisruptionBudget shows the eviction.
 		}
-		for _, pdb := range v.Cluster.BudgetsFor(marks.AsOwned(other)) {
-			if spent[pdb]++; spent[pdb] >= pdb.Status.DisruptionsAllowed && slices.Contains(v.Cluster.BudgetsFor(pod), pdb) {
+		for _, pdb := range v.Cluster.PDBsFor(marks.AsOwned(other)) {
+			if spent[pdb]++; spent[pdb] >= pdb.Status.DisruptionsAllowed && slices.Contains(v.Cluster.PDBsFor(pod), pdb) {
 				return move, true
 			}
 		}

@@ -67,7 +67,7 @@ func TestWhatKeepsAPodFromARestart(t *testing.T) {
 		"it is the only replica":                      func(s *fixture) { s.Pods, s.web.ReplicaSet.Spec.Replicas = s.Pods[:1], new(int32(1)) },
 		"the webhook is not known to size":            func(s *fixture) { s.sizes.Webhook = nil },
 		"not known to size its replacement: no route": func(s *fixture) { s.probeErr = errors.New("no route") },
-		"allows no disruption":                        func(s *fixture) { s.Budget(s.web, 2) },
+		"allows no disruption":                        func(s *fixture) { s.PDB(s.web, 2) },
 		"its other pods are not Ready":                func(s *fixture) { ct.Unready(s.Pods[1]); s.Pods[1].CreationTimestamp.Time = s.now },
 		"replicas are Ready": func(s *fixture) {
 			ct.Unready(s.Pods[1])

@@ -34,13 +34,13 @@ func budgetFindings(in survey) []ebbv1.Finding {
 	selected := map[*policyv1.PodDisruptionBudget][]*corev1.Pod{}
 	for _, pod := range in.Cluster.Pods {
 		if cluster.IsActive(pod) {
-			for _, budget := range in.Cluster.BudgetsFor(pod) {
+			for _, budget := range in.Cluster.PDBsFor(pod) {
 				selected[budget] = append(selected[budget], pod)
 			}
 		}
 	}
 	var findings []ebbv1.Finding
-	for _, budget := range in.Cluster.Budgets {
+	for _, budget := range in.Cluster.PDBs {
 		if pods := selected[budget]; slices.ContainsFunc(pods, cluster.MustMove) {
 			findings = append(findings, budgetNeverAllows(in, budget, cover(in.Cluster, pods))...)
 		}
@@ -133,7 +133,7 @@ func scaled(value *intstr.IntOrString, total int) int {
 
 func overlappingBudgets(in survey, w *workload) []ebbv1.Finding {
 	for _, pod := range w.pods {
-		budgets := in.Cluster.BudgetsFor(pod)
+		budgets := in.Cluster.PDBsFor(pod)
 		if len(budgets) < 2 {
 			continue
 		}

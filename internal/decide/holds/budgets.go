@@ -16,7 +16,7 @@ import (
 
 // budgets holds a pod that the Eviction API would refuse to evict.
 func (c *Checker) budgets(s subject) []Hold {
-	budgets := c.cluster.BudgetsFor(s.Pod)
+	budgets := c.cluster.PDBsFor(s.Pod)
 	switch {
 	case len(budgets) == 0 || s.Status.Phase == corev1.PodPending:
 		return nil
@@ -32,7 +32,7 @@ func (c *Checker) budgets(s subject) []Hold {
 
 // BudgetAllows reports whether the pod's budget, if it has one, lets it be evicted as things stand.
 func (c *Checker) BudgetAllows(pod *corev1.Pod) bool {
-	budgets := c.cluster.BudgetsFor(pod)
+	budgets := c.cluster.PDBsFor(pod)
 	return len(budgets) == 0 || pod.Status.Phase == corev1.PodPending || len(budgets) == 1 && allowsEviction(budgets[0], pod)
 }
 

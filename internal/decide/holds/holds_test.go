@@ -156,7 +156,7 @@ func TestWorkloadsThatCouldNotReplaceAPod(t *testing.T) {
 	stateful := func(failing int, policy appsv1.PodManagementPolicyType) func(fixture) {
 		return func(s fixture) {
 			app := three(s, failing, 48*time.Hour)
-			s.Budget(app, 1)
+			s.PDB(app, 1)
 			s.StatefulSets = []*appsv1.StatefulSet{{ObjectMeta: ct.Meta("default", "db"), Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3)), PodManagementPolicy: policy}}}
 			for _, pod := range app.Pods {
 				pod.OwnerReferences = ct.OwnedBy("apps/v1", "StatefulSet", "db")
@@ -166,7 +166,7 @@ func TestWorkloadsThatCouldNotReplaceAPod(t *testing.T) {
 	holdCases{
 		"the newest pod fails":        {func(s fixture) { three(s, 0, time.Hour) }, held},
 		"newer ones have started":     {func(s fixture) { three(s, 0, 48*time.Hour) }, nil},
-		"a budget has the last word":  {func(s fixture) { s.Budget(three(s, 0, time.Hour), 1) }, nil},
+		"a budget has the last word":  {func(s fixture) { s.PDB(three(s, 0, time.Hour), 1) }, nil},
 		"a lower ordinal fails":       {stateful(0, appsv1.OrderedReadyPodManagement), held},
 		"a higher ordinal fails":      {stateful(2, appsv1.OrderedReadyPodManagement), nil},
 		"ordinals start side by side": {stateful(0, appsv1.ParallelPodManagement), nil},
@@ -191,7 +191,7 @@ func TestSystemPods(t *testing.T) {
 	runEbb := func(spec *corev1.PodSpec) { spec.InitContainers = []corev1.Container{{Name: "ebb"}} }
 	holdCases{
 		"no budget":           {func(s fixture) { s.web.In("kube-system") }, []ebbv1.Code{ebbv1.SystemPod}},
-		"a budget":            {func(s fixture) { s.Budget(s.web.In("kube-system"), 1) }, nil},
+		"a budget":            {func(s fixture) { s.PDB(s.web.In("kube-system"), 1) }, nil},
 		"marked safe":         {func(s fixture) { s.web.In("kube-system"); s.pod.Annotations[safeToEvict] = "true" }, nil},
 		"the profile says no": {func(s fixture) { s.web.In("kube-system"); s.AutoscalerProfile.SkipNodesWithSystemPods = false }, nil},
 		"Ebb with a standby":  {func(s fixture) { s.web.In("kube-system").With(runEbb) }, nil},
@@ -288,29 +288,29 @@ func TestBudgets(t *testing.T) {
 	held := []ebbv1.Code{ebbv1.DisruptionBudget}
 	unready := func(s fixture, minAvailable int32) *policyv1.PodDisruptionBudget {
 		ct.Unready(s.pod)
-		budget := s.Budget(s.web, minAvailable)
+		budget := s.PDB(s.web, minAvailable)
 		budget.Status.CurrentHealthy, budget.Status.DisruptionsAllowed = 1, 0
 		return budget
 	}
 	holdCases{
-		"with room":                 {func(s fixture) { s.Budget(s.web, 1) }, nil},
-		"spent":                     {func(s fixture) { s.Budget(s.web, 2) }, held},
-		"spent, and marked safe":    {func(s fixture) { s.Budget(s.web, 2); s.pod.Annotations[safeToEvict] = "true" }, held},
-		"edited and not yet seen":   {func(s fixture) { s.Budget(s.web, 1).Generation = 2 }, held},
-		"an empty selector":         {func(s fixture) { s.Budget(s.web, 2).Spec.Selector = &metav1.LabelSelector{} }, held},
-		"no selector":               {func(s fixture) { s.Budget(s.web, 2).Spec.Selector = nil }, nil},
-		"in another namespace":      {func(s fixture) { s.Budget(s.web, 2).Namespace = "other" }, nil},
-		"of pods on other nodes":    {func(s fixture) { s.Budget(s.App("api", "1", "n2", "n2"), 2) }, nil},
-		"two":                       {func(s fixture) { s.Budget(s.web, 1); s.Budget(s.web, 1).Name = "second" }, []ebbv1.Code{ebbv1.MultipleBudgets}},
-		"a pod that has not begun":  {func(s fixture) { s.Budget(s.web, 2); s.pod.Status.Phase = corev1.PodPending }, nil},
+		"with room":                 {func(s fixture) { s.PDB(s.web, 1) }, nil},
+		"spent":                     {func(s fixture) { s.PDB(s.web, 2) }, held},
+		"spent, and marked safe":    {func(s fixture) { s.PDB(s.web, 2); s.pod.Annotations[safeToEvict] = "true" }, held},
+		"edited and not yet seen":   {func(s fixture) { s.PDB(s.web, 1).Generation = 2 }, held},
+		"an empty selector":         {func(s fixture) { s.PDB(s.web, 2).Spec.Selector = &metav1.LabelSelector{} }, held},
+		"no selector":               {func(s fixture) { s.PDB(s.web, 2).Spec.Selector = nil }, nil},
+		"in another namespace":      {func(s fixture) { s.PDB(s.web, 2).Namespace = "other" }, nil},
+		"of pods on other nodes":    {func(s fixture) { s.PDB(s.App("api", "1", "n2", "n2"), 2) }, nil},
+		"two":                       {func(s fixture) { s.PDB(s.web, 1); s.PDB(s.web, 1).Name = "second" }, []ebbv1.Code{ebbv1.MultipleBudgets}},
+		"a pod that has not begun":  {func(s fixture) { s.PDB(s.web, 2); s.pod.Status.Phase = corev1.PodPending }, nil},
 		"unready, the rest healthy": {func(s fixture) { unready(s, 1) }, nil},
 		"unready, too few healthy":  {func(s fixture) { unready(s, 2) }, held},
 		"unready, always allowed":   {func(s fixture) { unready(s, 2).Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow) }, nil},
-		"an extra replica meets it": {func(s fixture) { s.Budget(s.App("solo", "1", "n1"), 1) }, nil},
-		"even two would not":        {func(s fixture) { s.Budget(s.App("solo", "1", "n1"), 2) }, held},
-		"with no surge":             {func(s fixture) { s.Budget(s.App("solo", "1", "n1"), 1); s.NodeOptimization.ReplacementFirst = false }, []ebbv1.Code{ebbv1.DisruptionBudget, ebbv1.Downtime}},
+		"an extra replica meets it": {func(s fixture) { s.PDB(s.App("solo", "1", "n1"), 1) }, nil},
+		"even two would not":        {func(s fixture) { s.PDB(s.App("solo", "1", "n1"), 2) }, held},
+		"with no surge":             {func(s fixture) { s.PDB(s.App("solo", "1", "n1"), 1); s.NodeOptimization.ReplacementFirst = false }, []ebbv1.Code{ebbv1.DisruptionBudget, ebbv1.Downtime}},
 		"none may be unavailable": {func(s fixture) {
-			budget := s.Budget(s.App("solo", "1", "n1"), 1)
+			budget := s.PDB(s.App("solo", "1", "n1"), 1)
 			budget.Spec.MinAvailable, budget.Spec.MaxUnavailable = nil, new(intstr.FromInt32(0))
 		}, held},
 	}.run(t)

@@ -165,7 +165,7 @@ func (c *Checker) telltale(pod *corev1.Pod, owner cluster.Ref) *corev1.Pod {
 		}
 	}
 	// A budget is the owner's own word on how many pods may be down.
-	if len(c.cluster.BudgetsFor(pod)) > 0 {
+	if len(c.cluster.PDBsFor(pod)) > 0 {
 		return nil
 	}
 	newest := slices.MaxFunc(h.failing, byAge)

@@ -93,7 +93,7 @@ func TestSurge(t *testing.T) {
 		"switched off":      {func(s fixture, _ ct.App) { s.NodeOptimization.ReplacementFirst = false }, downtime("replacementFirst is off")},
 		"a bare ReplicaSet": {func(_ fixture, app ct.App) { app.ReplicaSet.OwnerReferences = nil }, downtime("it does not belong to a Deployment")},
 		"a budget that a release would escape": {
-			func(s fixture, app ct.App) { s.Budget(app, 1).Spec.Selector.MatchLabels["pod-template-hash"] = "v1" },
+			func(s fixture, app ct.App) { s.PDB(app, 1).Spec.Selector.MatchLabels["pod-template-hash"] = "v1" },
 			downtime("its budget selects by pod-template-hash"),
 		},
 	} {

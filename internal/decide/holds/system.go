@@ -33,7 +33,7 @@ func (c *Checker) systemPod(s subject) []Hold {
 		return c.onlyEbb(s)
 	case s.Namespace != metav1.NamespaceSystem || !c.settings.AutoscalerProfile.SkipNodesWithSystemPods:
 		return nil
-	case len(c.cluster.BudgetsFor(s.Pod)) > 0:
+	case len(c.cluster.PDBsFor(s.Pod)) > 0:
 		return nil
 	}
 	message, selector := fmt.Sprintf("Pod %s is a system pod with no disruption budget.", s.name()), c.selectorOf(s)
@@ -55,13 +55,13 @@ func (c *Checker) systemPod(s subject) []Hold {
 func (c *Checker) overlapsABudget(namespace string, wanted labels.Set) bool {
 	selector := labels.SelectorFromValidatedSet(wanted)
 	return slices.ContainsFunc(cluster.InNamespace(c.cluster.Pods, namespace), func(pod *corev1.Pod) bool {
-		return selector.Matches(labels.Set(pod.Labels)) && len(c.cluster.BudgetsFor(pod)) > 0
+		return selector.Matches(labels.Set(pod.Labels)) && len(c.cluster.PDBsFor(pod)) > 0
 	})
 }
 
 // freeBudgetName keeps a new budget from overwriting one that protects other pods.
 func (c *Checker) freeBudgetName(workload cluster.Ref) string {
-	name, taken := workload.Name, cluster.InNamespace(c.cluster.Budgets, workload.Namespace)
+	name, taken := workload.Name, cluster.InNamespace(c.cluster.PDBs, workload.Namespace)
 	for slices.ContainsFunc(taken, func(budget *policyv1.PodDisruptionBudget) bool { return budget.Name == name }) {
 		name += "-pods"
 	}

@@ -35,7 +35,7 @@ func (c *Checker) selectorByHash(pod *corev1.Pod) string {
 // budgetSelectsByHash reports whether releasing the pod would change which budgets select it.
 func (c *Checker) budgetSelectsByHash(pod *corev1.Pod) bool {
 	released := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: withoutHash(pod.Labels)}}
-	return !slices.Equal(c.cluster.BudgetsFor(pod), c.cluster.BudgetsFor(released))
+	return !slices.Equal(c.cluster.PDBsFor(pod), c.cluster.PDBsFor(released))
 }
 
 func withoutHash(all labels.Set) labels.Set {

@@ -54,7 +54,7 @@ func TestTheLastReadyPod(t *testing.T) {
 	}
 	holdCases{
 		"of a StatefulSet":        {func(s fixture) { database(s) }, held},
-		"whose budget allows it":  {func(s fixture) { s.Budget(database(s), 0) }, held},
+		"whose budget allows it":  {func(s fixture) { s.PDB(database(s), 0) }, held},
 		"marked safe":             {func(s fixture) { database(s).Pods[0].Annotations[safeToEvict] = "true" }, nil},
 		"allowed by the settings": {func(s fixture) { database(s); s.NodeOptimization.AllowDowntime = true }, nil},
 		"that is not Ready":       {func(s fixture) { ct.Unready(database(s).Pods[0]) }, nil},
@@ -90,23 +90,23 @@ func TestAdviceSuitsTheWorkload(t *testing.T) {
 	}{
 		"local data":    {func(s fixture) { s.emptyDir("a", "/data") }, "patch deployment/web", []string{"web-0"}},
 		"a Job's data":  {func(s fixture) { s.Job(s.web); s.emptyDir("a", "/data") }, "Wait for it to finish", []string{"kubectl"}},
-		"a lone store":  {func(s fixture) { db := s.App("db", "1", "n1"); s.StatefulSet(db); s.Budget(db, 1) }, "kubectl -n default patch", []string{"replica", " scale "}},
+		"a lone store":  {func(s fixture) { db := s.App("db", "1", "n1"); s.StatefulSet(db); s.PDB(db, 1) }, "kubectl -n default patch", []string{"replica", " scale "}},
 		"a local claim": {func(s fixture) { s.Volume("data", corev1.LabelHostname, "n1") }, "describe pvc data", []string{"delete pvc"}},
 		"a taken name": {func(s fixture) {
-			s.Budget(s.web.In("kube-system"), 1).Spec.Selector.MatchLabels["app"] = "other"
+			s.PDB(s.web.In("kube-system"), 1).Spec.Selector.MatchLabels["app"] = "other"
 		}, "create poddisruptionbudget web-pods", nil},
 		"a budget that would overlap": {func(s fixture) {
 			s.web.In("kube-system")
 			other := s.App("other", "1", "n2").In("kube-system")
 			other.Pods[0].Labels = map[string]string{"app": "web", "role": "other"}
-			s.Budget(other, 1).Spec.Selector.MatchLabels = map[string]string{"role": "other"}
+			s.PDB(other, 1).Spec.Selector.MatchLabels = map[string]string{"role": "other"}
 		}, "mark it", []string{"poddisruptionbudget"}},
-		"a budget with a pod down": {func(s fixture) { s.Budget(s.web, 2).Status.CurrentHealthy = 1 }, "Wait for the budget's other pods", []string{"patch"}},
+		"a budget with a pod down": {func(s fixture) { s.PDB(s.web, 2).Status.CurrentHealthy = 1 }, "Wait for the budget's other pods", []string{"patch"}},
 		"a mark that lifts more":   {func(s fixture) { s.StatefulSet(s.App("db", "1", "n1").With(ct.EmptyDir("a", "/data"))) }, "data", nil},
 		"an operator's": {func(s fixture) {
 			db := s.App("db", "1", "n1").With(ct.EmptyDir("a", "/prometheus"))
 			s.StatefulSet(db).OwnerReferences = ct.OwnedBy("monitoring.coreos.com/v1", "Prometheus", "main")
-			s.Budget(db, 1)
+			s.PDB(db, 1)
 		}, "Prometheus default/main", []string{"kubectl"}},
 		"a rollout": {func(s fixture) { rolling(s) }, "rollout status", nil},
 		"on delete": {func(s fixture) { rolling(s).Spec.UpdateStrategy.Type = "OnDelete" }, "only when that is deleted", []string{"rollout status"}},

@@ -126,7 +126,7 @@ func (c claimed) unyieldingPDB() (holds.Hold, bool) {
 			if hold.Code != ebbv1.DisruptionBudget {
 				continue
 			}
-			status := c.view.Cluster.BudgetsFor(marks.AsOwned(pod))[0].Status
+			status := c.view.Cluster.PDBsFor(marks.AsOwned(pod))[0].Status
 			if status.CurrentHealthy >= status.ExpectedPods && len(status.DisruptedPods) == 0 {
 				return hold, true
 			}

@@ -92,7 +92,7 @@ func TestHowASingleReplicaMoves(t *testing.T) {
 		want    ebbv1.Move
 	}{
 		"replacement first": {func(*fixture, ct.App) {}, ebbv1.Move{ReplacementFirst: true}},
-		"under a budget":    {func(s *fixture, solo ct.App) { s.Budget(solo, 1) }, ebbv1.Move{ReplacementFirst: true}},
+		"under a budget":    {func(s *fixture, solo ct.App) { s.PDB(solo, 1) }, ebbv1.Move{ReplacementFirst: true}},
 		"switched off":      {func(s *fixture, _ ct.App) { s.settings.NodeOptimization.ReplacementFirst = false }, ebbv1.Move{Downtime: "replacementFirst is off"}},
 		"not beside itself": {func(_ *fixture, solo ct.App) { inItsZone(solo) }, ebbv1.Move{Downtime: "it fits only once the pod is gone"}},
 	} {
@@ -117,7 +117,7 @@ func TestHowASingleReplicaMoves(t *testing.T) {
 		s.HeldNode("n2")
 		solo := s.App("solo", "1", "n1")
 		inItsZone(solo)
-		s.Budget(solo, 1)
+		s.PDB(solo, 1)
 		assert.Equal(t, "Pod default/solo-0 fits on no other node while it still runs, as its budget requires: 1 node would break its anti-affinity.",
 			s.verdictOn("n1").Reasons[0].Message)
 	})
@@ -199,7 +199,7 @@ func TestFixesAreRankedByWhatTheyReallyFree(t *testing.T) {
 	s.nodes("a1", "a2", "b1", "b2", "b3", "c1")
 	s.App("metrics-server", "100m", "a1", "a2").In("kube-system")
 	// Its budget holds the most nodes, but its pods fit nowhere else.
-	s.Budget(s.App("db", "3", "b1", "b2", "b3").With(ct.HostPort(5432)).With(ct.Selects("db", "yes")), 3)
+	s.PDB(s.App("db", "3", "b1", "b2", "b3").With(ct.HostPort(5432)).With(ct.Selects("db", "yes")), 3)
 	s.Pod("debug", "100m", "c1")
 
 	// A large cluster gets its figures another way.

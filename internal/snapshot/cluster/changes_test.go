@@ -37,7 +37,7 @@ func TestAMirrorsClusterIsLikeANewOneAndLeavesTheLastAlone(t *testing.T) {
 	for round := range 8 {
 		last, lastAfresh := mirror.Cluster(), b.Cluster()
 		added := b.App(fmt.Sprint("b", round), "1", b.Nodes[0].Name, "")
-		mirror.Put(cluster.KindNamed("PodDisruptionBudget"), b.Budget(added, 1))
+		mirror.Put(cluster.KindNamed("PodDisruptionBudget"), b.PDB(added, 1))
 		mirror.Put(cluster.KindNamed("Deployment"), added.Deployment)
 		mirror.Put(cluster.KindNamed("ReplicaSet"), added.ReplicaSet)
 		for _, pod := range added.Pods {
@@ -47,7 +47,7 @@ func TestAMirrorsClusterIsLikeANewOneAndLeavesTheLastAlone(t *testing.T) {
 			churn(&b.Pods, "Pod", mirror, random, func(pod *corev1.Pod) { pod.Spec.NodeName, pod.OwnerReferences = b.Nodes[round].Name, nil })
 			churn(&b.ReplicaSets, "ReplicaSet", mirror, random, func(set *appsv1.ReplicaSet) { *set.Spec.Replicas++ })
 		}
-		churn(&b.Budgets, "PodDisruptionBudget", mirror, random, func(budget *policyv1.PodDisruptionBudget) { budget.Spec.Selector = &metav1.LabelSelector{} })
+		churn(&b.PDBs, "PodDisruptionBudget", mirror, random, func(pdb *policyv1.PodDisruptionBudget) { pdb.Spec.Selector = &metav1.LabelSelector{} })
 
 		require.Equal(t, b.Cluster(), mirror.Cluster())
 		require.Equal(t, lastAfresh, last)
@@ -79,7 +79,7 @@ func TestAMirrorShowsEachEventAtOnce(t *testing.T) {
 	}
 }
 
-func TestBudgetsAreFoundHoweverTheySelect(t *testing.T) {
+func TestPDBsAreFoundHoweverTheySelect(t *testing.T) {
 	b := &ct.Builder{}
 	web := b.App("web", "1", "n1")
 	for name, selector := range map[string]*metav1.LabelSelector{
@@ -90,33 +90,33 @@ func TestBudgetsAreFoundHoweverTheySelect(t *testing.T) {
 		"broken":     {MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: "Near"}}},
 		"none":       nil,
 	} {
-		budget := b.Budget(web, 1)
-		budget.Name, budget.Spec.Selector = name, selector
+		pdb := b.PDB(web, 1)
+		pdb.Name, pdb.Spec.Selector = name, selector
 	}
-	b.Budget(web, 1).Namespace = "other"
+	b.PDB(web, 1).Namespace = "other"
 
 	var names []string
-	for _, budget := range b.Cluster().BudgetsFor(web.Pods[0]) {
-		names = append(names, budget.Name)
+	for _, pdb := range b.Cluster().PDBsFor(web.Pods[0]) {
+		names = append(names, pdb.Name)
 	}
 	assert.Equal(t, []string{"all", "expression", "labels"}, names)
 }
 
-func TestEachPodFindsItsOwnBudgetAmongAChartsReleases(t *testing.T) {
-	for _, rewrite := range []func(*ct.Builder){ct.WithHelmLabels, ct.WithExpressionBudgets} {
+func TestEachPodFindsItsOwnPDBAmongAChartsReleases(t *testing.T) {
+	for _, rewrite := range []func(*ct.Builder){ct.WithHelmLabels, ct.WithExpressionPDBs} {
 		b := ct.Large(ct.Mixed, 20, 1)
 		rewrite(b)
-		// A value that is written twice must not find its budget twice.
+		// A value that is written twice must not find its PDB twice.
 		twice := metav1.LabelSelectorRequirement{Key: "app", Operator: metav1.LabelSelectorOpIn, Values: []string{"app0", "app1", "app0"}}
-		b.Budgets[0].Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{twice}}
+		b.PDBs[0].Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{twice}}
 		c := b.Cluster()
 		for _, pod := range c.Pods {
-			want := slices.DeleteFunc(slices.Clone(c.Budgets), func(budget *policyv1.PodDisruptionBudget) bool {
-				selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+			want := slices.DeleteFunc(slices.Clone(c.PDBs), func(pdb *policyv1.PodDisruptionBudget) bool {
+				selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
 				require.NoError(t, err)
-				return budget.Namespace != pod.Namespace || !selector.Matches(labels.Set(pod.Labels))
+				return pdb.Namespace != pod.Namespace || !selector.Matches(labels.Set(pod.Labels))
 			})
-			require.ElementsMatch(t, want, c.BudgetsFor(pod))
+			require.ElementsMatch(t, want, c.PDBsFor(pod))
 		}
 	}
 }

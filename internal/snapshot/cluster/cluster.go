@@ -22,7 +22,7 @@ type Cluster struct {
 	podsOf        map[Ref][]*corev1.Pod
 	replicaSetsOf map[Ref][]*appsv1.ReplicaSet
 	workloads     map[Ref]*Workload
-	budgets       budgetIndex
+	pdbs          pdbIndex
 	claims        map[types.NamespacedName]*corev1.PersistentVolumeClaim
 	volumes       map[string]*corev1.PersistentVolume
 	priorities    map[string]int32
@@ -44,7 +44,7 @@ func (c *Cluster) next(objects Objects, changed changes) *Cluster {
 		podsOn:        regrouped(c.podsOn, gone.Pods, come.Pods, func(pod *corev1.Pod) (string, bool) { return pod.Spec.NodeName, true }),
 		podsOf:        regrouped(c.podsOf, gone.Pods, come.Pods, func(pod *corev1.Pod) (Ref, bool) { return ControllerOf(pod) }),
 		replicaSetsOf: regrouped(c.replicaSetsOf, gone.ReplicaSets, come.ReplicaSets, func(set *appsv1.ReplicaSet) (Ref, bool) { return ControllerOf(set) }),
-		budgets:       changed.applyToBudgets(c.budgets, objects.Budgets),
+		pdbs:          changed.applyToPDBs(c.pdbs, objects.PDBs),
 		workloads:     changed.applyToWorkloads(c.workloads),
 	}
 	next.indexByName()

@@ -24,7 +24,7 @@ import (
 // Fetch reads a live cluster once. Of the ConfigMaps it reads only those that
 // Ebb needs, from its own namespace and from kube-system.
 //
-// Nodes, pods and budgets are required. Any other kind that the user may not
+// Nodes, pods and PDBs are required. Any other kind that the user may not
 // read is left out with a warning.
 func Fetch(ctx context.Context, client kubernetes.Interface, namespace string) (objects Objects, warnings []string, err error) {
 	for _, kind := range Kinds {

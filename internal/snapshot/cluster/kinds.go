@@ -77,7 +77,7 @@ var Kinds = []Kind{
 	kind(core.WithKind("Node"), "nodes", clusterScoped, func(o *Objects) *[]*corev1.Node { return &o.Nodes }),
 	kind(core.WithKind("Pod"), "pods", namespaced, func(o *Objects) *[]*corev1.Pod { return &o.Pods }),
 	kind(core.WithKind("Namespace"), "namespaces", clusterScoped, func(o *Objects) *[]*corev1.Namespace { return &o.Namespaces }),
-	kind(policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", namespaced, func(o *Objects) *[]*policyv1.PodDisruptionBudget { return &o.Budgets }),
+	kind(policy.WithKind("PodDisruptionBudget"), "poddisruptionbudgets", namespaced, func(o *Objects) *[]*policyv1.PodDisruptionBudget { return &o.PDBs }),
 	kind(scheduling.WithKind("PriorityClass"), "priorityclasses", clusterScoped, func(o *Objects) *[]*schedulingv1.PriorityClass { return &o.PriorityClasses }),
 	kind(core.WithKind("ResourceQuota"), "resourcequotas", namespaced, func(o *Objects) *[]*corev1.ResourceQuota { return &o.ResourceQuotas }),
 	kind(core.WithKind("ConfigMap"), "configmaps", namespaced, func(o *Objects) *[]*corev1.ConfigMap { return &o.ConfigMaps }),

@@ -23,7 +23,7 @@ type Objects struct {
 	Nodes           []*corev1.Node
 	Pods            []*corev1.Pod
 	Namespaces      []*corev1.Namespace
-	Budgets         []*policyv1.PodDisruptionBudget
+	PDBs            []*policyv1.PodDisruptionBudget
 	PriorityClasses []*schedulingv1.PriorityClass
 	ResourceQuotas  []*corev1.ResourceQuota
 	// ConfigMaps holds only those that [IsRelevantConfigMap] names.

@@ -64,7 +64,7 @@ func roleInBundle(name string) bundleRole {
 	case !found || len(parts) > 2:
 		return bundleRole{}
 	}
-	// The errors of budgets were once filed as "info".
+	// The errors of PDBs were once filed as "info".
 	resource := strings.TrimSuffix(strings.TrimSuffix(parts[0], "-errors"), "-info")
 	return bundleRole{kind: kindInBundle(resource), isErrors: resource != parts[0]}
 }
@@ -92,7 +92,7 @@ func (l *leaf) load(input io.Reader) error {
 
 // isEssential reports whether a plan that lacks some of a kind could be unsafe with no warning.
 func isEssential(kind *cluster.Kind) bool {
-	return kind == nodeKind || kind == podKind || kind == budgetKind
+	return kind == nodeKind || kind == podKind || kind == pdbKind
 }
 
 // bundleSource joins a bundle's files, and notes what its collector left out.

@@ -92,7 +92,7 @@ func checkWhole(object cluster.Object) error {
 	return nil
 }
 
-// checkNamespace catches a slip that would part a budget or a controller from its pods.
+// checkNamespace catches a slip that would part a PDB or a controller from its pods.
 func checkNamespace(object cluster.Object) error {
 	if namespace := object.GetNamespace(); namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
 		return fmt.Errorf("metadata.namespace: %.70q is not a name of lower-case letters, digits and dashes", namespace)

@@ -51,7 +51,7 @@ func (c *coverage) note(s source) {
 		c.omissions = append(c.omissions, o)
 	}
 	if c.supplied == nil {
-		c.supplied = map[*cluster.Kind]sets.Set[string]{nodeKind: {}, podKind: {}, budgetKind: {}}
+		c.supplied = map[*cluster.Kind]sets.Set[string]{nodeKind: {}, podKind: {}, pdbKind: {}}
 	}
 	for kind, namespaces := range c.supplied {
 		if !s.omits(kind) {

@@ -45,8 +45,8 @@ type headcount struct {
 	// counted and found go by the kind of the pods' controller, and not by its
 	// name, so that a rollout between two lists changes nothing.
 	counted, found map[string]int
-	// deployed and budgeted count some of the same pods again.
-	deployed, budgeted int
+	// deployed and inPDBs count some of the same pods again.
+	deployed, inPDBs int
 }
 
 func headcounts(o *cluster.Objects) map[string]*headcount {
@@ -72,8 +72,8 @@ func headcounts(o *cluster.Objects) map[string]*headcount {
 	for _, deployment := range o.Deployments {
 		in(deployment).deployed += int(deployment.Status.Replicas)
 	}
-	for _, budget := range o.Budgets {
-		in(budget).budgeted += int(budget.Status.CurrentHealthy)
+	for _, pdb := range o.PDBs {
+		in(pdb).inPDBs += int(pdb.Status.CurrentHealthy)
 	}
 	for _, pod := range o.Pods {
 		owner, _ := cluster.ControllerOf(pod)
@@ -91,8 +91,8 @@ func (h *headcount) compare() (counted, missing int) {
 		missing += max(0, n-h.found[kind])
 	}
 	if len(h.found) == 0 {
-		// Budgets may overlap, so they only speak where there is no pod at all.
-		counted = max(counted, h.budgeted)
+		// PDBs may overlap, so they only speak where there is no pod at all.
+		counted = max(counted, h.inPDBs)
 		return counted, counted
 	}
 	// A pod without an owner may have lost it to whoever trimmed the dump.

@@ -45,7 +45,7 @@ func newShop(nodes int32) *shop {
 		{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "blog"}, Status: appsv1.ReplicaSetStatus{Replicas: nodes}},
 		{ObjectMeta: web, Status: appsv1.ReplicaSetStatus{Replicas: 2 * nodes}},
 	}
-	s.Budgets = []*policyv1.PodDisruptionBudget{{ObjectMeta: web, Status: policyv1.PodDisruptionBudgetStatus{CurrentHealthy: 2 * nodes}}}
+	s.PDBs = []*policyv1.PodDisruptionBudget{{ObjectMeta: web, Status: policyv1.PodDisruptionBudgetStatus{CurrentHealthy: 2 * nodes}}}
 	return s
 }
 

@@ -160,10 +160,10 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 	want := mustRead(t, testdata(t, "cluster.yaml"))
 	require.Len(t, want.Nodes, 1)
 	require.Len(t, want.Pods, 1)
-	require.Len(t, want.Budgets, 1)
+	require.Len(t, want.PDBs, 1)
 	assert.Equal(t, "größe\n---\n- not an item\n", want.Pods[0].Annotations["note"])
 	assert.Equal(t, int64(500), want.Pods[0].Spec.Containers[0].Resources.Requests.Cpu().MilliValue())
-	assert.Equal(t, "50%", want.Budgets[0].Spec.MinAvailable.String())
+	assert.Equal(t, "50%", want.PDBs[0].Spec.MinAvailable.String())
 
 	for name, input := range sampleForms(t) {
 		t.Run(name, func(t *testing.T) {

@@ -56,7 +56,7 @@ var (
 	nodeKind      = kindNamed("Node")
 	podKind       = kindNamed("Pod")
 	namespaceKind = kindNamed("Namespace")
-	budgetKind    = kindNamed("PodDisruptionBudget")
+	pdbKind       = kindNamed("PodDisruptionBudget")
 )
 
 func kindNamed(name string) *cluster.Kind {

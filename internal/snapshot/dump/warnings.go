@@ -27,7 +27,7 @@ type gap struct {
 func Warnings(c *cluster.Cluster) []string {
 	var warnings []string
 	for _, find := range []func(*cluster.Cluster) gap{
-		missingPods, missingBudgets, missingOwners, missingClaims, missingVolumes, missingCSINodes, missingDevices,
+		missingPods, missingPDBs, missingOwners, missingClaims, missingVolumes, missingCSINodes, missingDevices,
 		missingNamespaces, missingServices,
 	} {
 		if g := find(c); g.problem != "" {
@@ -73,8 +73,8 @@ func missingPods(c *cluster.Cluster) gap {
 	return gap{"the dump lacks the pods of namespace " + example(namespaces) + ", so nodes look emptier than they are", []string{"Pod"}}
 }
 
-func missingBudgets(c *cluster.Cluster) gap {
-	if len(c.Budgets) > 0 {
+func missingPDBs(c *cluster.Cluster) gap {
+	if len(c.PDBs) > 0 {
 		return gap{}
 	}
 	return gap{"the dump has no PodDisruptionBudgets, so the plan assumes that the cluster has none", []string{"PodDisruptionBudget"}}

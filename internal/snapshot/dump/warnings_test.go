@@ -19,27 +19,27 @@ func TestWarnings(t *testing.T) {
 		return object("v1", "Pod", name, "spec: {nodeName: n1, containers: [{name: main}], "+spec+"}")
 	}
 	const ownedByWeb = "p, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]"
-	namespace, onlyBudget := object("v1", "Namespace", "default", ""), object("policy/v1", "PodDisruptionBudget", "b", "")
-	budget, single := namespace+onlyBudget, object("apps/v1", "Deployment", "web", "")
-	whole := budget + pod("p", "")
-	mounting := budget + pod("p", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]")
+	namespace, onlyPDB := object("v1", "Namespace", "default", ""), object("policy/v1", "PodDisruptionBudget", "b", "")
+	pdb, single := namespace+onlyPDB, object("apps/v1", "Deployment", "web", "")
+	whole := pdb + pod("p", "")
+	mounting := pdb + pod("p", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]")
 	claim := object("v1", "PersistentVolumeClaim", "data", "spec: {volumeName: disk}")
 	volume := object("v1", "PersistentVolume", "disk", "spec: {csi: {driver: d}}")
-	usingDevice := budget + pod("p", "resourceClaims: [{name: a, resourceClaimName: gpu}, {name: b, resourceClaimName: nic}]")
+	usingDevice := pdb + pod("p", "resourceClaims: [{name: a, resourceClaimName: gpu}, {name: b, resourceClaimName: nic}]")
 
 	for name, tc := range map[string]struct{ input, problem, resources string }{
 		"nothing missing": {input: whole},
 		"all storage":     {input: mounting + claim + volume + object("storage.k8s.io/v1", "CSINode", "n1", "")},
-		"custom owner":    {input: budget + pod(strings.Replace(ownedByWeb, "apps/v1", "example.com/v1", 1), "")},
-		"pods":            {budget, "has no pods", "pods"},
+		"custom owner":    {input: pdb + pod(strings.Replace(ownedByWeb, "apps/v1", "example.com/v1", 1), "")},
+		"pods":            {pdb, "has no pods", "pods"},
 		"a namespace": {
 			whole + object("apps/v1", "ReplicaSet", "web, namespace: shop", "status: {replicas: 2}"), "the pods of namespace shop", "pods",
 		},
 		"budgets":    {namespace + pod("p", ""), "no PodDisruptionBudgets", "poddisruptionbudgets"},
-		"namespaces": {onlyBudget + pod("p", ""), "no Namespaces", "namespaces"},
+		"namespaces": {onlyPDB + pod("p", ""), "no Namespaces", "namespaces"},
 		"services":   {whole + single, "no Services", "services,networkpolicies"},
 		"a service":  {input: whole + single + object("v1", "Service", "kubernetes", "")},
-		"owner":      {budget + pod(ownedByWeb, ""), "1 pod owner (ReplicaSet default/web)", "deployments,replicasets"},
+		"owner":      {pdb + pod(ownedByWeb, ""), "1 pod owner (ReplicaSet default/web)", "deployments,replicasets"},
 		"claim":      {mounting, "1 PersistentVolumeClaim (default/data)", "persistentvolumes,persistentvolumeclaims,storageclasses,csinodes"},
 		"volume":     {mounting + claim, "1 PersistentVolume (disk)", "persistentvolumes,storageclasses,csinodes"},
 		"CSINodes":   {mounting + claim + volume, "no CSINodes", "csinodes,csidrivers"},

@@ -29,7 +29,7 @@ func BenchmarkSelectors(b *testing.B) {
 	}{
 		{"one-label", ct.Mixed, func(*ct.Builder) {}},
 		{"helm-labels", ct.Mixed, ct.WithHelmLabels},
-		{"expression-budgets", ct.Uniform, ct.WithExpressionBudgets},
+		{"expression-budgets", ct.Uniform, ct.WithExpressionPDBs},
 		{"anti-affinity", ct.Uniform, ct.WithAntiAffinity},
 		{"namespace-selectors", ct.Uniform, ct.WithNamespaceSelectors},
 		{"shared-spread", ct.Uniform, ct.WithSharedSpread(corev1.DoNotSchedule)},

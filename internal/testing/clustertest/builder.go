@@ -145,18 +145,18 @@ func (b *Builder) DaemonPod(cpu, node string) *corev1.Pod {
 	return pod
 }
 
-// Budget adds a budget with a minAvailable, and the status that a healthy app gives it.
-func (b *Builder) Budget(app App, minAvailable int32) *policyv1.PodDisruptionBudget {
+// PDB adds a PodDisruptionBudget with a minAvailable, and the status that a healthy app gives it.
+func (b *Builder) PDB(app App, minAvailable int32) *policyv1.PodDisruptionBudget {
 	replicas := *app.Deployment.Spec.Replicas
-	budget := &policyv1.PodDisruptionBudget{
+	pdb := &policyv1.PodDisruptionBudget{
 		ObjectMeta: Meta(app.Deployment.Namespace, app.Deployment.Name),
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: app.Selector(), MinAvailable: new(intstr.FromInt32(minAvailable))},
 		Status: policyv1.PodDisruptionBudgetStatus{
 			ExpectedPods: replicas, CurrentHealthy: replicas, DesiredHealthy: minAvailable, DisruptionsAllowed: max(0, replicas-minAvailable),
 		},
 	}
-	b.Budgets = append(b.Budgets, budget)
-	return budget
+	b.PDBs = append(b.PDBs, pdb)
+	return pdb
 }
 
 // Volume adds a bound CSI volume and its claim, both of that name, that only nodes with the label can reach.

@@ -19,7 +19,7 @@ const (
 	// Uniform has one pool, and pods with nothing but requests.
 	Uniform Family = "uniform"
 	// Mixed has three machine types, one of them tainted and with GPUs. A third of
-	// its workloads have a spread, an anti-affinity, a budget or a hold.
+	// its workloads have a spread, an anti-affinity, a PDB or a hold.
 	Mixed Family = "mixed"
 	// Typical is a company's cluster, with scratch volumes, a mesh, soft rules, Jobs, stores and add-ons.
 	// Its pods that would lose work, data or service, or that nothing protects, are [Pinned].
@@ -123,7 +123,7 @@ func (g generator) addCommonRule(app App) {
 	case draw < 20 && len(app.Pods) <= 5:
 		app.With(Apart(app.Selector(), corev1.LabelHostname))
 	case draw < 32:
-		g.Budget(app, *app.Deployment.Spec.Replicas-1)
+		g.PDB(app, *app.Deployment.Spec.Replicas-1)
 	case draw < 33:
 		app.Pods[0].Annotations["karpenter.sh/do-not-disrupt"], app.Pods[0].Labels[Pinned] = "true", "true"
 	}

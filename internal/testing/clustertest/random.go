@@ -101,7 +101,7 @@ func (g generator) addHold(app App) {
 	case 2:
 		EmptyDir("files", "/data")(&pod.Spec)
 	case 3:
-		g.Budget(app, *app.Deployment.Spec.Replicas).Spec.MinAvailable = nil
+		g.PDB(app, *app.Deployment.Spec.Replicas).Spec.MinAvailable = nil
 		for _, covered := range app.Pods {
 			covered.Labels[Pinned] = "true"
 		}

@@ -41,13 +41,13 @@ func WithHelmLabels(b *Builder) {
 			rewrite(preferred.PodAffinityTerm.LabelSelector)
 		}
 	}
-	for _, budget := range b.Budgets {
-		rewrite(budget.Spec.Selector)
+	for _, pdb := range b.PDBs {
+		rewrite(pdb.Spec.Selector)
 	}
 }
 
-// WithExpressionBudgets gives each Deployment of several pods a budget that selects by matchExpressions.
-func WithExpressionBudgets(b *Builder) {
+// WithExpressionPDBs gives each Deployment of several pods a PDB that selects by matchExpressions.
+func WithExpressionPDBs(b *Builder) {
 	pods := map[string][]*corev1.Pod{}
 	for _, pod := range b.Pods {
 		pods[pod.Labels[appLabel]] = append(pods[pod.Labels[appLabel]], pod)
@@ -55,8 +55,8 @@ func WithExpressionBudgets(b *Builder) {
 	for _, deployment := range b.Deployments {
 		if replicas := *deployment.Spec.Replicas; replicas > 1 {
 			own := metav1.LabelSelectorRequirement{Key: appLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{deployment.Name}}
-			budget := b.Budget(App{Deployment: deployment, Pods: pods[deployment.Name]}, replicas-1)
-			budget.Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{own}}
+			pdb := b.PDB(App{Deployment: deployment, Pods: pods[deployment.Name]}, replicas-1)
+			pdb.Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{own}}
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (g generator) addStores(pool machines) {
 	}
 	for i := range len(pool) / 2 {
 		postgres := pin(store(fmt.Sprint("postgres", i), 1, size{cpu: 2000, memory: 16 << 10}))
-		g.Budget(postgres, 0)
+		g.PDB(postgres, 0)
 		g.StatefulSet(postgres)
 		g.StatefulSet(store(fmt.Sprint("redis", i), 3, size{cpu: 500, memory: 6 << 10}).With(EmptyDir("tmp", "/tmp")))
 		store(fmt.Sprint("memcached", i), 2, size{cpu: 500, memory: 8 << 10})
@@ -65,7 +65,7 @@ func (g generator) addStores(pool machines) {
 
 func (g generator) addAddOns(pool *machines) {
 	dns := g.appOn(pool, "coredns", 2, size{cpu: 100, memory: 70}).In("kube-system")
-	g.Budget(dns.With(PrefersApart(dns.Selector(), corev1.LabelHostname)), 1)
+	g.PDB(dns.With(PrefersApart(dns.Selector(), corev1.LabelHostname)), 1)
 	pin(g.appOn(pool, "metrics-server", 1, size{cpu: 100, memory: 200}).In("kube-system").With(EmptyDir("tmp", "/tmp")))
 	g.StatefulSet(pin(g.appOn(pool, "prometheus", 1, size{}).With(EmptyDir("db", "/prometheus"))))
 	pin(g.appOn(pool, "grafana", 1, size{}).With(EmptyDir("storage", "/var/lib/grafana")))
@@ -89,7 +89,7 @@ func (g generator) addServiceRules(app App) {
 		return
 	}
 	if g.IntN(2) == 0 {
-		g.Budget(app, *app.Deployment.Spec.Replicas-1)
+		g.PDB(app, *app.Deployment.Spec.Replicas-1)
 	}
 	if g.IntN(4) == 0 && len(app.Pods) <= len(g.Nodes)/3 {
 		app.With(PrefersApart(app.Selector(), corev1.LabelHostname))

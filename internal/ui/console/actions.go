@@ -78,7 +78,7 @@ func (v *visit) carryOut() message {
 	if err != nil {
 		return message{nothingChanged, err.Error(), alarm, http.StatusBadRequest}
 	}
-	warnings, err := switches.Board{Client: v.config.Client, Namespace: v.config.Namespace}.Flip(v.r.Context(), change)
+	warnings, err := switches.Store{Client: v.config.Client, Namespace: v.config.Namespace}.Flip(v.r.Context(), change)
 	if err != nil {
 		return v.explainFailedFlip(err)
 	}

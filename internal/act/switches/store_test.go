@@ -18,13 +18,13 @@ import (
 
 // The fake client has no versions, so the end-to-end tests cover writers that race.
 func TestOverridesAreStoredLoggedAndCleared(t *testing.T) {
-	board := Board{Client: fake.NewClientset(), Namespace: "ebb"}
+	store := Store{Client: fake.NewClientset(), Namespace: "ebb"}
 	flip := func(change Change) error {
-		_, err := board.Flip(t.Context(), change)
+		_, err := store.Flip(t.Context(), change)
 		return err
 	}
 	stored := func() *state.State {
-		configMap, err := board.Client.CoreV1().ConfigMaps("ebb").Get(t.Context(), cluster.StateConfigMap, metav1.GetOptions{})
+		configMap, err := store.Client.CoreV1().ConfigMaps("ebb").Get(t.Context(), cluster.StateConfigMap, metav1.GetOptions{})
 		require.NoError(t, err)
 		s, err := state.Read(configMap)
 		require.NoError(t, err)
@@ -47,7 +47,7 @@ func TestOverridesAreStoredLoggedAndCleared(t *testing.T) {
 
 	require.NoError(t, flip(Clear(all[0].Key, all[1].Key, all[2].Key)))
 	assert.Empty(t, stored().Overrides(settings.Default()))
-	log, err := journal.List(t.Context(), board.Client, "ebb")
+	log, err := journal.List(t.Context(), store.Client, "ebb")
 	require.NoError(t, err)
 	require.Len(t, log, 6)
 	assert.Equal(t, journal.OverrideCleared, log[0].Kind)
@@ -55,12 +55,12 @@ func TestOverridesAreStoredLoggedAndCleared(t *testing.T) {
 }
 
 func TestASwitchThatWouldReachNothingIsCaught(t *testing.T) {
-	board := Board{Client: fake.NewClientset(), Namespace: "ebb"}
-	warnings, err := board.Flip(t.Context(), Pool("general", false))
+	store := Store{Client: fake.NewClientset(), Namespace: "ebb"}
+	warnings, err := store.Flip(t.Context(), Pool("general", false))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"no Ebb has run in namespace ebb. If yours is in another, pass --namespace."}, warnings)
 
-	require.NoError(t, state.Store(board).Publish(t.Context(), state.Status{Pools: []state.PoolFacts{{Name: "general"}}}))
-	_, err = board.Flip(t.Context(), Pool("generl", false))
+	require.NoError(t, state.Store(store).Publish(t.Context(), state.Status{Pools: []state.PoolFacts{{Name: "general"}}}))
+	_, err = store.Flip(t.Context(), Pool("generl", false))
 	require.EqualError(t, err, `there is no pool "generl"; Ebb knows general`)
 }

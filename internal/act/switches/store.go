@@ -15,8 +15,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-// Board holds the switches of the Ebb in one namespace.
-type Board struct {
+// Store holds the switches of the Ebb in one namespace.
+type Store struct {
 	Client    kubernetes.Interface
 	Namespace string
 }
@@ -27,9 +27,9 @@ type TargetError string
 func (e TargetError) Error() string { return string(e) }
 
 // Flip stores a change and logs it. With no error the change is stored, whatever the warnings say.
-func (b Board) Flip(ctx context.Context, change Change) (warnings []string, err error) {
+func (s Store) Flip(ctx context.Context, change Change) (warnings []string, err error) {
 	// A switch must work when the status does not.
-	if status, warning, err := b.Status(ctx); warning != "" {
+	if status, warning, err := s.Status(ctx); warning != "" {
 		warnings = append(warnings, warning)
 	} else if err == nil {
 		if err := checkPool(status, change.Entry.Pool); err != nil {
@@ -37,12 +37,12 @@ func (b Board) Flip(ctx context.Context, change Change) (warnings []string, err 
 		}
 	}
 	var refusal error
-	_, err = state.Store{Client: b.Client, Namespace: b.Namespace}.Update(ctx, func(s *state.State) {
+	_, err = state.Store{Client: s.Client, Namespace: s.Namespace}.Update(ctx, func(stored *state.State) {
 		if change.check != nil {
-			refusal = change.check(s)
+			refusal = change.check(stored)
 		}
 		if refusal == nil {
-			change.edit(s)
+			change.edit(stored)
 		}
 	})
 	switch {
@@ -51,7 +51,7 @@ func (b Board) Flip(ctx context.Context, change Change) (warnings []string, err 
 	case refusal != nil:
 		return warnings, refusal
 	}
-	if err := journal.Append(ctx, b.Client, b.Namespace, change.Entry); err != nil {
+	if err := journal.Append(ctx, s.Client, s.Namespace, change.Entry); err != nil {
 		warnings = append(warnings, "the switch is set, but the event log does not show it: "+err.Error())
 	}
 	return warnings, nil
@@ -74,11 +74,11 @@ func checkPool(status *state.Status, pool string) error {
 }
 
 // Status returns nil and a warning if no Ebb has left one in the namespace.
-func (b Board) Status(ctx context.Context) (status *state.Status, warning string, err error) {
-	configMap, err := b.Client.CoreV1().ConfigMaps(b.Namespace).Get(ctx, cluster.StatusConfigMap, metav1.GetOptions{})
+func (s Store) Status(ctx context.Context) (status *state.Status, warning string, err error) {
+	configMap, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(ctx, cluster.StatusConfigMap, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, fmt.Sprintf("no Ebb has run in namespace %s. If yours is in another, pass --namespace.", b.Namespace), nil
+		return nil, fmt.Sprintf("no Ebb has run in namespace %s. If yours is in another, pass --namespace.", s.Namespace), nil
 	case err != nil:
 		return nil, "", fmt.Errorf("reading Ebb's status: %w", err)
 	}
