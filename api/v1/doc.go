@@ -1,4 +1,4 @@
-// Package v1 is the JSON that Ebb's commands print with -o json, for programs that read it.
+// Package v1 is the plans, explanations, status and events that Ebb's commands print with -o json, for programs that read them.
 // Fields and values may be added. None is renamed, reused or taken away.
 package v1
 

@@ -156,7 +156,7 @@ type spokenJournal struct {
 	namespace string
 }
 
-func (j spokenJournal) Record(entry journal.Entry, _ ...cluster.Object) {
+func (j spokenJournal) Record(entry ebbv1.Event, _ ...cluster.Object) {
 	var subject string
 	switch {
 	case entry.Pod != "":

@@ -15,7 +15,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/pools"
@@ -71,7 +70,7 @@ func TestAMinimumThatIsPutBackGetsItsCloudsAdvice(t *testing.T) {
 	s.pool.MinSize = 2
 	require.Equal(t, inService, s.after(time.Second))
 
-	assert.Equal(t, []string{"Someone changed the minimum from Ebb's 1 to 2. Ignore min_size."}, s.messages(journal.MinimumRestored))
+	assert.Equal(t, []string{"Someone changed the minimum from Ebb's 1 to 2. Ignore min_size."}, s.messages(ebbv1.EventMinimumRestored))
 }
 
 func TestAGroupsMinimumIsDownOnlyWhileTheOtherNodesAreShielded(t *testing.T) {

@@ -17,7 +17,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 	"github.com/ebb-autoscaler/ebb/pools"
@@ -83,7 +82,7 @@ func TestADrainWaitsForEachReplacementAndGivesUp(t *testing.T) {
 	assert.EqualValues(t, "uid-web-0", *s.evictions[0].DeleteOptions.Preconditions.UID)
 
 	require.Equal(t, inService, s.after(time.Minute+time.Second))
-	assert.Equal(t, []string{"Back in service. No pod moved for 10m, and the replacement of pod default/web-0 is not bound."}, s.messages(journal.Undone))
+	assert.Equal(t, []string{"Back in service. No pod moved for 10m, and the replacement of pod default/web-0 is not bound."}, s.messages(ebbv1.EventUndone))
 }
 
 func TestADrainGoesOnWhenNoReplacementWillCome(t *testing.T) {
@@ -132,7 +131,7 @@ func TestAReplacementThatTheSchedulerKeepsRefusingEndsTheDrain(t *testing.T) {
 
 	require.Equal(t, ebbv1.Draining, s.after(time.Second))
 	require.Equal(t, inService, s.after(30*time.Second))
-	assert.Contains(t, s.messages(journal.Undone)[0], "default/web-2 stayed Pending: a plugin that Ebb does not know")
+	assert.Contains(t, s.messages(ebbv1.EventUndone)[0], "default/web-2 stayed Pending: a plugin that Ebb does not know")
 }
 
 func TestTheWaitOutlastsAGracePeriodAndThenAVolume(t *testing.T) {
@@ -218,7 +217,7 @@ func TestEbbDoesNotFightOverAMinimum(t *testing.T) {
 	require.Equal(t, inService, s.after(time.Second))
 
 	assert.Equal(t, 2, s.pool.MinSize)
-	assert.Contains(t, s.messages(journal.MinimumRestored)[0], "ignore_changes")
+	assert.Contains(t, s.messages(ebbv1.EventMinimumRestored)[0], "ignore_changes")
 	s.after(time.Hour)
 	plan, err := explain.Plan(s.view())
 	require.NoError(t, err)
@@ -267,7 +266,7 @@ func TestAMachineThatMayBeDyingIsNotPutBackInService(t *testing.T) {
 				return tc.answer
 			}
 			s.after(time.Second)
-			require.Len(t, s.messages(journal.Failed), 1)
+			require.Len(t, s.messages(ebbv1.EventFailed), 1)
 
 			s.settings.DryRun = true
 			s.Pod("waiting", "4", "")
@@ -331,7 +330,7 @@ func TestAClaimWhoseAnswerIsLostCountsIfItLanded(t *testing.T) {
 			err := s.remove("n3")
 
 			assert.Equal(t, lands, err == nil)
-			assert.Equal(t, lands, len(s.messages(journal.Claimed)) == 2)
+			assert.Equal(t, lands, len(s.messages(ebbv1.EventClaimed)) == 2)
 		})
 	}
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -56,7 +55,7 @@ type fixture struct {
 	evictErr  func() error
 	confirm   func() error
 	evictions []*policyv1.Eviction
-	entries   []journal.Entry
+	entries   []ebbv1.Event
 }
 
 // newFixture has the nodes n1 and n2, in a pool with no minimum.
@@ -157,7 +156,7 @@ func (s *fixture) after(d time.Duration) ebbv1.DrainStep {
 	for range 20 {
 		changed, err := s.executor.Advance(s.t.Context(), s.view())
 		if err != nil {
-			s.entries = append(s.entries, journal.Entry{Kind: journal.Failed, Message: err.Error()})
+			s.entries = append(s.entries, ebbv1.Event{Kind: ebbv1.EventFailed, Message: err.Error()})
 		}
 		if changed {
 			continue
@@ -173,7 +172,7 @@ func (s *fixture) after(d time.Duration) ebbv1.DrainStep {
 	return ""
 }
 
-func (s *fixture) messages(kind journal.Kind) []string {
+func (s *fixture) messages(kind ebbv1.EventKind) []string {
 	var messages []string
 	for _, entry := range s.entries {
 		if entry.Kind == kind {
@@ -183,7 +182,7 @@ func (s *fixture) messages(kind journal.Kind) []string {
 	return messages
 }
 
-func (s *fixture) Record(entry journal.Entry, _ ...cluster.Object) {
+func (s *fixture) Record(entry ebbv1.Event, _ ...cluster.Object) {
 	s.entries = append(s.entries, entry)
 }
 func (s *fixture) AwaitWrite(context.Context, cluster.Object) error { return nil }

@@ -11,7 +11,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
@@ -72,7 +71,7 @@ func TestTwoDrainsNeverCountOnTheSameRoom(t *testing.T) {
 
 			assert.False(t, marks.IsClaimed(s.node("n3")))
 			assert.NotContains(t, s.evicted(), "api-0")
-			assert.Contains(t, s.messages(journal.Undone)[0], "Pod default/api-0 fits on no other node")
+			assert.Contains(t, s.messages(ebbv1.EventUndone)[0], "Pod default/api-0 fits on no other node")
 		})
 	}
 }

@@ -15,7 +15,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
@@ -118,7 +117,7 @@ func TestNoDrainFollowsOneWhoseReplacementIsNotReady(t *testing.T) {
 	}
 
 	require.Equal(t, inService, s.after(11*time.Minute))
-	assert.Contains(t, s.messages(journal.Undone)[0], "pod default/web-new is not Ready")
+	assert.Contains(t, s.messages(ebbv1.EventUndone)[0], "pod default/web-new is not Ready")
 	assert.Len(t, s.view().Unrecovered, 1)
 	assert.Contains(t, reasons(), "1 node is failing to start a replacement")
 
@@ -191,8 +190,8 @@ func TestAReleaseWhereOwnersMayNotChange(t *testing.T) {
 			_, err := s.executor.Advance(t.Context(), s.view())
 
 			require.NoError(t, err)
-			assert.Equal(t, tracked, len(s.messages(journal.Undone)) == 1)
-			assert.Equal(t, !tracked, len(s.messages(journal.ReplacementStarted)) == 1)
+			assert.Equal(t, tracked, len(s.messages(ebbv1.EventUndone)) == 1)
+			assert.Equal(t, !tracked, len(s.messages(ebbv1.EventReplacementStarted)) == 1)
 		})
 	}
 }

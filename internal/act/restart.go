@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/move"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
@@ -38,8 +38,8 @@ func (e *Executor) restart(ctx context.Context, v *decide.View, action decide.Ac
 	return cmp.Or(e.client.UpdateState(ctx, func(s *state.State) { s.Restart = nil }), err)
 }
 
-var restartEvents = map[lifecycle.RestartOutcome]journal.Kind{
-	lifecycle.Restarted: journal.Restarted, lifecycle.NotEvicted: journal.Undone, lifecycle.RestartFailed: journal.Failed,
+var restartEvents = map[lifecycle.RestartOutcome]ebbv1.EventKind{
+	lifecycle.Restarted: ebbv1.EventRestarted, lifecycle.NotEvicted: ebbv1.EventUndone, lifecycle.RestartFailed: ebbv1.EventFailed,
 }
 
 // followRestart stores the phase of the restart under way, and closes its record once the outcome is known.
@@ -70,6 +70,6 @@ func (e *Executor) followRestart(ctx context.Context, v *decide.View) (changed b
 	if next.Outcome == lifecycle.RestartFailed {
 		message += " No pod of " + restart.Workload.String() + " is restarted for a day, or until `ebb resume`."
 	}
-	e.client.Journal.Record(journal.Entry{Kind: kind, Pod: restart.Pod(), Message: message})
+	e.client.Journal.Record(ebbv1.Event{Kind: kind, Pod: restart.Pod(), Message: message})
 	return true, nil
 }

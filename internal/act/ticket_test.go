@@ -14,7 +14,6 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
@@ -87,7 +86,7 @@ func TestABoundReplacementLosesItsNominationAndTheNextGetsATicket(t *testing.T) 
 	assert.Len(t, s.evictions, 2)
 	assert.True(t, s.ticket().IsOpen())
 	assert.NotEqual(t, first.Replaces, s.ticket().Replaces)
-	assert.Empty(t, s.messages(journal.SteeringMissed))
+	assert.Empty(t, s.messages(ebbv1.EventSteeringMissed))
 }
 
 func TestAGatedReplacementIsNotStranded(t *testing.T) {
@@ -105,7 +104,7 @@ func TestAGatedReplacementIsNotStranded(t *testing.T) {
 	assert.Equal(t, ebbv1.Draining, s.after(state.CreationLimit))
 	assert.Empty(t, pod.Status.NominatedNodeName, "a pod that cannot run holds no room")
 	assert.True(t, s.view().State.Steering.Barred.IsActive(s.now), "later drains need no ticket")
-	assert.Len(t, s.messages(journal.SteeringStopped), 1)
+	assert.Len(t, s.messages(ebbv1.EventSteeringStopped), 1)
 	assert.True(t, s.ticket().IsTaken(), "no second pod is gated")
 	assert.Len(t, s.evictions, 1)
 }
@@ -177,7 +176,7 @@ func TestNoTicketFollowsOneWhosePodMayYetCome(t *testing.T) {
 
 	s.after(2 * time.Second)
 	assert.Len(t, s.evictions, 2)
-	assert.Len(t, s.messages(journal.SteeringMissed), 1)
+	assert.Len(t, s.messages(ebbv1.EventSteeringMissed), 1)
 }
 
 func TestThreeMissesInARowBarSteering(t *testing.T) {
@@ -199,7 +198,7 @@ func TestThreeMissesInARowBarSteering(t *testing.T) {
 			s.after(time.Second)
 
 			assert.Equal(t, test.barred, s.view().State.Steering.Barred.IsActive(s.now))
-			assert.Equal(t, test.barred, len(s.messages(journal.SteeringStopped)) > 0)
+			assert.Equal(t, test.barred, len(s.messages(ebbv1.EventSteeringStopped)) > 0)
 		})
 	}
 }

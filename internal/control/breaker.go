@@ -25,9 +25,9 @@ func (l *loop) inheritLeaving(ctx context.Context) error {
 	l.leaving = map[string]string{}
 	for _, entry := range slices.Backward(entries) {
 		switch {
-		case entry.Kind == journal.Removed || entry.Kind == journal.Undone:
+		case entry.Kind == ebbv1.EventRemoved || entry.Kind == ebbv1.EventUndone:
 			delete(l.leaving, entry.Node)
-		case (entry.Kind == journal.Claimed || entry.Kind == journal.HandedOver) && time.Since(entry.Time) < buyBackTime:
+		case (entry.Kind == ebbv1.EventClaimed || entry.Kind == ebbv1.EventHandedOver) && time.Since(entry.Time) < buyBackTime:
 			l.leaving[entry.Node] = entry.Pool
 		}
 	}
@@ -42,7 +42,7 @@ func (l *loop) learn(ctx context.Context, view *decide.View) error {
 			continue
 		}
 		l.nextPlan = time.Time{}
-		l.journal.Record(journal.Entry{Kind: journal.Removed, Node: node, Pool: pool, Message: "The node is gone."})
+		l.journal.Record(ebbv1.Event{Kind: ebbv1.EventRemoved, Node: node, Pool: pool, Message: "The node is gone."})
 		errs = append(errs, l.client.UpdateState(ctx, func(s *state.State) {
 			delete(s.BackOffs, node)
 			s.EditPool(pool, func(p *state.Pool) { p.ExpiredHandOvers, p.LastRemoval = 0, view.Now })
@@ -90,7 +90,7 @@ func (l *loop) countBuyBack(ctx context.Context, view *decide.View, pool string)
 		})
 	})
 	if err == nil && pause != nil {
-		l.journal.Record(journal.Entry{Kind: journal.Paused, Pool: pool, Message: "Paused, because " + pause.Cause + "."})
+		l.journal.Record(ebbv1.Event{Kind: ebbv1.EventPaused, Pool: pool, Message: "Paused, because " + pause.Cause + "."})
 	}
 	return err
 }

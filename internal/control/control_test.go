@@ -16,7 +16,6 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -29,7 +28,7 @@ type standIn struct {
 	ct.Builder
 	unsynced   bool
 	generation uint64
-	recorded   []journal.Kind
+	recorded   []ebbv1.EventKind
 }
 
 func (s *standIn) Generation() uint64    { s.generation++; return s.generation }
@@ -41,7 +40,7 @@ func (s *standIn) ConfigMap(name string) (*corev1.ConfigMap, bool) {
 	return s.Cluster().ConfigMap("ebb", name), !s.unsynced
 }
 
-func (s *standIn) Record(entry journal.Entry, _ ...cluster.Object) {
+func (s *standIn) Record(entry ebbv1.Event, _ ...cluster.Object) {
 	s.recorded = append(s.recorded, entry.Kind)
 }
 
@@ -85,7 +84,7 @@ func TestABadEditKeepsTheLastGoodSettings(t *testing.T) {
 	source.poll()
 	assert.True(t, source.get().LowerMinimums)
 	require.NoError(t, source.get().problem)
-	assert.Equal(t, []journal.Kind{journal.SettingsLoaded, journal.SettingsRejected, journal.SettingsLoaded}, s.recorded)
+	assert.Equal(t, []ebbv1.EventKind{ebbv1.EventSettingsLoaded, ebbv1.EventSettingsRejected, ebbv1.EventSettingsLoaded}, s.recorded)
 }
 
 func TestAFileCaughtHalfWrittenDoesNotEndADryRun(t *testing.T) {

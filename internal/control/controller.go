@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
 	"github.com/ebb-autoscaler/ebb/internal/act/steering"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -141,7 +142,7 @@ func (c *Controller) survive(ctx context.Context, name string, loop func(context
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.config.Logger.Error(fmt.Errorf("%v", cause), "A loop panicked", "loop", name, "stack", string(debug.Stack()))
-			c.journal.Record(journal.Entry{Kind: journal.Failed, Message: fmt.Sprintf("The %s loop panicked and starts again: %v", name, cause)})
+			c.journal.Record(ebbv1.Event{Kind: ebbv1.EventFailed, Message: fmt.Sprintf("The %s loop panicked and starts again: %v", name, cause)})
 		}
 	}()
 	loop(ctx)

@@ -119,7 +119,7 @@ func (d Disconnector) storeWish(ctx context.Context, client *guarded.Client, res
 		s.Disconnected.RestoreMinimums = restoreMinimums
 	})
 	if err == nil && isNew {
-		d.Journal.Record(journal.Entry{Kind: journal.Disconnected, Message: "All work is stopped until `ebb resume`."})
+		d.Journal.Record(ebbv1.Event{Kind: ebbv1.EventDisconnected, Message: "All work is stopped until `ebb resume`."})
 	}
 	return err
 }
@@ -143,7 +143,7 @@ func (d Disconnector) EndEarlier(ctx context.Context) (ended bool, err error) {
 	if err != nil || !ended {
 		return false, err
 	}
-	d.Journal.Record(journal.Entry{Kind: journal.Resumed, Message: "Ebb has been installed again, which ends the disconnection. Pauses and switches stay as they are."})
+	d.Journal.Record(ebbv1.Event{Kind: ebbv1.EventResumed, Message: "Ebb has been installed again, which ends the disconnection. Pauses and switches stay as they are."})
 	return true, nil
 }
 

@@ -14,14 +14,13 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 type unheardJournal struct{}
 
-func (unheardJournal) Record(journal.Entry, ...cluster.Object) {}
+func (unheardJournal) Record(ebbv1.Event, ...cluster.Object) {}
 
 func TestAnInstallEndsOnlyAnEarlierDisconnection(t *testing.T) {
 	installed := time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)

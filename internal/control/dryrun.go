@@ -10,7 +10,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
@@ -65,6 +64,6 @@ func (l *loop) announce(view *decide.View, actions []decide.Action, by ebbv1.Met
 		if step.LowersMinimumTo > 0 {
 			message += fmt.Sprintf(", and lower the pool's minimum to %d", step.LowersMinimumTo)
 		}
-		l.journal.Record(journal.Entry{Kind: journal.DryRun, Node: step.Node, Pool: step.Pool, Message: message + "."})
+		l.journal.Record(ebbv1.Event{Kind: ebbv1.EventDryRun, Node: step.Node, Pool: step.Pool, Message: message + "."})
 	}
 }

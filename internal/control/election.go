@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 )
 
 // LeaseName names the Lease that the acting process holds.
@@ -98,7 +98,7 @@ func (c *Controller) electionConfig(won chan<- context.Context) leaderelection.L
 }
 
 func (c *Controller) lead(ctx context.Context) {
-	c.journal.Record(journal.Entry{Kind: journal.Leading, Message: c.config.Identity + " is now the one that acts."})
+	c.journal.Record(ebbv1.Event{Kind: ebbv1.EventLeading, Message: c.config.Identity + " is now the one that acts."})
 	ctx, end := context.WithCancel(ctx)
 	leader := c.metrics.Lead(ctx, c.config.TracerProvider)
 	defer func() {

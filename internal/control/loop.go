@@ -17,7 +17,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/act/resize"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/telemetry"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -217,7 +216,7 @@ func (l *loop) report(ctx context.Context, err error) {
 	default:
 		l.leader.Failed()
 		if err.Error() != l.lastFailure {
-			l.journal.Record(journal.Entry{Kind: journal.Failed, Message: err.Error()})
+			l.journal.Record(ebbv1.Event{Kind: ebbv1.EventFailed, Message: err.Error()})
 		}
 		l.lastFailure, l.failedAt = err.Error(), time.Now()
 	}

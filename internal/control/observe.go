@@ -8,8 +8,8 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/externalgrpc"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/pools"
@@ -30,12 +30,12 @@ func (c *Controller) observe(ctx context.Context, call externalgrpc.Call) {
 
 func (c *Controller) observeResize(change externalgrpc.Call) {
 	now := time.Now().UTC()
-	entry := journal.Entry{Kind: journal.ScaledDown, Pool: string(change.Pool)}
+	entry := ebbv1.Event{Kind: ebbv1.EventScaledDown, Pool: string(change.Pool)}
 	var lesson func(*state.State)
 	var request string
 	switch change.Change {
 	case externalgrpc.Increased:
-		entry.Kind, request = journal.ScaledUp, "add "+text.Count(change.Delta, "node")
+		entry.Kind, request = ebbv1.EventScaledUp, "add "+text.Count(change.Delta, "node")
 		if change.Err == nil {
 			lesson = func(s *state.State) { s.LastScaleUp = now }
 		}
@@ -52,7 +52,7 @@ func (c *Controller) observeResize(change externalgrpc.Call) {
 	}
 	entry.Message = "The autoscaler asked to " + request + "."
 	if change.Err != nil {
-		entry.Kind, entry.Message = journal.Failed, fmt.Sprintf("The autoscaler asked to %s, which failed: %v", request, change.Err)
+		entry.Kind, entry.Message = ebbv1.EventFailed, fmt.Sprintf("The autoscaler asked to %s, which failed: %v", request, change.Err)
 	}
 	c.journal.Store(entry)
 

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -146,13 +147,13 @@ func (s *settingsSource) apply(latest reading) {
 	case latest.settings != nil:
 		s.loaded = true
 		s.written.Store(&inForce{Settings: latest.settings, lastGood: latest.settings})
-		s.journal.Record(journal.Entry{Kind: journal.SettingsLoaded, Message: "The settings are in force."})
+		s.journal.Record(ebbv1.Event{Kind: ebbv1.EventSettingsLoaded, Message: "The settings are in force."})
 	case s.loaded:
 		s.written.Store(&inForce{Settings: s.written.Load().Settings, lastGood: s.written.Load().lastGood, problem: errors.New(latest.problem)})
-		s.journal.Record(journal.Entry{Kind: journal.SettingsRejected, Message: "The last good settings stay in force: " + latest.problem})
+		s.journal.Record(ebbv1.Event{Kind: ebbv1.EventSettingsRejected, Message: "The last good settings stay in force: " + latest.problem})
 	default:
 		s.fallBack(errors.New(latest.problem))
-		s.journal.Record(journal.Entry{Kind: journal.SettingsRejected, Message: "Nothing is drained until the settings are mended: " + latest.problem})
+		s.journal.Record(ebbv1.Event{Kind: ebbv1.EventSettingsRejected, Message: "Nothing is drained until the settings are mended: " + latest.problem})
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/control/usage"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 const (
@@ -93,7 +93,7 @@ func (a *advisor) report(automatic bool) {
 	switch {
 	case problem == a.reported || problem.cause == "":
 	case automatic:
-		a.journal.Record(journal.Entry{Kind: journal.Failed, Message: "Usage for sizing: " + problem.cause})
+		a.journal.Record(ebbv1.Event{Kind: ebbv1.EventFailed, Message: "Usage for sizing: " + problem.cause})
 	default:
 		a.config.Logger.Info("Cannot gather usage for sizing", "cause", problem.cause)
 	}

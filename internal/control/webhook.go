@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -139,7 +140,7 @@ func removeWebhook(ctx context.Context, store state.Store, log journal.Sink) err
 	var wasOnRecord bool
 	_, err := store.Update(ctx, func(s *state.State) { wasOnRecord, s.WebhookRegistered = s.WebhookRegistered, false })
 	if err == nil && wasOnRecord {
-		log.Record(journal.Entry{Kind: journal.WebhookRemoved, Message: "The webhook is removed, so new pods are neither sized nor steered."})
+		log.Record(ebbv1.Event{Kind: ebbv1.EventWebhookRemoved, Message: "The webhook is removed, so new pods are neither sized nor steered."})
 	}
 	return err
 }
@@ -169,7 +170,7 @@ func (k *webhookKeeper) judge(ctx context.Context, outcome error) {
 		return
 	}
 	if outcome == nil {
-		k.journal.Record(journal.Entry{Kind: journal.WebhookWorking, Message: "The API server reaches the webhook."})
+		k.journal.Record(ebbv1.Event{Kind: ebbv1.EventWebhookWorking, Message: "The API server reaches the webhook."})
 		return
 	}
 	var losses []string
@@ -179,7 +180,7 @@ func (k *webhookKeeper) judge(ctx context.Context, outcome error) {
 	if uses.sizing {
 		losses = append(losses, "Plans use the templates' sizes, and no pod is cut or restarted")
 	}
-	k.journal.Record(journal.Entry{Kind: journal.WebhookNotWorking, Message: strings.Join(losses, ". ") + ": " + outcome.Error() + "."})
+	k.journal.Record(ebbv1.Event{Kind: ebbv1.EventWebhookNotWorking, Message: strings.Join(losses, ". ") + ": " + outcome.Error() + "."})
 }
 
 // Confirm implements [move.Webhook].

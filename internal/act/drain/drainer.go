@@ -15,12 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
 	"github.com/ebb-autoscaler/ebb/internal/act/move"
 	"github.com/ebb-autoscaler/ebb/internal/act/timers"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
@@ -72,8 +72,8 @@ func (d *Drainer) Claim(ctx context.Context, v *decide.View, action decide.Actio
 	if err != nil && (guarded.WasRefused(err) || !d.isClaimed(ctx, name, v.Namespace)) {
 		return fmt.Errorf("claiming node %s: %w", name, err)
 	}
-	d.Journal.Record(journal.Entry{
-		Kind: journal.Claimed, Node: name, Pool: claim.Pool,
+	d.Journal.Record(ebbv1.Event{
+		Kind: ebbv1.EventClaimed, Node: name, Pool: claim.Pool,
 		Message: fmt.Sprintf("Cordoned by %s, with %s to evict.", action.By, text.Count(len(moves), "pod")),
 	}, node.Node)
 	return nil
@@ -189,6 +189,6 @@ func (w *work) patch(ctx context.Context, edit func(*corev1.Node)) error {
 	return err
 }
 
-func (w *work) record(kind journal.Kind, message string) {
-	w.Journal.Record(journal.Entry{Kind: kind, Node: w.node.Name, Pool: w.node.Claim.Pool, Message: message}, w.object)
+func (w *work) record(kind ebbv1.EventKind, message string) {
+	w.Journal.Record(ebbv1.Event{Kind: kind, Node: w.node.Name, Pool: w.node.Claim.Pool, Message: message}, w.object)
 }

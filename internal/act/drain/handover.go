@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
 
@@ -32,11 +31,11 @@ func (w *work) enter(ctx context.Context, step ebbv1.DrainStep) (bool, error) {
 	}
 	switch {
 	case step == ebbv1.Waiting:
-		w.record(journal.Emptied, "Every replacement is Ready, and the node is out of load balancers.")
+		w.record(ebbv1.EventEmptied, "Every replacement is Ready, and the node is out of load balancers.")
 	case step == ebbv1.HandedOver && w.node.Pool.IsFixed():
-		w.record(journal.HandedOver, "Its pool has a fixed size, so Ebb deletes the machine.")
+		w.record(ebbv1.EventHandedOver, "Its pool has a fixed size, so Ebb deletes the machine.")
 	case step == ebbv1.HandedOver:
-		w.record(journal.HandedOver, "The autoscaler may now remove it.")
+		w.record(ebbv1.EventHandedOver, "The autoscaler may now remove it.")
 	}
 	return true, nil
 }
@@ -65,7 +64,7 @@ func (w *work) deleteMachine(ctx context.Context) (bool, error) {
 	w.deletionTried = now
 	err := w.provisioner.Withdraw(ctx, w.view, w.node)
 	if err == nil {
-		w.record(journal.ScaledDown, "Ebb deleted its machine.")
+		w.record(ebbv1.EventScaledDown, "Ebb deleted its machine.")
 		return true, nil
 	}
 	if pools.IsRefusal(err) {

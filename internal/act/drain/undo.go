@@ -12,7 +12,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -44,7 +43,7 @@ func (w *work) undo(ctx context.Context, undo lifecycle.Undo) error {
 		s.EditPool(claim.Pool, func(pool *state.Pool) { pause = learn(pool, undo.Lesson, cause, now) })
 	})
 	if pause != nil && stateErr == nil {
-		defer w.Journal.Record(journal.Entry{Kind: journal.Paused, Pool: claim.Pool, Message: "Paused, because " + pause.Cause + "."})
+		defer w.Journal.Record(ebbv1.Event{Kind: ebbv1.EventPaused, Pool: claim.Pool, Message: "Paused, because " + pause.Cause + "."})
 	}
 	// The node goes back even if that failed.
 	if err := w.patch(ctx, claim.Undo); err != nil {
@@ -53,7 +52,7 @@ func (w *work) undo(ctx context.Context, undo lifecycle.Undo) error {
 	if stateErr != nil {
 		w.restUntil = now.Add(delay)
 	}
-	w.record(journal.Undone, "Back in service. "+cause)
+	w.record(ebbv1.EventUndone, "Back in service. "+cause)
 	return stateErr
 }
 

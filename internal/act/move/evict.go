@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 // EvictFunc makes one call to the Eviction API.
@@ -44,6 +44,6 @@ func (m *Mover) evictPod(ctx context.Context, v *decide.View, pod *corev1.Pod, m
 	case err != nil:
 		return false, fmt.Errorf("evicting pod %s, though %w: %w", cluster.NameOf(pod), ErrInDoubt, err)
 	}
-	m.record(v, journal.Evicted, pod, message)
+	m.record(v, ebbv1.EventEvicted, pod, message)
 	return true, m.Cache.AwaitEviction(ctx, pod)
 }

@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
 	"github.com/ebb-autoscaler/ebb/internal/act/timers"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 // evictionRetry is the pause before a pod is tried again.
@@ -120,7 +120,7 @@ func (m *Mover) touch(ctx context.Context, v *decide.View, step lifecycle.MoveSt
 	return m.evictPod(ctx, v, step.Pod, step.Note)
 }
 
-func (m *Mover) record(v *decide.View, kind journal.Kind, pod *corev1.Pod, message string) {
+func (m *Mover) record(v *decide.View, kind ebbv1.EventKind, pod *corev1.Pod, message string) {
 	node := v.Node(pod.Spec.NodeName)
-	m.Journal.Record(journal.Entry{Kind: kind, Node: node.Name, Pool: node.PoolName(), Pod: cluster.NameOf(pod).String(), Message: message}, pod)
+	m.Journal.Record(ebbv1.Event{Kind: kind, Node: node.Name, Pool: node.PoolName(), Pod: cluster.NameOf(pod).String(), Message: message}, pod)
 }

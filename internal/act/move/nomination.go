@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/steering"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
@@ -79,7 +79,7 @@ func (m *Mover) giveUpOnGate(ctx context.Context, v *decide.View, ticket *state.
 		if err := m.UpdateState(ctx, func(s *state.State) { s.Steering.Rest(cause, v.Now) }); err != nil {
 			return false, err
 		}
-		m.Journal.Record(journal.Entry{Kind: journal.SteeringStopped, Message: cause + " Plans go by the scheduler's own scores."}, pod)
+		m.Journal.Record(ebbv1.Event{Kind: ebbv1.EventSteeringStopped, Message: cause + " Plans go by the scheduler's own scores."}, pod)
 		return true, nil
 	case pod.Status.NominatedNodeName != "":
 		return true, m.clearNomination(ctx, pod)

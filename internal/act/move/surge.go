@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
@@ -44,7 +44,7 @@ func (m *Mover) release(ctx context.Context, v *decide.View, pod *corev1.Pod) (b
 	case err != nil:
 		return false, fmt.Errorf("releasing pod %s, though %w: %w", cluster.NameOf(pod), ErrInDoubt, err)
 	}
-	m.record(v, journal.ReplacementStarted, pod, "It is the only replica, so it keeps serving until its replacement is Ready.")
+	m.record(v, ebbv1.EventReplacementStarted, pod, "It is the only replica, so it keeps serving until its replacement is Ready.")
 	return true, nil
 }
 
@@ -67,7 +67,7 @@ func (m *Mover) RestoreStrayPods(ctx context.Context, v *decide.View) (changed b
 			err = errors.Join(err, fmt.Errorf("restoring pod %s: %w", cluster.NameOf(pod), patchErr))
 			continue
 		}
-		m.Journal.Record(journal.Entry{Kind: journal.Undone, Node: pod.Spec.NodeName, Pod: cluster.NameOf(pod).String(), Message: "Given back to its ReplicaSet."}, pod)
+		m.Journal.Record(ebbv1.Event{Kind: ebbv1.EventUndone, Node: pod.Spec.NodeName, Pod: cluster.NameOf(pod).String(), Message: "Given back to its ReplicaSet."}, pod)
 		return true, nil
 	}
 	return false, err

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
@@ -67,10 +67,10 @@ func (m *Mover) endTicket(ctx context.Context, v *decide.View, miss string, end 
 	if err != nil || !missed {
 		return err
 	}
-	m.Journal.Record(journal.Entry{Kind: journal.SteeringMissed, Message: miss})
+	m.Journal.Record(ebbv1.Event{Kind: ebbv1.EventSteeringMissed, Message: miss})
 	if bar.IsActive(v.Now) {
-		m.Journal.Record(journal.Entry{
-			Kind:    journal.SteeringStopped,
+		m.Journal.Record(ebbv1.Event{
+			Kind:    ebbv1.EventSteeringStopped,
 			Message: fmt.Sprintf("Replacements keep missing their planned nodes, so plans go by the scheduler's own scores until %s.", text.Time(bar.Until)),
 		})
 	}

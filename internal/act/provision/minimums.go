@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
@@ -109,11 +109,11 @@ func (p *Pools) storeLowering(ctx context.Context, pool string, before, after *s
 func (p *Pools) recordMinimum(pool string, before, after *state.Lowering) {
 	switch {
 	case after != nil && (before == nil || after.Floor < before.Floor):
-		p.Journal.Record(journal.Entry{Kind: journal.MinimumLowered, Pool: pool, Message: fmt.Sprintf("Minimum lowered to %d. The original is %d.", after.Floor, after.Original())})
+		p.Journal.Record(ebbv1.Event{Kind: ebbv1.EventMinimumLowered, Pool: pool, Message: fmt.Sprintf("Minimum lowered to %d. The original is %d.", after.Floor, after.Original())})
 	case after != nil && after.Floor > before.Floor:
-		p.Journal.Record(journal.Entry{Kind: journal.MinimumRestored, Pool: pool, Message: fmt.Sprintf("Minimum raised back to %d.", after.Floor)})
+		p.Journal.Record(ebbv1.Event{Kind: ebbv1.EventMinimumRestored, Pool: pool, Message: fmt.Sprintf("Minimum raised back to %d.", after.Floor)})
 	case after == nil && before.Floor < before.Original():
-		p.Journal.Record(journal.Entry{Kind: journal.MinimumRestored, Pool: pool, Message: "The minimum is the operator's own again."})
+		p.Journal.Record(ebbv1.Event{Kind: ebbv1.EventMinimumRestored, Pool: pool, Message: "The minimum is the operator's own again."})
 	}
 }
 
@@ -138,7 +138,7 @@ func (p *Pools) yieldMinimum(ctx context.Context, v *decide.View, pool *decide.P
 		}
 	})
 	if err == nil {
-		p.Journal.Record(journal.Entry{Kind: journal.MinimumRestored, Pool: pool.Name, Message: cause})
+		p.Journal.Record(ebbv1.Event{Kind: ebbv1.EventMinimumRestored, Pool: pool.Name, Message: cause})
 	}
 	return true, err
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
 	"github.com/ebb-autoscaler/ebb/internal/act/resize"
@@ -25,7 +26,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
@@ -49,7 +49,7 @@ type fixture struct {
 	// The errors with which the API server answers a resize, an eviction and a probe.
 	resizeErr, evictErr, probeErr error
 	resized, evicted              []string
-	entries                       []journal.Entry
+	entries                       []ebbv1.Event
 }
 
 // newFixture has the nodes n1 and n2, and a web pod of 1 CPU and 1000Mi on each of the named ones.
@@ -188,7 +188,7 @@ func (s *fixture) after(d time.Duration) {
 			changed, err = s.resizer.Advance(s.t.Context(), s.view())
 		}
 		if err != nil {
-			s.entries = append(s.entries, journal.Entry{Kind: journal.Failed, Message: err.Error()})
+			s.entries = append(s.entries, ebbv1.Event{Kind: ebbv1.EventFailed, Message: err.Error()})
 		}
 		if !changed {
 			return
@@ -203,7 +203,7 @@ func size(pod *corev1.Pod) string {
 	return requests.Cpu().String() + " " + requests.Memory().String()
 }
 
-func (s *fixture) messages(kind journal.Kind) []string {
+func (s *fixture) messages(kind ebbv1.EventKind) []string {
 	var messages []string
 	for _, entry := range s.entries {
 		if entry.Kind == kind {
@@ -214,13 +214,13 @@ func (s *fixture) messages(kind journal.Kind) []string {
 }
 
 // only returns the one message of a kind.
-func (s *fixture) only(kind journal.Kind) string {
+func (s *fixture) only(kind ebbv1.EventKind) string {
 	s.t.Helper()
 	require.Len(s.t, s.messages(kind), 1, "%v", s.entries)
 	return s.messages(kind)[0]
 }
 
-func (s *fixture) Record(entry journal.Entry, _ ...cluster.Object) {
+func (s *fixture) Record(entry ebbv1.Event, _ ...cluster.Object) {
 	s.entries = append(s.entries, entry)
 }
 func (s *fixture) AwaitWrite(context.Context, cluster.Object) error { return nil }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
@@ -36,7 +36,7 @@ func (p pass) resizeInPlace(ctx context.Context, next resize) error {
 	if next.isUrgent() {
 		message = "Resized in place after an OOM kill: "
 	}
-	p.record(next.outdated, journal.Resized, message+next.describe(next.inPlace)+".")
+	p.record(next.outdated, ebbv1.EventResized, message+next.describe(next.inPlace)+".")
 	return nil
 }
 
@@ -60,7 +60,7 @@ func (p pass) withdraw(ctx context.Context, m outdated) (err error) {
 	if err := p.patchSize(ctx, pod, running); err != nil {
 		return err
 	}
-	p.record(m, journal.Undone, "The resize is taken back: "+m.describe(running)+".")
+	p.record(m, ebbv1.EventUndone, "The resize is taken back: "+m.describe(running)+".")
 	return nil
 }
 
@@ -69,7 +69,7 @@ func (p pass) noteRefusal(ctx context.Context, m outdated, pod *corev1.Pod, caus
 	m.record.Refusal = &marks.Refusal{At: p.view.Now, Cause: cause}
 	pod, err := p.saveRecord(ctx, pod, m.record)
 	if err == nil {
-		p.record(m, journal.ResizeRefused, "It cannot be resized in place: "+cause+".")
+		p.record(m, ebbv1.EventResizeRefused, "It cannot be resized in place: "+cause+".")
 	}
 	return pod, err
 }

@@ -14,7 +14,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -24,7 +23,7 @@ func TestAPodIsResizedOnceAndDoesNotFlap(t *testing.T) {
 	s := newFixture(t, "n1")
 	s.want(500, 400)
 	s.after(0)
-	assert.Equal(t, "Resized in place: main cpu 1 to 500m, memory 1000Mi to 400Mi.", s.only(journal.Resized))
+	assert.Equal(t, "Resized in place: main cpu 1 to 500m, memory 1000Mi to 400Mi.", s.only(ebbv1.EventResized))
 
 	s.want(300, 400)
 	s.after(time.Minute)
@@ -80,7 +79,7 @@ func TestADryRunSpeaksOnceForAWorkload(t *testing.T) {
 	s.want(500, 0)
 	s.after(0)
 	s.after(time.Minute)
-	assert.Equal(t, "Sizing would resize it in place: main cpu 1 to 500m.", s.only(journal.DryRun))
+	assert.Equal(t, "Sizing would resize it in place: main cpu 1 to 500m.", s.only(ebbv1.EventDryRun))
 }
 
 func TestResizesKeepToTheRateAndAnOOMKillDoesNotWait(t *testing.T) {
@@ -211,7 +210,7 @@ func TestAResizeThatTheKubeletWillNotMakeIsTakenBack(t *testing.T) {
 			}
 			s.after(time.Second)
 			assert.Equal(t, "1 1000Mi", size(s.Pods[0]))
-			assert.Contains(t, s.only(journal.ResizeRefused), answer.reason)
+			assert.Contains(t, s.only(ebbv1.EventResizeRefused), answer.reason)
 
 			s.Pods[0].Status.Conditions = s.Pods[0].Status.Conditions[:1]
 			s.restartEbb()
@@ -258,7 +257,7 @@ func TestOnlyAnImpossibleResizeLeadsToARestart(t *testing.T) {
 			s.after(10 * time.Second)
 			assert.Len(t, s.evicted, answer.evictions)
 			assert.LessOrEqual(t, len(s.resized), 2, "no pod is tried twice so soon")
-			assert.Empty(t, s.messages(journal.Resized))
+			assert.Empty(t, s.messages(ebbv1.EventResized))
 		})
 	}
 }
@@ -272,5 +271,5 @@ func TestAMissingRightToResizeNeverLeadsToARestart(t *testing.T) {
 	}
 	assert.Greater(t, len(s.resized), 2, "it should keep trying")
 	assert.Empty(t, s.evicted)
-	assert.Empty(t, s.messages(journal.ResizeRefused), "a refusal on record would let the next pass restart the pod")
+	assert.Empty(t, s.messages(ebbv1.EventResizeRefused), "a refusal on record would let the next pass restart the pod")
 }

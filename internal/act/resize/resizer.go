@@ -16,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 const (
@@ -47,7 +47,7 @@ type Resizer struct {
 // remark is something that is logged once for as long as a workload has the wrong size.
 type remark struct {
 	workload sizing.Workload
-	kind     journal.Kind
+	kind     ebbv1.EventKind
 	cause    string
 }
 
@@ -149,7 +149,7 @@ func (p pass) failure(m outdated, err error) error {
 
 // announce logs what a workload's first pod would get, as fast as resizes would be made.
 func (p pass) announce(next resize) {
-	key := remark{workload: next.fitted.Workload, kind: journal.DryRun}
+	key := remark{workload: next.fitted.Workload, kind: ebbv1.EventDryRun}
 	if p.told[key] || !next.fitted.Due() || !p.limiter.AllowN(p.view.Now, 1) {
 		return
 	}
@@ -158,13 +158,13 @@ func (p pass) announce(next resize) {
 	if next.inPlace == nil {
 		message = fmt.Sprintf("Sizing would have to restart it, because %s: %s.", next.obstacle, next.describe(nil))
 	}
-	p.client.Journal.Record(entryAbout(next.outdated, journal.DryRun, message))
+	p.client.Journal.Record(entryAbout(next.outdated, ebbv1.EventDryRun, message))
 }
 
-func (p pass) record(m outdated, kind journal.Kind, message string) {
+func (p pass) record(m outdated, kind ebbv1.EventKind, message string) {
 	p.client.Journal.Record(entryAbout(m, kind, message), m.pod)
 }
 
-func entryAbout(m outdated, kind journal.Kind, message string) journal.Entry {
-	return journal.Entry{Kind: kind, Node: m.pod.Spec.NodeName, Pod: cluster.NameOf(m.pod).String(), Message: message}
+func entryAbout(m outdated, kind ebbv1.EventKind, message string) ebbv1.Event {
+	return ebbv1.Event{Kind: kind, Node: m.pod.Spec.NodeName, Pod: cluster.NameOf(m.pod).String(), Message: message}
 }

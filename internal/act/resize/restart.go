@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/move"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods/restart"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
 // staleViewDelay is the pause after a last check has failed.
@@ -60,8 +60,8 @@ func (p pass) start(ctx context.Context, next resize, action decide.Action) erro
 
 // explainWait speaks once for all of a workload's pods that wait for the same cause.
 func (p pass) explainWait(next resize, obstacle restart.Obstacle) {
-	if key := (remark{next.fitted.Workload, journal.ResizeWaiting, obstacle.Cause}); !p.told[key] {
+	if key := (remark{next.fitted.Workload, ebbv1.EventResizeWaiting, obstacle.Cause}); !p.told[key] {
 		p.told[key] = true
-		p.record(next.outdated, journal.ResizeWaiting, fmt.Sprintf("Its new size needs a restart, because %s. That waits, because %s.", next.obstacle, obstacle))
+		p.record(next.outdated, ebbv1.EventResizeWaiting, fmt.Sprintf("Its new size needs a restart, because %s. That waits, because %s.", next.obstacle, obstacle))
 	}
 }

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -29,7 +29,7 @@ func TestRestartsGoOneAtATimeAndSurviveAKill(t *testing.T) {
 	s := restartFixture(t, "n1", "n2")
 	s.after(0)
 	assert.Equal(t, "Evicted for a new size, because container main restarts when its memory changes: main memory 1000Mi to 400Mi. "+
-		"Its replacement fits on node n2.", s.only(journal.Evicted))
+		"Its replacement fits on node n2.", s.only(ebbv1.EventEvicted))
 
 	s.restartEbb()
 	replacement := s.replace("web-a", true)
@@ -53,7 +53,7 @@ func TestAnOldKubeletsPodIsRestartedWithoutATry(t *testing.T) {
 	s.want(500, 0)
 	s.after(0)
 	assert.Equal(t, []string{"web-1"}, s.resized)
-	assert.Contains(t, s.only(journal.Evicted), "its kubelet cannot resize pods")
+	assert.Contains(t, s.only(ebbv1.EventEvicted), "its kubelet cannot resize pods")
 }
 
 func TestWhatKeepsAPodFromARestart(t *testing.T) {
@@ -87,8 +87,8 @@ func TestWhatKeepsAPodFromARestart(t *testing.T) {
 			s.after(time.Hour)
 			assert.Empty(t, s.evicted)
 			assert.False(t, s.view().IsRestarting())
-			require.NotEmpty(t, s.messages(journal.ResizeWaiting))
-			assert.Contains(t, s.messages(journal.ResizeWaiting)[0], cause)
+			require.NotEmpty(t, s.messages(ebbv1.EventResizeWaiting))
+			assert.Contains(t, s.messages(ebbv1.EventResizeWaiting)[0], cause)
 		})
 	}
 }
@@ -117,7 +117,7 @@ func TestAReplacementThatGoesWrongEndsTheRestarts(t *testing.T) {
 			s.after(0)
 			replace(s)
 			s.after(11 * time.Minute)
-			assert.Contains(t, s.only(journal.Failed), cause)
+			assert.Contains(t, s.only(ebbv1.EventFailed), cause)
 
 			s.Pods[1].Status.Conditions[0].Status = corev1.ConditionTrue
 			s.restartEbb()
@@ -138,7 +138,7 @@ func TestASizedPodIsRestartedSoonOnlyAfterAnOOMKill(t *testing.T) {
 	s.update(func(stored *state.State) { stored.LastRestart = s.now.Add(time.Hour) })
 	s.want(0, 200)
 	s.after(time.Hour)
-	assert.Contains(t, s.only(journal.ResizeWaiting), "the webhook sized it less than 12h ago")
+	assert.Contains(t, s.only(ebbv1.EventResizeWaiting), "the webhook sized it less than 12h ago")
 
 	s.wantAfterOOM(1200)
 	s.after(0)
@@ -159,7 +159,7 @@ func TestAnEvictionInDoubtBlocksOthersUntilItCannotHappen(t *testing.T) {
 	require.True(t, s.view().IsRestarting())
 
 	s.after(time.Minute)
-	assert.Contains(t, s.only(journal.Undone), "the eviction never took place")
+	assert.Contains(t, s.only(ebbv1.EventUndone), "the eviction never took place")
 	assert.Empty(t, s.evicted)
 }
 
@@ -184,5 +184,5 @@ func TestARestartedStatefulSetPodGetsItsGracePeriodToEnd(t *testing.T) {
 	s.after(39 * time.Minute)
 	require.Equal(t, marks.Binding, s.stored().Restart.Phase)
 	s.after(2 * time.Minute)
-	assert.Contains(t, s.only(journal.Failed), "not Ready within 40m")
+	assert.Contains(t, s.only(ebbv1.EventFailed), "not Ready within 40m")
 }

@@ -10,7 +10,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
@@ -18,7 +17,7 @@ import (
 // Change is one edit of the state, and its entry in the event log. It names the
 // value that it wants and touches no other, so changes cannot undo each other.
 type Change struct {
-	Entry journal.Entry
+	Entry ebbv1.Event
 
 	edit func(*state.State)
 	// check may refuse the change, given the latest state. It may be nil.
@@ -27,7 +26,7 @@ type Change struct {
 
 // Pause stops all work. The reason may be empty.
 func Pause(reason string, now time.Time) Change {
-	entry := journal.Entry{Kind: journal.Paused, Message: "Paused. Claimed nodes go back in service."}
+	entry := ebbv1.Event{Kind: ebbv1.EventPaused, Message: "Paused. Claimed nodes go back in service."}
 	if reason != "" {
 		entry.Message += " Reason: " + reason
 	}
@@ -36,14 +35,14 @@ func Pause(reason string, now time.Time) Change {
 
 // Resume lifts every pause and back-off.
 func Resume() Change {
-	return Change{Entry: journal.Entry{Kind: journal.Resumed, Message: "Resumed, with no pause or back-off left."}, edit: (*state.State).Resume}
+	return Change{Entry: ebbv1.Event{Kind: ebbv1.EventResumed, Message: "Resumed, with no pause or back-off left."}, edit: (*state.State).Resume}
 }
 
 // Pool sets a pool's switch.
 func Pool(name string, on bool) Change {
-	entry := journal.Entry{Kind: journal.PoolDisabled, Pool: name, Message: fmt.Sprintf("Pool %s is disabled.", name)}
+	entry := ebbv1.Event{Kind: ebbv1.EventPoolDisabled, Pool: name, Message: fmt.Sprintf("Pool %s is disabled.", name)}
 	if on {
-		entry.Kind, entry.Message = journal.PoolEnabled, fmt.Sprintf("Pool %s is enabled.", name)
+		entry.Kind, entry.Message = ebbv1.EventPoolEnabled, fmt.Sprintf("Pool %s is enabled.", name)
 	}
 	return Change{Entry: entry, edit: func(s *state.State) { s.SwitchPool(name, on) }}
 }
@@ -51,16 +50,16 @@ func Pool(name string, on bool) Change {
 // ResumePool lifts a pool's pause, and leaves its switch alone.
 func ResumePool(name string) Change {
 	return Change{
-		Entry: journal.Entry{Kind: journal.Resumed, Pool: name, Message: fmt.Sprintf("The pause of pool %s is lifted.", name)},
+		Entry: ebbv1.Event{Kind: ebbv1.EventResumed, Pool: name, Message: fmt.Sprintf("The pause of pool %s is lifted.", name)},
 		edit:  func(s *state.State) { s.ResumePool(name) },
 	}
 }
 
 // NodeDeletion grants or revokes the deletion of fixed-size pools' machines.
 func NodeDeletion(granted bool) Change {
-	entry := journal.Entry{Kind: journal.DeletionRevoked, Message: "Ebb may no longer delete machines. Claimed nodes of fixed-size pools go back in service."}
+	entry := ebbv1.Event{Kind: ebbv1.EventDeletionRevoked, Message: "Ebb may no longer delete machines. Claimed nodes of fixed-size pools go back in service."}
 	if granted {
-		entry = journal.Entry{Kind: journal.DeletionGranted, Message: "Ebb may now delete the emptied machines of fixed-size pools."}
+		entry = ebbv1.Event{Kind: ebbv1.EventDeletionGranted, Message: "Ebb may now delete the emptied machines of fixed-size pools."}
 	}
 	return Change{Entry: entry, edit: func(s *state.State) { s.GrantNodeDeletion(granted) }}
 }
@@ -73,7 +72,7 @@ func Override(key settings.Key, value string) (Change, error) {
 	}
 	value = checked.Value(key)
 	return Change{
-		Entry: journal.Entry{Kind: journal.OverrideSet, Message: fmt.Sprintf("The setting %s is now %s, whatever the file says.", key, value)},
+		Entry: ebbv1.Event{Kind: ebbv1.EventOverrideSet, Message: fmt.Sprintf("The setting %s is now %s, whatever the file says.", key, value)},
 		edit:  func(s *state.State) { s.SetOverride(key, value) },
 	}, nil
 }
@@ -85,7 +84,7 @@ func Clear(keys ...settings.Key) Change {
 		names[i] = string(key)
 	}
 	return Change{
-		Entry: journal.Entry{Kind: journal.OverrideCleared, Message: fmt.Sprintf("The settings file decides %s again.", text.List(names))},
+		Entry: ebbv1.Event{Kind: ebbv1.EventOverrideCleared, Message: fmt.Sprintf("The settings file decides %s again.", text.List(names))},
 		edit: func(s *state.State) {
 			for _, key := range keys {
 				s.ClearOverride(key)

@@ -50,7 +50,7 @@ func TestOverridesAreStoredLoggedAndCleared(t *testing.T) {
 	log, err := journal.List(t.Context(), store.Client, "ebb")
 	require.NoError(t, err)
 	require.Len(t, log, 6)
-	assert.Equal(t, journal.OverrideCleared, log[0].Kind)
+	assert.Equal(t, ebbv1.EventOverrideCleared, log[0].Kind)
 	assert.Equal(t, "The setting nodeOptimization.waitBeforeRemoving is now 10m, whatever the file says.", log[5].Message)
 }
 

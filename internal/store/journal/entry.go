@@ -3,95 +3,19 @@
 package journal
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-// Kind says what happened. It is also the reason of the Kubernetes Event.
-type Kind string
-
-// A node's way out.
-const (
-	Claimed            Kind = "Claimed"
-	Evicted            Kind = "Evicted"
-	ReplacementStarted Kind = "ReplacementStarted"
-	Emptied            Kind = "Emptied"
-	HandedOver         Kind = "HandedOver"
-	Removed            Kind = "Removed"
-	Undone             Kind = "Undone"
-)
-
-// Changes to a pool.
-const (
-	MinimumLowered  Kind = "MinimumLowered"
-	MinimumRestored Kind = "MinimumRestored"
-	ScaledUp        Kind = "ScaledUp"
-	ScaledDown      Kind = "ScaledDown"
-	PoolEnabled     Kind = "PoolEnabled"
-	PoolDisabled    Kind = "PoolDisabled"
-)
-
-// Changes to the size of pods.
-const (
-	Resized           Kind = "Resized"
-	ResizeWaiting     Kind = "ResizeWaiting"
-	ResizeRefused     Kind = "ResizeRefused"
-	Restarted         Kind = "Restarted"
-	WebhookWorking    Kind = "WebhookWorking"
-	WebhookNotWorking Kind = "WebhookNotWorking"
-	WebhookRemoved    Kind = "WebhookRemoved"
-)
-
-// Replacements that did not reach their planned nodes.
-const (
-	SteeringMissed  Kind = "SteeringMissed"
-	SteeringStopped Kind = "SteeringStopped"
-)
-
-// Ebb's own state.
-const (
-	Paused           Kind = "Paused"
-	Resumed          Kind = "Resumed"
-	Disconnected     Kind = "Disconnected"
-	DeletionGranted  Kind = "DeletionGranted"
-	DeletionRevoked  Kind = "DeletionRevoked"
-	SettingsLoaded   Kind = "SettingsLoaded"
-	SettingsRejected Kind = "SettingsRejected"
-	OverrideSet      Kind = "OverrideSet"
-	OverrideCleared  Kind = "OverrideCleared"
-	DryRun           Kind = "DryRun"
-	Leading          Kind = "Leading"
-	Failed           Kind = "Failed"
-)
-
-// IsWarning reports whether the kind is something that went wrong.
-func (k Kind) IsWarning() bool {
-	return slices.Contains([]Kind{Undone, ResizeRefused, WebhookNotWorking, SteeringStopped, SettingsRejected, Failed}, k)
-}
-
-func (k Kind) eventType() string {
+func eventType(k ebbv1.EventKind) string {
 	if k.IsWarning() {
 		return corev1.EventTypeWarning
 	}
 	return corev1.EventTypeNormal
-}
-
-// Entry is one line of the log.
-type Entry struct {
-	// Time is when it last happened. Zero means now.
-	Time time.Time `json:"time"`
-	Kind Kind      `json:"kind"`
-	Node string    `json:"node,omitempty"`
-	// Pod is a namespace and a name, as in "default/web-0".
-	Pod     string `json:"pod,omitempty"`
-	Pool    string `json:"pool,omitempty"`
-	Message string `json:"message"`
-	// Count is how many times it happened. Zero means once.
-	Count int `json:"count"`
 }
 
 const (
@@ -101,7 +25,7 @@ const (
 )
 
 // completed fills in what a caller may leave out, and bounds the entry's size.
-func (e Entry) completed(now time.Time) Entry {
+func completed(e ebbv1.Event, now time.Time) ebbv1.Event {
 	if e.Time.IsZero() {
 		e.Time = now
 	}
@@ -112,6 +36,6 @@ func (e Entry) completed(now time.Time) Entry {
 	return e
 }
 
-func (e Entry) hasSubjectOf(other Entry) bool {
+func haveOneSubject(e, other ebbv1.Event) bool {
 	return e.Node == other.Node && e.Pod == other.Pod && e.Pool == other.Pool
 }

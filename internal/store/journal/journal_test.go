@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/ledger"
 )
 
@@ -56,14 +57,14 @@ func newClient(objects ...runtime.Object) *fake.Clientset {
 	return client
 }
 
-func list(t *testing.T, client *fake.Clientset) []Entry {
+func list(t *testing.T, client *fake.Clientset) []ebbv1.Event {
 	t.Helper()
 	entries, err := List(t.Context(), client, namespace)
 	require.NoError(t, err)
 	return entries
 }
 
-func summaries(entries []Entry) []string {
+func summaries(entries []ebbv1.Event) []string {
 	var lines []string
 	for _, entry := range entries {
 		lines = append(lines, fmt.Sprintf("%s x%d", entry.Message, entry.Count))
@@ -73,7 +74,7 @@ func summaries(entries []Entry) []string {
 
 func note(t *testing.T, client *fake.Clientset, message string) {
 	t.Helper()
-	require.NoError(t, Append(t.Context(), client, namespace, Entry{Kind: Paused, Message: message}))
+	require.NoError(t, Append(t.Context(), client, namespace, ebbv1.Event{Kind: ebbv1.EventPaused, Message: message}))
 }
 
 // settle lets every retry and flush that is due happen.
@@ -98,9 +99,9 @@ func TestListIsNewestFirst(t *testing.T) {
 	client := newClient()
 	assert.Empty(t, list(t, client))
 
-	evicted := Entry{Time: start.Add(time.Minute), Kind: Evicted, Node: "n1", Pod: "shop/web-0", Pool: "general", Message: "to n2", Count: 1}
+	evicted := ebbv1.Event{Time: start.Add(time.Minute), Kind: ebbv1.EventEvicted, Node: "n1", Pod: "shop/web-0", Pool: "general", Message: "to n2", Count: 1}
 	require.NoError(t, Append(t.Context(), client, namespace, evicted))
-	require.NoError(t, Append(t.Context(), client, namespace, Entry{Time: start, Message: "a"}, Entry{Time: start, Message: "b"}))
+	require.NoError(t, Append(t.Context(), client, namespace, ebbv1.Event{Time: start, Message: "a"}, ebbv1.Event{Time: start, Message: "b"}))
 
 	entries := list(t, client)
 	assert.Equal(t, []string{"to n2 x1", "b x1", "a x1"}, summaries(entries))
@@ -108,17 +109,17 @@ func TestListIsNewestFirst(t *testing.T) {
 }
 
 func TestRepeatsAreFolded(t *testing.T) {
-	at := func(minute time.Duration, kind Kind, node, message string) Entry {
-		return Entry{Time: start.Add(minute * time.Minute), Kind: kind, Node: node, Message: message}
+	at := func(minute time.Duration, kind ebbv1.EventKind, node, message string) ebbv1.Event {
+		return ebbv1.Event{Time: start.Add(minute * time.Minute), Kind: kind, Node: node, Message: message}
 	}
 	for name, tc := range map[string]struct {
-		entries []Entry
+		entries []ebbv1.Event
 		want    []string
 	}{
-		"past other subjects":  {[]Entry{at(0, Failed, "n1", "a"), at(1, Claimed, "n2", "b"), at(2, Failed, "n1", "a")}, []string{"a x2", "b x1"}},
-		"past other messages":  {[]Entry{at(0, Failed, "n1", "a"), at(1, Failed, "n1", "b"), at(2, Failed, "n1", "a")}, []string{"a x2", "b x1"}},
-		"not past a change":    {[]Entry{at(0, Paused, "", "a"), at(1, Resumed, "", "b"), at(2, Paused, "", "a")}, []string{"a x1", "b x1", "a x1"}},
-		"not after a long gap": {[]Entry{at(0, Leading, "", "a"), at(61, Leading, "", "a")}, []string{"a x1", "a x1"}},
+		"past other subjects":  {[]ebbv1.Event{at(0, ebbv1.EventFailed, "n1", "a"), at(1, ebbv1.EventClaimed, "n2", "b"), at(2, ebbv1.EventFailed, "n1", "a")}, []string{"a x2", "b x1"}},
+		"past other messages":  {[]ebbv1.Event{at(0, ebbv1.EventFailed, "n1", "a"), at(1, ebbv1.EventFailed, "n1", "b"), at(2, ebbv1.EventFailed, "n1", "a")}, []string{"a x2", "b x1"}},
+		"not past a change":    {[]ebbv1.Event{at(0, ebbv1.EventPaused, "", "a"), at(1, ebbv1.EventResumed, "", "b"), at(2, ebbv1.EventPaused, "", "a")}, []string{"a x1", "b x1", "a x1"}},
+		"not after a long gap": {[]ebbv1.Event{at(0, ebbv1.EventLeading, "", "a"), at(61, ebbv1.EventLeading, "", "a")}, []string{"a x1", "a x1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client := newClient()
@@ -132,9 +133,9 @@ func TestAFloodIsBoundedAndSparesRareEntries(t *testing.T) {
 	// JSON writes each "<" as six bytes.
 	for name, message := range map[string]string{"by count": "moved", "by bytes": strings.Repeat("<", 5000)} {
 		t.Run(name, func(t *testing.T) {
-			entries := []Entry{{Kind: MinimumLowered, Message: "rare"}}
+			entries := []ebbv1.Event{{Kind: ebbv1.EventMinimumLowered, Message: "rare"}}
 			for i := range eventLog.MaxEntries + 100 {
-				entries = append(entries, Entry{Kind: Evicted, Pod: strconv.Itoa(i), Message: message})
+				entries = append(entries, ebbv1.Event{Kind: ebbv1.EventEvicted, Pod: strconv.Itoa(i), Message: message})
 			}
 			client := newClient()
 			require.NoError(t, Append(t.Context(), client, namespace, entries...))
@@ -157,7 +158,7 @@ func TestRivalWritersLoseNothing(t *testing.T) {
 		var writing sync.WaitGroup
 		for i := range writers {
 			writing.Go(func() {
-				assert.NoError(t, Append(t.Context(), client, namespace, Entry{Message: strconv.Itoa(i)}))
+				assert.NoError(t, Append(t.Context(), client, namespace, ebbv1.Event{Message: strconv.Itoa(i)}))
 			})
 		}
 		writing.Wait()
@@ -186,10 +187,10 @@ func TestALogThatCannotBeReadIsLeftAlone(t *testing.T) {
 	} {
 		client := newClient(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ConfigMapName}, Data: data})
 
-		require.ErrorContains(t, Append(t.Context(), client, namespace, Entry{}), want)
+		require.ErrorContains(t, Append(t.Context(), client, namespace, ebbv1.Event{}), want)
 		_, err := List(t.Context(), client, namespace)
 		require.ErrorContains(t, err, want)
-		require.ErrorContains(t, Follow(t.Context(), client, namespace, func(Entry) error { return nil }), want)
+		require.ErrorContains(t, Follow(t.Context(), client, namespace, func(ebbv1.Event) error { return nil }), want)
 
 		stored, err := client.CoreV1().ConfigMaps(namespace).Get(t.Context(), ConfigMapName, metav1.GetOptions{})
 		require.NoError(t, err)
@@ -212,7 +213,7 @@ func TestRecordLogsStoresAndEmitsEvents(t *testing.T) {
 
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web-0"}}
-		r.Record(Entry{Kind: Undone, Node: "n1", Message: "timed out"}, node, (*corev1.Node)(nil), pod)
+		r.Record(ebbv1.Event{Kind: ebbv1.EventUndone, Node: "n1", Message: "timed out"}, node, (*corev1.Node)(nil), pod)
 		settle()
 
 		assert.Equal(t, []string{"timed out x1"}, summaries(list(t, client)))
@@ -235,9 +236,9 @@ func TestRecorderRidesOutAnOutage(t *testing.T) {
 		r := NewRecorder(client, namespace, logr.Discard())
 		defer run(t, r)()
 
-		r.Record(Entry{Kind: Claimed, Message: "rare"})
+		r.Record(ebbv1.Event{Kind: ebbv1.EventClaimed, Message: "rare"})
 		for i := range 2 * ledger.MaxWaiting {
-			r.Record(Entry{Kind: Evicted, Pod: strconv.Itoa(i)})
+			r.Record(ebbv1.Event{Kind: ebbv1.EventEvicted, Pod: strconv.Itoa(i)})
 		}
 		settle()
 		away.Store(false)
@@ -259,7 +260,7 @@ func TestAWriteWhoseAnswerIsLostCountsOnce(t *testing.T) {
 		r := NewRecorder(client, namespace, logr.Discard())
 		defer run(t, r)()
 
-		r.Record(Entry{Kind: Removed, Message: "once"})
+		r.Record(ebbv1.Event{Kind: ebbv1.EventRemoved, Message: "once"})
 		settle()
 
 		assert.Equal(t, []string{"once x1"}, summaries(list(t, client)))
@@ -271,9 +272,9 @@ func TestShutdownWritesWhatIsLeft(t *testing.T) {
 		client := newClient()
 		r := NewRecorder(client, namespace, logr.Discard())
 		stop := run(t, r)
-		r.Record(Entry{Message: "first"})
+		r.Record(ebbv1.Event{Message: "first"})
 		synctest.Wait()
-		r.Record(Entry{Message: "last"})
+		r.Record(ebbv1.Event{Message: "last"})
 		synctest.Wait()
 		require.Len(t, list(t, client), 1)
 
@@ -295,18 +296,18 @@ func TestFollowShowsEachEntryOnce(t *testing.T) {
 	note(t, client, "b")
 
 	ctx, cancel := context.WithCancel(t.Context())
-	shown, done := make(chan Entry, 10), make(chan error)
+	shown, done := make(chan ebbv1.Event, 10), make(chan error)
 	go func() {
-		done <- Follow(ctx, client, namespace, func(entry Entry) error {
+		done <- Follow(ctx, client, namespace, func(entry ebbv1.Event) error {
 			shown <- entry
 			return nil
 		})
 	}()
-	assert.Equal(t, []string{"a x1", "b x1"}, summaries([]Entry{<-shown, <-shown}))
+	assert.Equal(t, []string{"a x1", "b x1"}, summaries([]ebbv1.Event{<-shown, <-shown}))
 	first := <-watches
 
 	note(t, client, "b")
-	assert.Equal(t, []string{"b x2"}, summaries([]Entry{<-shown}))
+	assert.Equal(t, []string{"b x2"}, summaries([]ebbv1.Event{<-shown}))
 
 	expired := apierrors.NewResourceExpired("too old").Status()
 	first.(*watch.RaceFreeFakeWatcher).Error(&expired)
@@ -327,8 +328,8 @@ func TestFollowStopsOnErrors(t *testing.T) {
 	client := newClient()
 	note(t, client, "a")
 	errClosed := errors.New("closed pipe")
-	require.ErrorIs(t, Follow(t.Context(), client, namespace, func(Entry) error { return errClosed }), errClosed)
+	require.ErrorIs(t, Follow(t.Context(), client, namespace, func(ebbv1.Event) error { return errClosed }), errClosed)
 
 	client.PrependReactor("list", "configmaps", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errAway })
-	require.ErrorIs(t, Follow(t.Context(), client, namespace, func(Entry) error { return nil }), errAway)
+	require.ErrorIs(t, Follow(t.Context(), client, namespace, func(ebbv1.Event) error { return nil }), errAway)
 }

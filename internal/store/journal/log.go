@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/ledger"
 )
 
@@ -16,43 +17,43 @@ const ConfigMapName = "ebb-events"
 // foldWindow is the longest gap between two entries that count as a repeat.
 const foldWindow = time.Hour
 
-var eventLog = ledger.Log[Entry]{
+var eventLog = ledger.Log[ebbv1.Event]{
 	Title:      "the event log",
 	ConfigMap:  ConfigMapName,
 	Version:    1,
 	MaxEntries: 2000,
 	MaxBytes:   512 << 10, // half of what a ConfigMap may hold
-	TimeOf:     func(e Entry) time.Time { return e.Time },
-	GroupOf:    func(e Entry) string { return string(e.Kind) },
+	TimeOf:     func(e ebbv1.Event) time.Time { return e.Time },
+	GroupOf:    func(e ebbv1.Event) string { return string(e.Kind) },
 	Fold:       fold,
 }
 
 // Append adds entries to the log and waits for the write. It is for commands;
 // the sidecar uses a [Recorder].
-func Append(ctx context.Context, client kubernetes.Interface, namespace string, entries ...Entry) error {
-	completed, now := make([]Entry, len(entries)), time.Now()
+func Append(ctx context.Context, client kubernetes.Interface, namespace string, entries ...ebbv1.Event) error {
+	whole, now := make([]ebbv1.Event, len(entries)), time.Now()
 	for i, entry := range entries {
-		completed[i] = entry.completed(now)
+		whole[i] = completed(entry, now)
 	}
-	return eventLog.Append(ctx, client, namespace, completed...)
+	return eventLog.Append(ctx, client, namespace, whole...)
 }
 
 // List returns the log, newest first.
-func List(ctx context.Context, client kubernetes.Interface, namespace string) ([]Entry, error) {
+func List(ctx context.Context, client kubernetes.Interface, namespace string) ([]ebbv1.Event, error) {
 	return eventLog.List(ctx, client, namespace)
 }
 
 // Follow calls show for each entry of the log, oldest first, and then for each
 // new one, until ctx ends. A repeat arrives as the same entry with a higher Count.
-func Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(Entry) error) error {
+func Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(ebbv1.Event) error) error {
 	return eventLog.Follow(ctx, client, namespace, show)
 }
 
 // fold counts a repeat. It is none if something else has since happened to the same subject.
-func fold(records []ledger.Record[Entry], entry Entry) (folded Entry, replaces int) {
+func fold(records []ledger.Record[ebbv1.Event], entry ebbv1.Event) (folded ebbv1.Event, replaces int) {
 	for i, record := range slices.Backward(records) {
 		switch earlier := record.Entry; {
-		case !earlier.hasSubjectOf(entry):
+		case !haveOneSubject(earlier, entry):
 		case earlier.Kind != entry.Kind || entry.Time.Sub(earlier.Time) > foldWindow:
 			return entry, -1
 		case earlier.Message == entry.Message:

@@ -12,13 +12,14 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	events "k8s.io/client-go/tools/record"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/ledger"
 )
 
 // Recorder writes the sidecar's entries in the background. It is safe for concurrent use.
 type Recorder struct {
-	writer      *ledger.Writer[Entry]
+	writer      *ledger.Writer[ebbv1.Event]
 	broadcaster events.EventBroadcaster
 	events      events.EventRecorder
 	log         logr.Logger
@@ -38,23 +39,23 @@ func NewRecorder(client kubernetes.Interface, namespace string, log logr.Logger)
 
 // Record logs an entry, queues it for the event log and emits a Kubernetes
 // Event on each object that is not nil. It never waits for the API server.
-func (r *Recorder) Record(entry Entry, about ...cluster.Object) {
-	entry = entry.completed(time.Now())
+func (r *Recorder) Record(entry ebbv1.Event, about ...cluster.Object) {
+	entry = completed(entry, time.Now())
 	r.logLine(entry)
 	for _, object := range about {
 		if object != nil && !reflect.ValueOf(object).IsNil() {
-			r.events.Event(object, entry.Kind.eventType(), string(entry.Kind), entry.Message)
+			r.events.Event(object, eventType(entry.Kind), string(entry.Kind), entry.Message)
 		}
 	}
 	r.writer.Add(entry)
 }
 
 // Store only queues an entry. It is for what has a log line of its own.
-func (r *Recorder) Store(entry Entry) {
-	r.writer.Add(entry.completed(time.Now()))
+func (r *Recorder) Store(entry ebbv1.Event) {
+	r.writer.Add(completed(entry, time.Now()))
 }
 
-func (r *Recorder) logLine(entry Entry) {
+func (r *Recorder) logLine(entry ebbv1.Event) {
 	log := r.log.WithValues("event", entry.Kind)
 	for _, field := range []struct{ key, value string }{{"node", entry.Node}, {"pod", entry.Pod}, {"pool", entry.Pool}} {
 		if field.value != "" {

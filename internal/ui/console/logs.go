@@ -5,21 +5,22 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/calls"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 )
 
-func (v *visit) events() (listing[journal.Entry], error) {
+func (v *visit) events() (listing[ebbv1.Event], error) {
 	if v.isDump() {
-		return listing[journal.Entry]{}, notInDump("event log", "ebb events")
+		return listing[ebbv1.Event]{}, notInDump("event log", "ebb events")
 	}
 	entries, err := journal.List(v.r.Context(), v.config.Client, v.config.Namespace)
-	words := func(e journal.Entry) []string { return []string{string(e.Kind), e.Node, e.Pod, e.Pool, e.Message} }
+	words := func(e ebbv1.Event) []string { return []string{string(e.Kind), e.Node, e.Pod, e.Pool, e.Message} }
 	return list(v, entries, words,
-		division[journal.Entry]{"warnings", "Warnings", string(caution), func(e journal.Entry) bool { return e.Kind.IsWarning() }},
-		division[journal.Entry]{"nodes", "Nodes", "", func(e journal.Entry) bool { return e.Node != "" && e.Pod == "" }},
-		division[journal.Entry]{"pods", "Pods", "", func(e journal.Entry) bool { return e.Pod != "" }},
-		division[journal.Entry]{"others", "Pools and switches", "", func(e journal.Entry) bool { return e.Node == "" && e.Pod == "" }},
+		division[ebbv1.Event]{"warnings", "Warnings", string(caution), func(e ebbv1.Event) bool { return e.Kind.IsWarning() }},
+		division[ebbv1.Event]{"nodes", "Nodes", "", func(e ebbv1.Event) bool { return e.Node != "" && e.Pod == "" }},
+		division[ebbv1.Event]{"pods", "Pods", "", func(e ebbv1.Event) bool { return e.Pod != "" }},
+		division[ebbv1.Event]{"others", "Pools and switches", "", func(e ebbv1.Event) bool { return e.Node == "" && e.Pod == "" }},
 	), err
 }
 

@@ -7,23 +7,14 @@ import (
 	"fmt"
 	"io"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
-	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-type eventList struct {
-	metav1.TypeMeta `json:",inline"`
-
-	Events []journal.Entry `json:"events"`
-}
-
 // Events writes the event log.
-func (p Printer) Events(entries []journal.Entry) error {
-	list := eventList{ebbv1.TypeMeta("EventList"), append([]journal.Entry{}, entries...)}
-	return show(p, list, func(page *page, list eventList) {
+func (p Printer) Events(entries []ebbv1.Event) error {
+	list := ebbv1.EventList{TypeMeta: ebbv1.TypeMeta("EventList"), Events: append([]ebbv1.Event{}, entries...)}
+	return show(p, list, func(page *page, list ebbv1.EventList) {
 		rows := make([][]cell, len(list.Events))
 		for i, entry := range list.Events {
 			rows[i] = eventRow(entry)
@@ -33,8 +24,8 @@ func (p Printer) Events(entries []journal.Entry) error {
 }
 
 // Event writes one entry of a stream.
-func (p Printer) Event(entry journal.Entry) error {
-	return stream(p, entry, func(page *page, entry journal.Entry) {
+func (p Printer) Event(entry ebbv1.Event) error {
+	return stream(p, entry, func(page *page, entry ebbv1.Event) {
 		row := eventRow(entry)
 		page.WriteString(row[0].text + "   " + page.styled(row[1].style, fmt.Sprintf("%-18s", row[1].text)))
 		page.linef("   %s   %s", row[2].text, row[3].text)
@@ -62,7 +53,7 @@ func stream[T any](p Printer, value T, draw func(*page, T)) error {
 	return err
 }
 
-func eventRow(entry journal.Entry) []cell {
+func eventRow(entry ebbv1.Event) []cell {
 	named := func(kind, name string) string {
 		if name == "" {
 			return ""

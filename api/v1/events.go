@@ -1,0 +1,91 @@
+package v1
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// EventKind says what happened. It is also the reason of the Kubernetes Event.
+type EventKind string
+
+// A node's way out.
+const (
+	EventClaimed            EventKind = "Claimed"
+	EventEvicted            EventKind = "Evicted"
+	EventReplacementStarted EventKind = "ReplacementStarted"
+	EventEmptied            EventKind = "Emptied"
+	EventHandedOver         EventKind = "HandedOver"
+	EventRemoved            EventKind = "Removed"
+	EventUndone             EventKind = "Undone"
+)
+
+// Changes to a pool.
+const (
+	EventMinimumLowered  EventKind = "MinimumLowered"
+	EventMinimumRestored EventKind = "MinimumRestored"
+	EventScaledUp        EventKind = "ScaledUp"
+	EventScaledDown      EventKind = "ScaledDown"
+	EventPoolEnabled     EventKind = "PoolEnabled"
+	EventPoolDisabled    EventKind = "PoolDisabled"
+)
+
+// Changes to the size of pods.
+const (
+	EventResized           EventKind = "Resized"
+	EventResizeWaiting     EventKind = "ResizeWaiting"
+	EventResizeRefused     EventKind = "ResizeRefused"
+	EventRestarted         EventKind = "Restarted"
+	EventWebhookWorking    EventKind = "WebhookWorking"
+	EventWebhookNotWorking EventKind = "WebhookNotWorking"
+	EventWebhookRemoved    EventKind = "WebhookRemoved"
+)
+
+// Replacements that did not reach their planned nodes.
+const (
+	EventSteeringMissed  EventKind = "SteeringMissed"
+	EventSteeringStopped EventKind = "SteeringStopped"
+)
+
+// Ebb's own state.
+const (
+	EventPaused           EventKind = "Paused"
+	EventResumed          EventKind = "Resumed"
+	EventDisconnected     EventKind = "Disconnected"
+	EventDeletionGranted  EventKind = "DeletionGranted"
+	EventDeletionRevoked  EventKind = "DeletionRevoked"
+	EventSettingsLoaded   EventKind = "SettingsLoaded"
+	EventSettingsRejected EventKind = "SettingsRejected"
+	EventOverrideSet      EventKind = "OverrideSet"
+	EventOverrideCleared  EventKind = "OverrideCleared"
+	EventDryRun           EventKind = "DryRun"
+	EventLeading          EventKind = "Leading"
+	EventFailed           EventKind = "Failed"
+)
+
+// IsWarning reports whether the kind is something that went wrong.
+func (k EventKind) IsWarning() bool {
+	return slices.Contains([]EventKind{EventUndone, EventResizeRefused, EventWebhookNotWorking, EventSteeringStopped, EventSettingsRejected, EventFailed}, k)
+}
+
+// Event is one line of the event log.
+type Event struct {
+	// Time is when it last happened. Zero means now.
+	Time time.Time `json:"time"`
+	Kind EventKind `json:"kind"`
+	Node string    `json:"node,omitempty"`
+	// Pod is a namespace and a name, as in "default/web-0".
+	Pod     string `json:"pod,omitempty"`
+	Pool    string `json:"pool,omitempty"`
+	Message string `json:"message"`
+	// Count is how many times it happened. Zero means once.
+	Count int `json:"count"`
+}
+
+// EventList is the answer of `ebb events`, newest first.
+type EventList struct {
+	metav1.TypeMeta `json:",inline"`
+
+	Events []Event `json:"events"`
+}
