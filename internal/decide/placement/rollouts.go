@@ -49,27 +49,52 @@ func (s *Simulation) ReserveRolloutRoom() {
 		return
 	}
 	s.rollouts = rolloutRoom{seatedOn: make([][]*surge, len(s.sites)), ruled: map[cluster.Ref]*surge{}}
-	// Of the surges that only take room, the largest of each shape stands for the rest.
-	type shape struct {
-		simulator.Shape
-		isChosen bool
-	}
-	fitted := map[shape]int{}
+	// Of the surges that fit in the same places, the largest stands for the rest.
+	largest := map[surgeKind]*surge{}
 	for _, deployment := range s.Cluster.Deployments {
 		extra := s.surgeOf(s.Cluster.Workload(cluster.RefTo(cluster.DeploymentKind, deployment)))
-		switch {
-		case extra == nil:
-		case extra.hasRules():
-			if s.seatSurge(extra) {
-				owner, _ := cluster.ControllerOf(extra.pod)
-				s.rollouts.ruled[owner] = extra
-				s.rollouts.surges = append(s.rollouts.surges, extra)
+		if extra == nil || extra.pods == 0 {
+			continue
+		}
+		kind := extra.kind()
+		if largest[kind] == nil || extra.pods > largest[kind].pods {
+			if !s.seatSurge(extra) {
+				continue
 			}
-		case extra.pods > fitted[shape{extra.screen.Shape(), extra.isChosen}] && s.seatSurge(extra):
-			fitted[shape{extra.screen.Shape(), extra.isChosen}] = extra.pods
+			largest[kind] = extra
 			s.rollouts.surges = append(s.rollouts.surges, extra)
 		}
+		if owner, _ := cluster.ControllerOf(extra.pod); extra.hasRules() {
+			s.rollouts.ruled[owner] = largest[kind]
+		}
 	}
+}
+
+// surgeKind is equal for surges that fit in the same places.
+type surgeKind struct {
+	simulator.Shape
+	isChosen bool
+	// spreads is set if those are the only rules, and deployment if there are others.
+	spreads    string
+	deployment cluster.Ref
+}
+
+func (extra *surge) kind() surgeKind {
+	kind, pod := surgeKind{Shape: extra.screen.Shape(), isChosen: extra.isChosen}, extra.replacement
+	if !extra.hasRules() {
+		return kind
+	}
+	if pod.Spec.Affinity != nil || hasClaims(extra.pod) || len(hostPortsOf(pod)) > 0 {
+		kind.deployment = extra.deployment
+	}
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		selector, err := metav1.LabelSelectorAsSelector(spread.LabelSelector)
+		if err != nil || len(spread.MatchLabelKeys) > 0 || !selector.Matches(labels.Set(pod.Labels)) {
+			kind.deployment = extra.deployment
+		}
+		kind.spreads += pod.Namespace + spread.String()
+	}
+	return kind
 }
 
 // surgeOf returns nil for a Deployment whose rollout buys no node.
@@ -163,6 +188,9 @@ func (extra *surge) hasRoom() bool {
 
 // seatsFor returns a site for each of a surge's pods, as far as they fit.
 func (s *Simulation) seatsFor(extra *surge) (seats []*site) {
+	if !extra.hasRules() {
+		return s.seatsByRoom(extra)
+	}
 	s.simulator.Fork()
 	defer s.simulator.Revert()
 	for len(seats) < extra.pods {
@@ -178,6 +206,20 @@ func (s *Simulation) seatsFor(extra *surge) (seats []*site) {
 			break
 		}
 		if len(seats) == seated {
+			break
+		}
+	}
+	return seats
+}
+
+// seatsByRoom asks the filters once for each node, since only room decides how many more of the pods fit there.
+func (s *Simulation) seatsByRoom(extra *surge) (seats []*site) {
+	trial := s.trialOf(extra, 0)
+	for at := range s.sitesForSurge(extra) {
+		if trial.Fits(at.simulated) {
+			seats = append(seats, slices.Repeat([]*site{at}, min(podsWithin(at.simulated.Room(), extra.screen.Needs), extra.pods-len(seats)))...)
+		}
+		if len(seats) == extra.pods {
 			break
 		}
 	}
