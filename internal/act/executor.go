@@ -13,6 +13,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/act/move"
 	"github.com/ebb-autoscaler/ebb/internal/act/provision"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 )
 
 // Config is what an Executor works with.
@@ -63,39 +64,39 @@ func (e *Executor) Start(ctx context.Context, v *decide.View, action decide.Acti
 // task makes at most one change, and reports whether it did.
 type task func(context.Context, *decide.View) (changed bool, err error)
 
-// Advance makes the next change that the actions in flight call for, and reports
-// whether it made one. If it did, the view is out of date.
+// Advance makes the next change that the actions in flight call for, or one for each drain, and reports
+// whether it made any. If it did, the view is out of date.
 func (e *Executor) Advance(ctx context.Context, v *decide.View) (changed bool, err error) {
-	e.drainer.BeginPass(v)
+	e.drainer.Forget(v)
+	pass := lifecycle.NewPass(v)
+	advancing := func(n *decide.Node) task {
+		return func(ctx context.Context, v *decide.View) (bool, error) {
+			return e.drainer.Advance(e.inDrain(ctx, n), v, pass, n)
+		}
+	}
 	tasks := []task{e.mover.SettleTickets, e.drainer.GiveBack, e.mover.RestoreStrayPods, e.pools.AdjustShields}
 	for _, n := range v.Claimed {
 		if n.Claim != nil && n.Claim.Step != ebbv1.Draining {
-			tasks = append(tasks, e.advancing(n))
+			tasks = append(tasks, advancing(n))
 		}
 	}
 	for _, pool := range v.Pools {
 		tasks = append(tasks, e.adjusting(pool))
 	}
-	tasks = append(tasks, e.followRestart)
-	// A node that drains always has something to do, so those come last.
-	for _, n := range v.InFlight.Drains {
-		tasks = append(tasks, e.advancing(n))
-	}
 
 	// One task's failure must not keep another from, say, giving a node back.
-	for _, task := range tasks {
+	for _, task := range append(tasks, e.followRestart) {
 		changed, taskErr := task(ctx, v)
 		if err = errors.Join(err, taskErr); changed && taskErr == nil {
 			return true, err
 		}
 	}
-	return false, err
-}
-
-func (e *Executor) advancing(n *decide.Node) task {
-	return func(ctx context.Context, v *decide.View) (bool, error) {
-		return e.drainer.Advance(e.inDrain(ctx, n), v, n)
+	// A node that drains always has something to do, so those come last.
+	for _, n := range v.InFlight.Drains {
+		advanced, drainErr := advancing(n)(ctx, v)
+		changed, err = changed || advanced && drainErr == nil, errors.Join(err, drainErr)
 	}
+	return changed, err
 }
 
 // adjusting makes a change of minimum part of the drain that waits for it, if one does.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,6 +49,7 @@ type loop struct {
 	workspace simulator.Workspace
 
 	nextPlan          time.Time
+	drainsFirstUntil  time.Time
 	nextEviction      time.Time
 	nextEvictorDryRun time.Time
 	nextResize        time.Time
@@ -56,6 +58,8 @@ type loop struct {
 	explaining explainQueue
 	// announced holds the dry-run steps that have been logged.
 	announced map[announcement]bool
+	// draining counts the drains of the last pass.
+	draining int
 	// leaving maps the claimed nodes of the last pass to their pools.
 	leaving map[string]string
 
@@ -147,14 +151,32 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 	}
 	l.leader.See(ctx, view, l.features(view))
 	learnErr := l.learn(ctx, view)
+	changed, err = l.work(ctx, view)
+	l.leader.Passed()
+	return changed, errors.Join(err, learnErr, statusErr)
+}
+
+// work puts the actions in flight before new ones. But busy drains always have a change to make, so a free
+// slot beside them is filled first, unless a pod is waiting that a claimed node may have to be given back for.
+func (l *loop) work(ctx context.Context, view *decide.View) (changed bool, err error) {
+	if len(view.InFlight.Drains) < l.draining {
+		l.nextPlan = time.Time{}
+	}
+	l.draining = len(view.InFlight.Drains)
+	if view.IsDraining() && !slices.ContainsFunc(view.Cluster.UnboundPods(), cluster.IsUnschedulable) {
+		if changed, err = l.planIfDue(ctx, view); changed {
+			return true, err
+		}
+	}
 	changed, advanceErr := l.executor.Advance(ctx, view)
 	if changed {
-		l.nextPlan = time.Time{}
-	} else {
-		changed, err = l.startWork(ctx, view)
+		if !view.IsDraining() {
+			l.nextPlan = time.Time{}
+		}
+		return true, errors.Join(err, advanceErr)
 	}
-	l.leader.Passed()
-	return changed, errors.Join(advanceErr, err, learnErr, statusErr)
+	changed, startErr := l.startWork(ctx, view)
+	return changed, errors.Join(err, advanceErr, startErr)
 }
 
 // startWork gives a drain its chance before a restart. Each rules the other out,

@@ -17,9 +17,19 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 )
 
-// planIfDue plans while nothing is in flight, and starts the plan's first action if it may.
+// restPerPlan is how many times as long as a plan took the running drains get before the next.
+const restPerPlan = 4
+
+func (l *loop) isPlanDue(view *decide.View) bool {
+	if view.IsDraining() && view.Now.Before(l.drainsFirstUntil) {
+		return false
+	}
+	return view.FreeDrainSlots() > 0 && !view.IsRestarting() && !view.Now.Before(l.nextPlan) && !view.Now.Before(l.proofDue) && !l.lacksUsage(view)
+}
+
+// planIfDue plans while another drain may start, and starts as many of the plan's first actions as it may.
 func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, err error) {
-	if view.IsDraining() || view.IsRestarting() || view.Now.Before(l.nextPlan) || view.Now.Before(l.proofDue) || l.lacksUsage(view) {
+	if !l.isPlanDue(view) {
 		return false, nil
 	}
 	l.nextPlan = view.Now.Add(view.Settings.NodeOptimization.Interval.Duration)
@@ -28,30 +38,50 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 	if planned(plan, err); err != nil {
 		return false, fmt.Errorf("planning: %w", err)
 	}
+	l.drainsFirstUntil = time.Now().Add(restPerPlan * time.Since(view.Now))
 	l.config.Logger.V(1).Info("Planned", "actions", len(plan.Actions), "took", time.Since(view.Now))
 	actions, err := l.setDryRunsAside(view, plan.Actions)
-	if len(actions) == 0 {
+	if len(actions) == 0 && !view.IsDraining() {
 		room, roomErr := placement.LastRoom(view)
 		return false, errors.Join(err, roomErr, l.executor.TurnPodsAway(ctx, view, drain.Avoided{LastRoom: room}))
 	}
-	first := actions[0]
-	if cause := l.causeToWait(view, first); cause != "" {
-		l.config.Logger.V(1).Info("The next drain waits", "nodes", first.Remove, "cause", cause)
-		return false, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions}))
+	var (
+		started []decide.Action
+		claimed []string
+	)
+	for _, action := range actions {
+		if cause := l.causeToWait(view, action, started); cause != "" {
+			l.config.Logger.V(1).Info("The next drain waits", "nodes", action.Remove, "cause", cause)
+			break
+		}
+		if startErr := l.executor.Start(ctx, view, action); startErr != nil {
+			// A claim may have landed all the same, so nothing else starts on this view.
+			return true, errors.Join(err, startErr)
+		}
+		started, claimed = append(started, action), append(claimed, action.Remove...)
+		l.nextEviction = view.Now.Add(view.Settings.Evictor.Interval.Duration)
 	}
-	if startErr := l.executor.Start(ctx, view, first); startErr != nil {
-		// A claim may have landed all the same, so nothing else starts on this view.
-		return true, errors.Join(err, startErr)
-	}
-	l.nextEviction = view.Now.Add(view.Settings.Evictor.Interval.Duration)
-	return true, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions[1:]}, first.Remove...))
+	return len(started) > 0, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions[len(started):]}, claimed...))
 }
 
-func (l *loop) causeToWait(view *decide.View, action decide.Action) string {
+// causeToWait says why an action cannot start beside those in flight and those that this view has started, or returns "".
+func (l *loop) causeToWait(view *decide.View, action decide.Action, started []decide.Action) string {
+	claims, destinations := len(action.Remove), sets.New[string]()
+	for _, earlier := range started {
+		claims += len(earlier.Remove)
+		destinations.Insert(decide.Destinations(earlier.Moves)...)
+	}
+	for _, n := range view.InFlight.Drains {
+		destinations.Insert(n.Claim.Destinations...)
+	}
 	lastRead, _ := l.pools.Health()
 	needsAutoscaler := slices.ContainsFunc(action.Remove, func(node string) bool { return !view.Node(node).Pool.IsFixed() })
 	switch trouble := lifecycle.AutoscalerTrouble(view); {
-	case len(view.Claimed) >= view.Settings.NodeOptimization.MaxAwaitingRemoval:
+	case claims > view.FreeDrainSlots():
+		return "maxConcurrentDrains nodes are draining"
+	case destinations.HasAny(action.Remove...):
+		return "another drain is sending pods to its node"
+	case len(view.Claimed)+claims > view.Settings.NodeOptimization.AwaitingRemoval(len(view.Nodes)):
 		return "maxAwaitingRemoval nodes are awaiting removal"
 	case view.Now.Sub(lastRead) > backendStale:
 		return "the back end does not answer"

@@ -21,12 +21,20 @@ type InFlight struct {
 	Drains []*Node
 	// Moves are those of the drains and of a restart.
 	Moves []marks.Move
+	// replacedBy has, for each replacement that is on record, the claim that waits for it.
+	replacedBy map[types.UID]*marks.Claim
 }
 
-func (v *View) findInFlight() (running InFlight) {
+func (v *View) findInFlight() InFlight {
+	running := InFlight{replacedBy: map[types.UID]*marks.Claim{}}
 	for _, n := range v.Claimed {
 		if n.Claim != nil && n.Claim.Step == ebbv1.Draining {
 			running.Drains, running.Moves = append(running.Drains, n), append(running.Moves, n.Claim.Moves...)
+			for _, workload := range n.Claim.Disrupted {
+				for _, pod := range workload.Replacements {
+					running.replacedBy[pod] = n.Claim
+				}
+			}
 		}
 	}
 	slices.SortStableFunc(running.Drains, func(a, b *Node) int { return a.Claim.ClaimedAt.Compare(b.Claim.ClaimedAt) })
@@ -40,6 +48,9 @@ func (v *View) findInFlight() (running InFlight) {
 func (f InFlight) IsMoving(pod types.UID) bool {
 	return slices.ContainsFunc(f.Moves, func(move marks.Move) bool { return move.UID == pod })
 }
+
+// IsReplacement reports whether a running drain has a pod on record as a replacement.
+func (f InFlight) IsReplacement(pod *corev1.Pod) bool { return f.replacedBy[pod.UID] != nil }
 
 // PodOf returns the pod that a move takes, or nil once it is gone.
 func (v *View) PodOf(move marks.Move) *corev1.Pod {
@@ -57,11 +68,11 @@ func (v *View) HasBegun(move marks.Move) bool {
 	return pod == nil || !cluster.IsActive(pod) || marks.IsReleased(pod)
 }
 
-// Rival returns a running move that has the pod's workload, or the last disruption that one of its PodDisruptionBudgets allows.
-func (v *View) Rival(pod *corev1.Pod) (marks.Move, bool) {
+// Rival returns one of the moves that has the pod's workload, or the last disruption that one of its PodDisruptionBudgets allows.
+func (v *View) Rival(pod *corev1.Pod, moves []marks.Move) (marks.Move, bool) {
 	owner, _ := cluster.ControllerOf(pod)
 	spent := map[*policyv1.PodDisruptionBudget]int32{}
-	for _, move := range v.InFlight.Moves {
+	for _, move := range moves {
 		other := v.PodOf(move)
 		switch {
 		case !v.HasBegun(move) && other.Spec.NodeName == pod.Spec.NodeName:
@@ -80,16 +91,27 @@ func (v *View) Rival(pod *corev1.Pod) (marks.Move, bool) {
 	return marks.Move{}, false
 }
 
-// IsDraining reports whether a drain is, or may be, under way. One whose node the
-// autoscaler has taken could still resume, until it times out.
-func (v *View) IsDraining() bool {
-	return slices.ContainsFunc(v.Claimed, func(n *Node) bool {
-		if n.ClaimErr != nil {
-			return true
+// IsDraining reports whether a drain is, or may be, under way.
+func (v *View) IsDraining() bool { return v.FreeDrainSlots() < v.DrainSlots() }
+
+// DrainSlots returns how many nodes may drain at a time.
+func (v *View) DrainSlots() int {
+	return max(1, v.Settings.NodeOptimization.MaxConcurrentDrains.Of(len(v.Nodes)))
+}
+
+// FreeDrainSlots returns how many more drains may start. A claim that cannot be read takes every slot.
+// A drain whose node the autoscaler has taken keeps its own until it times out, since it could still resume.
+func (v *View) FreeDrainSlots() int {
+	if slices.ContainsFunc(v.Claimed, func(n *Node) bool { return n.ClaimErr != nil }) {
+		return 0
+	}
+	free := v.DrainSlots()
+	for _, n := range v.InFlight.Drains {
+		if v.Now.Sub(n.Claim.Since) <= v.Settings.NodeOptimization.DrainTimeout.Duration || !marks.IsBeingDeleted(n.Node) {
+			free--
 		}
-		timedOut := v.Now.Sub(n.Claim.Since) > v.Settings.NodeOptimization.DrainTimeout.Duration
-		return n.Claim.Step == ebbv1.Draining && (!timedOut || !marks.IsBeingDeleted(n.Node))
-	})
+	}
+	return max(0, free)
 }
 
 // IsRestarting reports whether a pod is being replaced for its size. No drain starts meanwhile.

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -39,34 +41,51 @@ func (s Shortage) startingOn() string {
 	return s.Pod.Spec.NodeName
 }
 
-// Shortages returns those of the workloads that have not got over a drain. It counts pods, since a replacement may have any name.
-func (v *View) Shortages(disrupted []marks.Disrupted) []Shortage {
+// Shortages returns those of the workloads that have not got over a drain. The claim is nil once that has been undone.
+func (v *View) Shortages(claim *marks.Claim, disrupted []marks.Disrupted) []Shortage {
 	var shortages []Shortage
 	for _, before := range disrupted {
-		shortage, available := Shortage{Owner: before.Owner}, 0
-		for _, pod := range v.Cluster.PodsOf(before.Owner) {
-			switch {
-			case v.Holds.IsAvailable(pod):
-				available++
-			case cluster.IsActive(pod) && (shortage.Pod == nil || pod.CreationTimestamp.After(shortage.Pod.CreationTimestamp.Time)):
-				shortage.Pod = pod
-			}
-		}
-		// A controller that is gone, or of a custom kind, may have no use for another pod.
-		workload := v.Cluster.Workload(before.Owner)
-		if available < before.Ready && (workload == nil && shortage.Pod != nil || workload != nil && available < workload.Replicas) {
+		if shortage, found := v.shortageOf(claim, before); found {
 			shortages = append(shortages, shortage)
 		}
 	}
 	return shortages
 }
 
-// ReplacementsOf returns the pods that a drain's workloads have started since it began.
+// shortageOf counts pods as well, since a replacement may itself be replaced. What other drains have taken is theirs to wait for.
+func (v *View) shortageOf(claim *marks.Claim, before marks.Disrupted) (Shortage, bool) {
+	shortage, whole := Shortage{Owner: before.Owner}, 0
+	moving := slices.ContainsFunc(v.InFlight.Drains, func(n *Node) bool {
+		return n.Claim != claim && slices.ContainsFunc(n.Claim.Moves, func(move marks.Move) bool { return ptr.Equal(move.Owner, &before.Owner) && v.HasBegun(move) })
+	})
+	if moving {
+		whole++
+	}
+	for _, pod := range v.Cluster.PodsOf(before.Owner) {
+		switch {
+		case v.Holds.IsAvailable(pod):
+			whole++
+		case !cluster.IsActive(pod):
+		case slices.Contains(before.Replacements, pod.UID):
+			return Shortage{Owner: before.Owner, Pod: pod}, true
+		case v.InFlight.IsReplacement(pod):
+			whole++
+		case shortage.Pod == nil || pod.CreationTimestamp.After(shortage.Pod.CreationTimestamp.Time):
+			shortage.Pod = pod
+		}
+	}
+	// A controller that is gone, or of a custom kind, may have no use for another pod.
+	workload := v.Cluster.Workload(before.Owner)
+	return shortage, whole < before.Ready && (workload == nil && shortage.Pod != nil || workload != nil && whole < workload.Replicas)
+}
+
+// ReplacementsOf returns the pods that a drain's workloads have started since it began, but for those of other drains.
 func (v *View) ReplacementsOf(claim *marks.Claim) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, workload := range claim.Disrupted {
 		for _, pod := range v.Cluster.PodsOf(workload.Owner) {
-			if cluster.IsActive(pod) && !pod.CreationTimestamp.Time.Before(claim.ClaimedAt.Truncate(time.Second)) {
+			isOwn := cmp.Or(v.InFlight.replacedBy[pod.UID], claim) == claim
+			if isOwn && cluster.IsActive(pod) && !pod.CreationTimestamp.Time.Before(claim.ClaimedAt.Truncate(time.Second)) {
 				pods = append(pods, pod)
 			}
 		}
@@ -98,7 +117,7 @@ type Unrecovered struct {
 func (v *View) heedUndoneDrains() {
 	for _, name := range slices.Sorted(maps.Keys(v.State.BackOffs)) {
 		backOff := v.State.BackOffs[name]
-		shortages := v.Shortages(backOff.Disrupted)
+		shortages := v.Shortages(nil, backOff.Disrupted)
 		for _, shortage := range shortages {
 			if n := v.Node(shortage.startingOn()); n != nil && n.Closed == Open && shortage.Pod.CreationTimestamp.Time.Before(backOff.Until) {
 				n.Closed = ClosedSuspect

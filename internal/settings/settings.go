@@ -86,9 +86,11 @@ type NodeOptimization struct {
 	// HandOverTimeout puts a node back in service if the autoscaler has not removed it this long after the hand-over.
 	// It must be above 0.
 	HandOverTimeout metav1.Duration `json:"handOverTimeout"`
-	// MaxAwaitingRemoval keeps a drain from starting while this many nodes are empty and not yet deleted. It must be
-	// at least 1.
-	MaxAwaitingRemoval int `json:"maxAwaitingRemoval"`
+	// MaxConcurrentDrains is how many nodes may drain at a time. See docs/concepts/drains.md#several-at-once.
+	MaxConcurrentDrains NodeCount `json:"maxConcurrentDrains"`
+	// MaxAwaitingRemoval keeps a drain from starting while this many nodes are draining, or empty and not yet deleted.
+	// Default: 10% of the nodes, and at least 10, on top of the further drains that maxConcurrentDrains allows.
+	MaxAwaitingRemoval NodeCount `json:"maxAwaitingRemoval,omitempty"`
 	// ReplacementFirst starts a single-replica Deployment's new pod, and waits until it is Ready, before the old one
 	// is evicted. With "false" such a pod holds its node, unless downtime is allowed.
 	ReplacementFirst bool `json:"replacementFirst"`
@@ -179,18 +181,18 @@ func Default() *Settings {
 	return &Settings{
 		TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: Kind},
 		NodeOptimization: NodeOptimization{
-			Enabled:            true,
-			Interval:           duration(10 * time.Second),
-			MinNodeAge:         duration(10 * time.Minute),
-			DrainTimeout:       duration(10 * time.Minute),
-			SettleTime:         duration(10 * time.Second),
-			WaitBeforeRemoving: duration(5 * time.Minute),
-			HandOverTimeout:    duration(45 * time.Minute),
-			MaxAwaitingRemoval: 10,
-			ReplacementFirst:   true,
-			RolloutRoom:        true,
-			BackOff:            duration(10 * time.Minute),
-			Breaker:            Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
+			Enabled:             true,
+			Interval:            duration(10 * time.Second),
+			MinNodeAge:          duration(10 * time.Minute),
+			DrainTimeout:        duration(10 * time.Minute),
+			SettleTime:          duration(10 * time.Second),
+			WaitBeforeRemoving:  duration(5 * time.Minute),
+			HandOverTimeout:     duration(45 * time.Minute),
+			MaxConcurrentDrains: "1",
+			ReplacementFirst:    true,
+			RolloutRoom:         true,
+			BackOff:             duration(10 * time.Minute),
+			Breaker:             Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},
 		Evictor:                  Evictor{Enabled: true, Interval: duration(time.Minute), Threshold: 0.5},
 		Steering:                 true,

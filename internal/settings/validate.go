@@ -52,7 +52,6 @@ func (o NodeOptimization) validate(r *report, at path) {
 	r.require(o.Interval.Duration > 0, at.child("interval"), wantPositiveDuration)
 	r.require(o.DrainTimeout.Duration > 0, at.child("drainTimeout"), wantPositiveDuration)
 	r.require(o.HandOverTimeout.Duration > 0, at.child("handOverTimeout"), wantPositiveDuration)
-	r.require(o.MaxAwaitingRemoval > 0, at.child("maxAwaitingRemoval"), wantPositive)
 	r.require(o.BackOff.Duration > 0, at.child("backOff"), wantPositiveDuration)
 	r.require(o.Breaker.BuyBacks >= 0, at.child("breaker.buyBacks"), wantNotNegative)
 	r.require(o.Breaker.BuyBacks == 0 || o.Breaker.Window.Duration > 0, at.child("breaker.window"), wantPositiveDuration)

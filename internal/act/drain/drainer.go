@@ -1,6 +1,6 @@
 // Package drain takes a node from its claim to its deletion, or back into service.
 //
-// It keeps no progress in memory. Each call makes the one change that [lifecycle.Next]
+// It keeps no progress in memory. Each call makes the one change that [lifecycle.Pass.Next]
 // finds due, and records it in the cluster first. Any process can therefore carry on from any point.
 package drain
 
@@ -40,8 +40,6 @@ type Drainer struct {
 	provisioner Provisioner
 	// memories are by claimed node.
 	memories map[string]*memory
-	// wrote is true once this pass has tried to change a claim. Its view may then lack a move that is in flight.
-	wrote bool
 	// restUntil stands in for a back-off that could not be stored.
 	restUntil time.Time
 }
@@ -90,8 +88,8 @@ func (d *Drainer) isClaimed(ctx context.Context, name, namespace string) bool {
 }
 
 // Advance makes the change that is due for a claimed node, and reports whether it made one.
-func (d *Drainer) Advance(ctx context.Context, v *decide.View, n *decide.Node) (changed bool, err error) {
-	decision, err := lifecycle.Next(v, n)
+func (d *Drainer) Advance(ctx context.Context, v *decide.View, pass *lifecycle.Pass, n *decide.Node) (changed bool, err error) {
+	decision, err := pass.Next(n)
 	if err == nil {
 		w := d.workOn(v, n)
 		if changed, err = w.apply(ctx, w.dueNow(decision)); changed {
@@ -104,9 +102,8 @@ func (d *Drainer) Advance(ctx context.Context, v *decide.View, n *decide.Node) (
 	return changed, err
 }
 
-// BeginPass takes a new view, and forgets the nodes that are no longer claimed.
-func (d *Drainer) BeginPass(v *decide.View) {
-	d.wrote = false
+// Forget drops what is remembered of the nodes that are no longer claimed.
+func (d *Drainer) Forget(v *decide.View) {
 	maps.DeleteFunc(d.memories, func(name string, _ *memory) bool { return v.Node(name) == nil || !marks.IsClaimed(v.Node(name).Node) })
 }
 
@@ -157,9 +154,6 @@ func (w *work) apply(ctx context.Context, due lifecycle.Change) (bool, error) {
 }
 
 func (w *work) movePod(ctx context.Context, change lifecycle.MovePod) (bool, error) {
-	if change.IsFirst && w.wrote {
-		return false, nil
-	}
 	taken, err := w.mover.Take(ctx, w.view, change.MoveStep, func(ctx context.Context) error { return w.save(ctx, change.Claim) })
 	switch setback, isSetback := errors.AsType[*move.Setback](err); {
 	case isSetback && setback.Kind == move.ReleaseForbidden:
@@ -183,7 +177,6 @@ func (w *work) save(ctx context.Context, claim marks.Claim) error {
 }
 
 func (w *work) patch(ctx context.Context, edit func(*corev1.Node)) error {
-	w.wrote = true
 	written, err := w.PatchNode(ctx, w.object, edit)
 	w.object = cmp.Or(written, w.object)
 	return err

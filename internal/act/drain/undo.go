@@ -85,7 +85,7 @@ func learn(pool *state.Pool, lesson lifecycle.Lesson, cause string, now time.Tim
 
 func (w *work) stillDisrupted() []marks.Disrupted {
 	return slices.DeleteFunc(slices.Clone(w.node.Claim.Disrupted), func(workload marks.Disrupted) bool {
-		return len(w.view.Shortages([]marks.Disrupted{workload})) == 0
+		return len(w.view.Shortages(w.node.Claim, []marks.Disrupted{workload})) == 0
 	})
 }
 

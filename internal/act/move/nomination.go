@@ -20,17 +20,14 @@ import (
 // preemptionLag is how long after nominating a node itself the scheduler may take to mark its victims.
 const preemptionLag = time.Second
 
-// SettleTickets ends a ticket that has served, and with it Ebb's nomination. This
+// SettleTickets ends the tickets that have served, and with them Ebb's nominations. This
 // one rule covers a finished move, an undo, a crash and a claim removed by hand.
 func (m *Mover) SettleTickets(ctx context.Context, v *decide.View) (changed bool, err error) {
 	for _, ticket := range v.State.Steering.Tickets {
-		changed, ticketErr := m.settleTicket(ctx, v, &ticket)
-		if changed && ticketErr == nil {
-			return true, nil
-		}
-		err = errors.Join(err, ticketErr)
+		settled, ticketErr := m.settleTicket(ctx, v, &ticket)
+		changed, err = changed || settled && ticketErr == nil, errors.Join(err, ticketErr)
 	}
-	return false, err
+	return changed, err
 }
 
 func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.Ticket) (changed bool, err error) {

@@ -7,6 +7,7 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 )
 
@@ -41,10 +42,10 @@ func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
 
 // planOf adds what each claimed node is waiting for. That comes first, since a workspace holds one simulation.
 func planOf(v *decide.View, options planner.Options) (*planner.Result, error) {
-	awaited := make([][]ebbv1.Reason, len(v.Claimed))
+	awaited, pass := make([][]ebbv1.Reason, len(v.Claimed)), lifecycle.NewPass(v)
 	for i, n := range v.Claimed {
 		var err error
-		if awaited[i], err = Awaited(v, n); err != nil {
+		if awaited[i], err = Awaited(pass, n); err != nil {
 			return nil, err
 		}
 	}

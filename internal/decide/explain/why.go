@@ -44,8 +44,8 @@ func amended(fates []ebbv1.PodFate, step ebbv1.Step) []ebbv1.PodFate {
 }
 
 // Awaited says what the loop would do about a claimed node just now, or what it is waiting for and until when.
-func Awaited(v *decide.View, n *decide.Node) ([]ebbv1.Reason, error) {
-	decision, err := lifecycle.Next(v, n)
+func Awaited(pass *lifecycle.Pass, n *decide.Node) ([]ebbv1.Reason, error) {
+	decision, err := pass.Next(n)
 	if err != nil {
 		return nil, err
 	}

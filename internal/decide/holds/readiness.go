@@ -94,19 +94,31 @@ func (c *Checker) Recovering(pod *corev1.Pod) string {
 		return ""
 	}
 	h := c.healthOf(owner)
-	if len(h.starting) > 0 {
+	unsettled := slices.DeleteFunc(slices.Clone(h.ready), func(other *corev1.Pod) bool { return other.UID == pod.UID || c.IsAvailable(other) })
+	workload, active, missing := c.cluster.Workload(owner), len(h.ready)+len(h.starting)+len(h.failing), 0
+	if workload != nil && owner.GroupKind() != cluster.JobKind {
+		missing = max(0, workload.Replicas-active)
+	}
+	switch down := len(h.starting) + len(unsettled) + missing; {
+	case down == 0 || down+len(h.failing) < c.mayBeDown(pod):
+		return ""
+	case len(h.starting) > 0:
 		return fmt.Sprintf("pod %s of the same workload is not Ready", cluster.NameOf(h.starting[0]))
+	case len(unsettled) > 0:
+		return fmt.Sprintf("pod %s of the same workload has not been Ready for long enough", cluster.NameOf(unsettled[0]))
 	}
-	for _, other := range h.ready {
-		if other.UID != pod.UID && !c.IsAvailable(other) {
-			return fmt.Sprintf("pod %s of the same workload has not been Ready for long enough", cluster.NameOf(other))
-		}
+	return fmt.Sprintf("%s has only %d of its %s", owner, active, text.Count(workload.Replicas, "pod"))
+}
+
+// mayBeDown is how many of a workload's pods may be on the move at once. It is more than one only where several
+// nodes may drain: a tenth of a Deployment, and no more than its own rollouts take down.
+func (c *Checker) mayBeDown(pod *corev1.Pod) int {
+	ref, _ := c.cluster.TopOwnerOf(pod)
+	workload := c.cluster.Workload(ref)
+	if workload == nil || c.settings.NodeOptimization.MaxConcurrentDrains.Of(len(c.cluster.Nodes)) < 2 {
+		return 1
 	}
-	active := len(h.ready) + len(h.failing)
-	if workload := c.cluster.Workload(owner); workload != nil && owner.GroupKind() != cluster.JobKind && active < workload.Replicas {
-		return fmt.Sprintf("%s has only %d of its %s", owner, active, text.Count(workload.Replicas, "pod"))
-	}
-	return ""
+	return max(1, min(workload.Replicas/10, workload.MaxUnavailable()))
 }
 
 // degraded holds a Ready pod when there is evidence that its replacement would not start.

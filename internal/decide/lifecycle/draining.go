@@ -9,9 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
-	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
-	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -22,8 +20,6 @@ const (
 	bindingsInFlight = 500 * time.Millisecond
 	// pdbLag is how long the status of a PodDisruptionBudget, or of a quota, may trail its pods.
 	pdbLag = 10 * time.Second
-	// proofLife is how long a pod that an earlier drain sent to a node vouches for it.
-	proofLife = time.Hour
 )
 
 // draining evicts the node's pods, until none has moved for too long.
@@ -66,12 +62,22 @@ func (c claimed) nextInDrain() (Decision, error) {
 	if pod := c.newcomer(); pod != nil {
 		return undo("Pod %s was put on it despite the cordon.", cluster.NameOf(pod)), nil
 	}
-	// One pod moves at a time, so the next waits for any that is under way.
-	if decision := c.followMoves(); decision.Due != nil || len(decision.Awaits) > 0 {
-		return decision, nil
+	underWay := c.followMoves()
+	if underWay.Due != nil {
+		return underWay, nil
 	}
-	if len(c.podsToMove()) == 0 {
-		if shortages := c.view.Shortages(c.Claim.Disrupted); len(shortages) > 0 {
+	decision, err := c.nextPod(len(underWay.Awaits) > 0)
+	decision.Awaits = append(underWay.Awaits, decision.Awaits...)
+	return decision, err
+}
+
+// nextPod begins another move, or ends the drain.
+func (c claimed) nextPod(hasMovesUnderWay bool) (Decision, error) {
+	switch pods := c.podsToMove(); {
+	case hasMovesUnderWay && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !marks.IsReleased(pod) }):
+		return Decision{}, nil
+	case len(pods) == 0:
+		if shortages := c.view.Shortages(c.Claim, c.Claim.Disrupted); len(shortages) > 0 {
 			return awaiting("%s", shortages[0]), nil
 		}
 		return due(Enter{ebbv1.Waiting}), nil
@@ -85,7 +91,7 @@ func (c claimed) nextInDrain() (Decision, error) {
 	if c.view.IsRestarting() {
 		return awaiting("pod %s is being restarted for its size", c.view.State.Restart.Pod()), nil
 	}
-	return c.moveNextPod()
+	return c.pickMove()
 }
 
 // newcomer returns a pod that was created after the claim and runs here all
@@ -145,64 +151,4 @@ func (c claimed) lastingDowntime() (holds.Hold, bool) {
 		}
 	}
 	return holds.Hold{}, false
-}
-
-func (c claimed) moveNextPod() (Decision, error) {
-	rest, stuck, err := placement.RestOfDrain(c.view, c.Node)
-	switch {
-	case err != nil:
-		return Decision{}, err
-	case len(stuck) > 0:
-		return due(Undo{Cause: stuck[0].Message}), nil
-	case len(rest) == 0:
-		return awaiting("a released pod has not been restored"), nil
-	}
-	if cause := c.causeToWait(rest[0]); cause != "" {
-		return awaiting("%s", cause), nil
-	}
-	claim, step := *c.Claim, Begin(c.view, rest[0], "")
-	if len(claim.Moves) == 0 {
-		claim.Since = c.view.Now // The wait for earlier replacements must not use up this move's time.
-	}
-	// A move that was recorded and not made has just been checked afresh, like any other.
-	claim.Moves = slices.DeleteFunc(slices.Clone(claim.Moves), func(move marks.Move) bool { return !c.view.HasBegun(move) })
-	claim.Destinations = decide.Destinations(rest)
-	return due(MovePod{step, claim.With(step.Record)}), nil
-}
-
-func (c claimed) causeToWait(move decide.Move) string {
-	pod := move.Pod
-	if cause := c.view.Holds.Recovering(pod); cause != "" && !c.view.IsExpendable(pod) {
-		return cause
-	}
-	if shortage, found := c.canary(move.To); found {
-		return shortage.String()
-	}
-	if rival, found := c.view.Rival(pod); found {
-		return fmt.Sprintf("pod %s has to move before pod %s can", rival.Pod(), cluster.NameOf(pod))
-	}
-	if !move.ReplacementFirst && !c.view.Holds.BudgetAllows(pod) {
-		return fmt.Sprintf("the PodDisruptionBudget of pod %s allows no disruption", cluster.NameOf(pod))
-	}
-	return ""
-}
-
-// canary returns a replacement that shows, or has yet to show, whether the next pod would start on a node.
-// Waiting for it keeps a bad node or a broken registry from taking one workload after another.
-func (c claimed) canary(destination string) (decide.Shortage, bool) {
-	for _, shortage := range c.view.Shortages(c.Claim.Disrupted) {
-		if pod := shortage.Pod; pod != nil && (cluster.HasFailedToStart(pod) || pod.Spec.NodeName == destination && !c.isProven(destination)) {
-			return shortage, true
-		}
-	}
-	return decide.Shortage{}, false
-}
-
-// isProven reports whether a replacement has lately become available on a node.
-func (c claimed) isProven(node string) bool {
-	replacements := c.view.ReplacementsOf(c.Claim)
-	return slices.ContainsFunc(c.view.Cluster.PodsOn(node), func(pod *corev1.Pod) bool {
-		wasSent := marks.SteeredOf(pod).To == node && c.view.Now.Sub(pod.CreationTimestamp.Time) < proofLife
-		return (wasSent || slices.Contains(replacements, pod)) && c.view.Holds.IsAvailable(pod)
-	})
 }

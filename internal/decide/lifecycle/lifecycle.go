@@ -5,6 +5,7 @@ package lifecycle
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -22,12 +24,49 @@ import (
 // claimed is one claimed node at one moment.
 type claimed struct {
 	*decide.Node
+	*Pass
+}
+
+// Pass decides for the claimed nodes of one view. Each drain takes it that those before it do what is due,
+// so all of a pass's decisions can be carried out together.
+type Pass struct {
 	view *decide.View
+	// drains simulates once, and only if a drain gets as far as its next pod.
+	drains func() (*placement.Drains, error)
+	// moves are those in flight, and those that this pass begins.
+	moves []marks.Move
+	// replacements are those of any drain that are not available yet.
+	replacements func() []*corev1.Pod
+	// decided has a decision for each of the first drains.
+	decided []Decision
+}
+
+// NewPass returns the Pass of a view.
+func NewPass(v *decide.View) *Pass {
+	p := &Pass{view: v, moves: slices.Clip(v.InFlight.Moves)}
+	p.drains = sync.OnceValues(func() (*placement.Drains, error) { return placement.PlanDrains(v) })
+	p.replacements = sync.OnceValue(p.findStartingReplacements)
+	return p
 }
 
 // Next says what is due for a claimed node, or what it is waiting for.
-func Next(v *decide.View, n *decide.Node) (Decision, error) {
-	c := claimed{n, v}
+func (p *Pass) Next(n *decide.Node) (Decision, error) {
+	drains := p.view.InFlight.Drains
+	turn := slices.Index(drains, n)
+	if turn < 0 {
+		return claimed{n, p}.next()
+	}
+	var err error
+	for len(p.decided) <= turn {
+		var decision Decision
+		decision, err = claimed{drains[len(p.decided)], p}.next()
+		p.decided = append(p.decided, decision)
+	}
+	return p.decided[turn], err
+}
+
+func (c claimed) next() (Decision, error) {
+	n, v := c.Node, c.view
 	switch {
 	case n.ClaimErr != nil:
 		return Decision{Awaits: []Await{{

@@ -136,6 +136,9 @@ func (c claimed) binding(move marks.Move, old *corev1.Pod) Decision {
 		if move.Owner != nil && len(c.view.BoundPodsOf(*move.Owner, move.UID)) >= move.Bound {
 			end.Note = fmt.Sprintf("The webhook did not steer the replacement of pod %s.", move.Pod())
 		}
+		if replacement := c.newestBound(move); replacement != nil && move.Ready > 0 {
+			end.Claim = end.Claim.WithReplacement(*move.Owner, replacement.UID)
+		}
 		return due(end)
 	}
 	if move.Phase != marks.Binding {
@@ -149,6 +152,20 @@ func (c claimed) binding(move marks.Move, old *corev1.Pod) Decision {
 		return unbound.atMost(min(controllerPatience, c.drainTimeout()/2), "replace "+string(move.UID), end)
 	}
 	return c.unlessStranded(move, unbound)
+}
+
+// newestBound returns the pod that is taken for a move's replacement, or nil. A workload has one move at a time.
+func (c claimed) newestBound(move marks.Move) (newest *corev1.Pod) {
+	if move.Owner == nil {
+		return nil
+	}
+	for _, pod := range c.view.BoundPodsOf(*move.Owner, move.UID) {
+		isNew := !c.view.InFlight.IsReplacement(pod) && !pod.CreationTimestamp.Time.Before(c.Claim.ClaimedAt.Truncate(time.Second))
+		if isNew && (newest == nil || pod.CreationTimestamp.After(newest.CreationTimestamp.Time)) {
+			newest = pod
+		}
+	}
+	return newest
 }
 
 // isReplaced counts pods instead of matching names, since a replacement may have any.

@@ -63,7 +63,7 @@ func TestAMethodNeedsOnlyItsPlaceInTheList(t *testing.T) {
 	}
 	next := func() string {
 		v := view()
-		decision, err := lifecycle.Next(v, v.Node("old"))
+		decision, err := lifecycle.NewPass(v).Next(v.Node("old"))
 		require.NoError(t, err)
 		return decision.Due.String()
 	}

@@ -44,12 +44,7 @@ const (
 // The caller must keep the attempt or drop it.
 func (s *Simulation) tryToEmpty(from *site, why purpose) attempt {
 	s.simulator.Fork()
-	cordoned := *from.Node
-	cordoned.Spec.Taints = slices.Clone(cordoned.Spec.Taints)
-	marks.Cordon(&cordoned)
-	marks.SetTaint(&cordoned, marks.CordonTaint, true)
-	s.simulator.Update(from.simulated, &cordoned)
-
+	s.cordon(from)
 	a := attempt{from: from, departed: s.replacementsSoFar(from), keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil}
 	if a.keepsRolloutRoom {
 		if a.cramped = s.reseatOff(from); a.cramped != nil {
@@ -60,6 +55,14 @@ func (s *Simulation) tryToEmpty(from *site, why purpose) attempt {
 		a.cramped = s.reseatAfter(a.placed)
 	}
 	return a
+}
+
+func (s *Simulation) cordon(from *site) {
+	cordoned := *from.Node
+	cordoned.Spec.Taints = slices.Clone(cordoned.Spec.Taints)
+	marks.Cordon(&cordoned)
+	marks.SetTaint(&cordoned, marks.CordonTaint, true)
+	s.simulator.Update(from.simulated, &cordoned)
 }
 
 func (a attempt) succeeded() bool { return len(a.stuck) == 0 && a.cramped == nil }

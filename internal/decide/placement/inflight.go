@@ -1,11 +1,12 @@
 package placement
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
-	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
-	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -13,28 +14,33 @@ import (
 
 // ReserveInFlight gives room to the pods that have a right to it before any that a new action would move:
 // those that are pending, the replacements that running moves await, and what the running drains have left.
-func (s *Simulation) ReserveInFlight() { s.reserveBefore(nil) }
-
-// reserveBefore leaves out one drain, and those that began after it. Each thus has the room that it had at its start.
-func (s *Simulation) reserveBefore(drain *decide.Node) {
-	s.seatPendingPods()
-	for _, move := range s.InFlight.Moves {
-		if to, awaited := s.site(move.To), s.awaitedReplacement(move); to != nil && awaited != nil {
-			s.simulator.Add(awaited, to.simulated)
-			// It is no mover, so nothing would find it other room.
-			to.awaitsReplacement = true
-		}
-	}
+func (s *Simulation) ReserveInFlight() {
+	s.seatReplacements()
 	for _, n := range s.InFlight.Drains {
-		if n == drain {
-			return
-		}
 		if a := s.tryToEmpty(s.siteOf(n), toRemove); a.succeeded() {
 			s.keep(a)
 		} else {
 			s.drop(a)
 		}
 	}
+}
+
+// seatReplacements returns those of the running moves that have no node yet, whether or not they exist.
+func (s *Simulation) seatReplacements() (landing []*mover) {
+	for _, move := range s.InFlight.Moves {
+		if to, awaited := s.site(move.To), s.awaitedReplacement(move); to != nil && awaited != nil {
+			s.simulator.Add(awaited, to.simulated)
+			// It is not among the arrivals, so nothing would find it other room.
+			to.awaitsReplacement, landing = true, append(landing, &mover{pod: awaited, replacement: awaited})
+		}
+	}
+	for _, m := range s.seatPendingPods() {
+		owner, _ := cluster.ControllerOf(m.pod)
+		if slices.ContainsFunc(s.InFlight.Moves, func(move marks.Move) bool { return ptr.Equal(move.Owner, &owner) }) {
+			landing = append(landing, m)
+		}
+	}
+	return landing
 }
 
 // awaitedReplacement returns the pod that a move's controller has yet to create, or nil.
@@ -63,13 +69,17 @@ func (s *Simulation) awaitedReplacement(move marks.Move) *corev1.Pod {
 
 // seatPendingPods gives room to the pods that are waiting for it, as they come
 // before any that Ebb would move. One that fits nowhere is no reason to keep a node.
-func (s *Simulation) seatPendingPods() {
+func (s *Simulation) seatPendingPods() (pending []*mover) {
 	for _, pod := range s.Cluster.UnboundPods() {
 		if !cluster.IsActive(pod) || s.IsExpendable(pod) || marks.HasOtherGates(pod, s.Namespace) {
 			continue
 		}
 		m := s.newMover(pod)
+		pending = append(pending, m)
 		at := s.site(pod.Status.NominatedNodeName)
+		if at == nil && marks.IsGatedBy(pod, s.Namespace) {
+			at = s.site(marks.SteeredOf(pod).To)
+		}
 		if at != nil {
 			s.simulator.Add(m.replacement, at.simulated)
 		} else {
@@ -79,27 +89,7 @@ func (s *Simulation) seatPendingPods() {
 			at.arrivals = append(at.arrivals, m)
 		}
 	}
-}
-
-// RestOfDrain plans what remains of a claimed node's drain. It checks every pod, so that no pod is evicted
-// for a node that cannot be emptied after all. If one fits nowhere, it returns the reasons instead.
-func RestOfDrain(v *decide.View, n *decide.Node) ([]decide.Move, []ebbv1.Reason, error) {
-	s, err := New(v)
-	if err != nil {
-		return nil, nil, err
-	}
-	for i := range s.sites {
-		if marks.HasTaint(s.sites[i].Node, marks.NextTaint) {
-			s.sites[i].leaving = 1
-		}
-	}
-	s.reserveBefore(n)
-	a := s.tryToEmpty(s.siteOf(n), toCheck)
-	if len(a.stuck) > 0 {
-		reasons, _ := s.whyStuck(a)
-		return nil, reasons, s.err
-	}
-	return s.movesOf(a), nil, s.err
+	return pending
 }
 
 func (s *Simulation) replacementsSoFar(from *site) []simulator.Placement {

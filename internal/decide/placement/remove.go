@@ -80,21 +80,28 @@ func (s *Simulation) Actions() []decide.Action {
 // AlsoRemovable says which of some held nodes could go too if holds were lifted, and changes
 // nothing. The pods that the plan has put on them have to find other room.
 func (s *Simulation) AlsoRemovable(held []*decide.Node, lifted sets.Set[holds.Cause]) (names []string) {
-	sites, left := slices.Clone(s.sites), maps.Clone(s.left)
-	s.simulator.Fork()
-	s.Lifted, held = lifted, s.InOrderOfWorth(held)
-	for i, n := range held {
-		s.siteOf(n).leaving = len(held) - i
-	}
-	for _, n := range held {
-		s.ExpectToStay(n)
-		if a, emptied := s.empty(s.siteOf(n), ebbv1.NodeOptimization); emptied {
-			names = append(names, n.Name)
-			s.keep(a)
+	s.suppose(func() {
+		s.Lifted, held = lifted, s.InOrderOfWorth(held)
+		for i, n := range held {
+			s.siteOf(n).leaving = len(held) - i
 		}
-	}
+		for _, n := range held {
+			s.ExpectToStay(n)
+			if a, emptied := s.empty(s.siteOf(n), ebbv1.NodeOptimization); emptied {
+				names = append(names, n.Name)
+				s.keep(a)
+			}
+		}
+	})
+	return names
+}
+
+// suppose takes back all the attempts that try keeps.
+func (s *Simulation) suppose(try func()) {
+	sites, left, lifted := slices.Clone(s.sites), maps.Clone(s.left), s.Lifted
+	s.simulator.Fork()
+	try()
 	s.simulator.Revert()
 	copy(s.sites, sites)
-	s.left, s.Lifted = left, nil
-	return names
+	s.left, s.Lifted = left, lifted
 }

@@ -81,14 +81,14 @@ func TestTheRestOfADrainIsCheckedAsAWhole(t *testing.T) {
 	s.Pod("other", "2500m", "n2")
 
 	view := s.view()
-	_, stuck, err := placement.RestOfDrain(view, view.Claimed[0])
+	_, stuck, err := restOf(view, view.Claimed[0])
 	require.NoError(t, err)
 	require.Len(t, stuck, 1, "the first pod fits, and evicting it would be in vain")
 	assert.Equal(t, "Pod default/web-1", stuck[0].Object.String())
 
 	web.Pods[0].DeletionTimestamp = &metav1.Time{Time: ct.Now}
 	view = s.view()
-	rest, stuck, err := placement.RestOfDrain(view, view.Claimed[0])
+	rest, stuck, err := restOf(view, view.Claimed[0])
 	require.NoError(t, err)
 	assert.Empty(t, stuck, "a pod that has been evicted needs no more room")
 	assert.Len(t, rest, 1)

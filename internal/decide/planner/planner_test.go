@@ -14,6 +14,7 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -73,6 +74,14 @@ func (s *fixture) view() *decide.View {
 		}
 	}
 	return decide.NewView(input)
+}
+
+func restOf(v *decide.View, n *decide.Node) ([]decide.Move, []ebbv1.Reason, error) {
+	drains, err := placement.PlanDrains(v)
+	if err != nil {
+		return nil, nil, err
+	}
+	return drains.Rest(n).Moves, drains.Rest(n).Stuck, nil
 }
 
 // stepsOf plans without explaining.

@@ -10,7 +10,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
-	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
@@ -75,7 +74,7 @@ func (s *sidecar) drain(node string) (moves []ebbv1.Move) {
 	for {
 		view := s.view()
 		claimed := view.Node(node)
-		rest, stuck, err := placement.RestOfDrain(view, claimed)
+		rest, stuck, err := restOf(view, claimed)
 		require.NoError(s.t, err)
 		require.Empty(s.t, stuck, "the drain of %s would be undone", node)
 		if len(rest) == 0 {

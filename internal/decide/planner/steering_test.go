@@ -11,7 +11,6 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
-	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -76,7 +75,7 @@ func TestADrainKeepsToItsPlannedNodeWhileThatFits(t *testing.T) {
 	marks.Claim{Namespace: cluster.DefaultNamespace, Planned: planned}.Take(s.Nodes[0], ct.Now)
 	next := func() string {
 		view := s.view()
-		rest, stuck, err := placement.RestOfDrain(view, view.Claimed[0])
+		rest, stuck, err := restOf(view, view.Claimed[0])
 		require.NoError(t, err)
 		require.Empty(t, stuck)
 		return rest[0].To

@@ -6,6 +6,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/constraints"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
@@ -32,8 +33,9 @@ func Status(v *decide.View, published *state.Status) (ebbv1.Status, error) {
 			status.Sizing.Restarting = restart.Pod()
 		}
 	}
+	pass := lifecycle.NewPass(v)
 	for _, n := range v.Claimed {
-		awaits, err := explain.Awaited(v, n)
+		awaits, err := explain.Awaited(pass, n)
 		if err != nil {
 			return status, err
 		}

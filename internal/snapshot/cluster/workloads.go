@@ -138,6 +138,20 @@ func (w *Workload) MaxSurge() int {
 	return min(max(extra, 0), w.Replicas)
 }
 
+// MaxUnavailable is how many pods a Deployment's rolling update takes down. It is 0 for any other strategy or workload.
+func (w *Workload) MaxUnavailable() int {
+	deployment, ok := w.Object.(*appsv1.Deployment)
+	if !ok || deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return 0
+	}
+	rule := intstr.FromString("25%")
+	if update := deployment.Spec.Strategy.RollingUpdate; update != nil {
+		rule = ptr.Deref(update.MaxUnavailable, rule)
+	}
+	down, _ := intstr.GetScaledValueFromIntOrPercent(&rule, w.Replicas, false) // A value that does not parse allows none.
+	return down
+}
+
 // MinReady is how long a pod must be Ready before the controller counts it as available.
 func (w *Workload) MinReady() time.Duration {
 	var seconds int32

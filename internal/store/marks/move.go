@@ -59,6 +59,8 @@ func (m Move) In(phase Phase) Move {
 type Disrupted struct {
 	Owner cluster.Ref `json:"owner"`
 	Ready int         `json:"ready"`
+	// Replacements are those of its pods that the drain has seen bound. They tell its own from those of other drains.
+	Replacements []types.UID `json:"replacements,omitempty"`
 }
 
 // With returns the claim with a move added, or brought up to date.
@@ -74,6 +76,15 @@ func (c Claim) With(move Move) Claim {
 // Without returns the claim with a move taken off.
 func (c Claim) Without(move Move) Claim {
 	c.Moves = slices.DeleteFunc(slices.Clone(c.Moves), func(other Move) bool { return other.UID == move.UID })
+	return c
+}
+
+// WithReplacement returns the claim with a pod noted as the replacement in a workload that it waits for.
+func (c Claim) WithReplacement(owner cluster.Ref, pod types.UID) Claim {
+	c.Disrupted = slices.Clone(c.Disrupted)
+	if i := slices.IndexFunc(c.Disrupted, func(d Disrupted) bool { return d.Owner == owner }); i >= 0 {
+		c.Disrupted[i].Replacements = append(slices.Clip(c.Disrupted[i].Replacements), pod)
+	}
 	return c
 }
 

@@ -42,7 +42,7 @@ func measureCheck(b *testing.B, input decide.Input) time.Duration {
 		view := decide.NewView(input)
 		claimed := view.Node(node.Name)
 		lifecycle.Obstacles(view, claimed)
-		_, _, err := placement.RestOfDrain(view, claimed)
+		_, err := placement.PlanDrains(view)
 		require.NoError(b, err)
 	}
 	// The first check takes back all that the plan has simulated.
