@@ -158,10 +158,7 @@ func newStatusCommand(access *clusterAccess) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status, err := report.Status(l.view, published)
-		if err != nil {
-			return err
-		}
+		status := report.Status(l.view, published)
 		status.Warnings = l.warnings
 		return l.printer().Status(status)
 	})

@@ -82,7 +82,7 @@ func TestADrainWaitsForEachReplacementAndGivesUp(t *testing.T) {
 	assert.EqualValues(t, "uid-web-0", *s.evictions[0].DeleteOptions.Preconditions.UID)
 
 	require.Equal(t, inService, s.after(time.Minute+time.Second))
-	assert.Equal(t, []string{"Back in service. No pod moved for 10m, and the replacement of pod default/web-0 is not bound."}, s.messages(ebbv1.EventUndone))
+	assert.Equal(t, []string{"Back in service. No pod moved for 10m. The last wait: the replacement of pod default/web-0 is not bound."}, s.messages(ebbv1.EventUndone))
 }
 
 func TestADrainGoesOnWhenNoReplacementWillCome(t *testing.T) {

@@ -1,17 +1,23 @@
 package act_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 // twoDrains claims n1, and a second later n3. Pods can go only to n2, which has 4 cores.
@@ -137,4 +143,65 @@ func TestAMoveStoresItsPhasesAndWhySaysWhatTheLoopDoes(t *testing.T) {
 	s.settings.DryRun = true
 	assert.Equal(t, "Draining: Ebb is about to put it back in service. Dry run is on.", s.said("n1"))
 	assert.Equal(t, inService, s.after(time.Second))
+}
+
+func TestTwoRefusedMovesDoNotWaitForEachOther(t *testing.T) {
+	var pdb *policyv1.PodDisruptionBudget
+	s := twoDrains(t, func(s *fixture) {
+		s.steered = true
+		s.HeldNode("n4")
+		pdb = s.PDB(s.App("web", "2500m", "n1", "n2", "n4"), 2)
+		s.App("api", "1", "n3", "n2")
+		s.Pods[1].Spec.Containers, s.Pods[2].Spec.Containers = s.Pods[3].Spec.Containers, s.Pods[3].Spec.Containers
+		pdb.Spec.Selector = &metav1.LabelSelector{}
+	})
+	s.evictErr = func() error { return apierrors.NewTooManyRequests("not now", 0) }
+	s.after(time.Second)
+	require.Len(t, s.view().InFlight.Moves, 2)
+
+	pdb.Status.DisruptionsAllowed, s.evictErr = 1, succeed
+	s.after(5 * time.Second)
+
+	assert.Contains(t, s.evicted(), "web-0")
+}
+
+func TestANodeThatCannotBeWrittenHoldsUpNoOtherDrain(t *testing.T) {
+	s := twoDrains(t, func(s *fixture) { s.App("web", "500m", "n1", "n2") })
+	s.client.PrependReactor("patch", "nodes", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		return action.(clienttesting.PatchAction).GetName() == "n3", nil, errors.New("denied")
+	})
+
+	s.after(time.Second)
+
+	assert.Equal(t, []string{"web-0"}, s.evicted())
+}
+
+func TestTheMovesOfANodeThatNeverFinishesGoingAreGivenUp(t *testing.T) {
+	s := newFixture(t)
+	s.members = append(s.members, s.Node("n3").Name)
+	s.App("web", "100m", "n1", "n3", "n2")
+	s.claim()
+	s.evictErr = func() error { return apierrors.NewTooManyRequests("not now", 0) }
+	s.after(time.Second)
+	s.evictErr = succeed
+	going := s.node("n1")
+	going.Spec.Taints = append(going.Spec.Taints, corev1.Taint{Key: marks.ToBeDeleted, Value: "1", Effect: corev1.TaintEffectNoSchedule})
+	require.NoError(t, s.client.Tracker().Update(corev1.SchemeGroupVersion.WithResource("nodes"), going, ""))
+	s.after(time.Hour)
+
+	require.NoError(t, s.remove("n3"))
+	s.after(time.Second)
+
+	assert.Equal(t, []string{"web-1"}, s.evicted())
+}
+
+func TestASecondTicketOfOneOwnerIsEnded(t *testing.T) {
+	s := newFixture(t)
+	s.claim()
+	taken := state.Ticket{Stamp: "taken", TakenAt: s.now}
+	require.NoError(t, s.guarded.UpdateState(t.Context(), func(edited *state.State) { edited.Steering.Tickets = []state.Ticket{taken, {}} }))
+
+	s.after(time.Second)
+
+	assert.Len(t, s.view().State.Steering.Tickets, 1)
 }

@@ -1,7 +1,6 @@
 package act
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -35,7 +34,7 @@ func (e *Executor) restart(ctx context.Context, v *decide.View, action decide.Ac
 	case evicted || !recorded || errors.Is(err, move.ErrInDoubt):
 		return err
 	}
-	return cmp.Or(e.client.UpdateState(ctx, func(s *state.State) { s.Restart = nil }), err)
+	return errors.Join(err, e.client.UpdateState(ctx, func(s *state.State) { s.Restart = nil }))
 }
 
 var restartEvents = map[lifecycle.RestartOutcome]ebbv1.EventKind{

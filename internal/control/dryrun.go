@@ -50,7 +50,7 @@ type announcement struct {
 	node string
 }
 
-// announce logs each step of a dry run when its node enters the plan.
+// announce logs each action of a dry run when its node enters the plan.
 func (l *loop) announce(view *decide.View, actions []decide.Action, by ebbv1.Method) {
 	before := maps.Clone(l.announced)
 	maps.DeleteFunc(l.announced, func(a announcement, _ bool) bool { return a.by == by })

@@ -56,7 +56,7 @@ type loop struct {
 	// resizedTo is the digest of the sizes that the resizer last saw.
 	resizedTo  [sha256.Size]byte
 	explaining explainQueue
-	// announced holds the dry-run steps that have been logged.
+	// announced holds the dry-run actions that have been logged.
 	announced map[announcement]bool
 	// draining counts the drains of the last pass.
 	draining int

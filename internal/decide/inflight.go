@@ -28,7 +28,7 @@ type InFlight struct {
 func (v *View) findInFlight() InFlight {
 	running := InFlight{replacedBy: map[types.UID]*marks.Claim{}}
 	for _, n := range v.Claimed {
-		if n.Claim != nil && n.Claim.Step == ebbv1.Draining {
+		if v.isInDrain(n) {
 			running.Drains, running.Moves = append(running.Drains, n), append(running.Moves, n.Claim.Moves...)
 			for _, workload := range n.Claim.Disrupted {
 				for _, pod := range workload.Replacements {
@@ -42,6 +42,12 @@ func (v *View) findInFlight() InFlight {
 		running.Moves = append(running.Moves, restart.Move)
 	}
 	return running
+}
+
+// isInDrain is true of a node that the autoscaler has taken too, until its drain times out, since that could still resume.
+func (v *View) isInDrain(n *Node) bool {
+	return n.Claim != nil && n.Claim.Step == ebbv1.Draining &&
+		(!marks.IsBeingDeleted(n.Node) || v.Now.Sub(n.Claim.Since) <= v.Settings.NodeOptimization.DrainTimeout.Duration)
 }
 
 // IsMoving reports whether a running action is moving the pod with this UID.
@@ -75,8 +81,6 @@ func (v *View) Rival(pod *corev1.Pod, moves []marks.Move) (marks.Move, bool) {
 	for _, move := range moves {
 		other := v.PodOf(move)
 		switch {
-		case !v.HasBegun(move) && other.Spec.NodeName == pod.Spec.NodeName:
-			continue // The pod's own drain replaces this record.
 		case move.Owner != nil && *move.Owner == owner:
 			return move, true
 		case other == nil || !cluster.IsActive(other):
@@ -100,18 +104,11 @@ func (v *View) DrainSlots() int {
 }
 
 // FreeDrainSlots returns how many more drains may start. A claim that cannot be read takes every slot.
-// A drain whose node the autoscaler has taken keeps its own until it times out, since it could still resume.
 func (v *View) FreeDrainSlots() int {
 	if slices.ContainsFunc(v.Claimed, func(n *Node) bool { return n.ClaimErr != nil }) {
 		return 0
 	}
-	free := v.DrainSlots()
-	for _, n := range v.InFlight.Drains {
-		if v.Now.Sub(n.Claim.Since) <= v.Settings.NodeOptimization.DrainTimeout.Duration || !marks.IsBeingDeleted(n.Node) {
-			free--
-		}
-	}
-	return max(0, free)
+	return max(0, v.DrainSlots()-len(v.InFlight.Drains))
 }
 
 // IsRestarting reports whether a pod is being replaced for its size. No drain starts meanwhile.

@@ -27,8 +27,8 @@ import (
 
 // Provisioner is what a drain needs of whatever supplies its node's machine.
 type Provisioner interface {
-	// Withdraw deletes a node's machine. [pools.IsRefusal] is true of an error after which it is known to run on.
-	Withdraw(ctx context.Context, v *decide.View, n *decide.Node) error
+	// DeleteMachine deletes a node's machine. [pools.IsRefusal] is true of an error after which it is known to run on.
+	DeleteMachine(ctx context.Context, v *decide.View, n *decide.Node) error
 	// Refusal returns why a pool has not made way for its leaving nodes, if that is known.
 	Refusal(pool string) error
 }
@@ -48,8 +48,8 @@ type Drainer struct {
 type memory struct {
 	// waits are started by the name of their [lifecycle.Patience].
 	waits timers.Set[string]
-	// setback says how the last try to go on failed, in case the drain times out.
-	setback string
+	// awaited is the last wait, and setback how the last try to go on failed, in case the drain times out.
+	awaited, setback string
 	// deletionTried is when the provisioner was last asked.
 	deletionTried time.Time
 }
@@ -92,8 +92,11 @@ func (d *Drainer) Advance(ctx context.Context, v *decide.View, pass *lifecycle.P
 	decision, err := pass.Next(n)
 	if err == nil {
 		w := d.workOn(v, n)
+		if decision.Due == nil && len(decision.Awaits) > 0 {
+			w.awaited = decision.Awaits[0].Message
+		}
 		if changed, err = w.apply(ctx, w.dueNow(decision)); changed {
-			w.setback = ""
+			w.awaited, w.setback = "", ""
 		}
 	}
 	if err != nil {

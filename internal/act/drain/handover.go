@@ -62,7 +62,7 @@ func (w *work) deleteMachine(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	w.deletionTried = now
-	err := w.provisioner.Withdraw(ctx, w.view, w.node)
+	err := w.provisioner.DeleteMachine(ctx, w.view, w.node)
 	if err == nil {
 		w.record(ebbv1.EventScaledDown, "Ebb deleted its machine.")
 		return true, nil

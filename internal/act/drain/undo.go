@@ -64,6 +64,8 @@ func (w *work) inFull(undo lifecycle.Undo) string {
 		return fmt.Sprintf("%s The back end said: %v.", cause, refusal)
 	case undo.TimedOut && w.setback != "":
 		return cause + " " + w.setback
+	case undo.TimedOut && undo.Lesson == lifecycle.NoLesson && w.awaited != "":
+		return fmt.Sprintf("%s The last wait: %s.", cause, w.awaited)
 	}
 	return cause
 }

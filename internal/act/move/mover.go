@@ -76,19 +76,19 @@ func (m *Mover) Take(ctx context.Context, v *decide.View, step lifecycle.MoveSte
 		return false, nil
 	}
 	if step.Do == lifecycle.End && step.Record.Owner != nil {
-		if err := m.withdrawTicket(ctx, v, *step.Record.Owner, step.Note); err != nil {
+		if err := m.withdrawTicket(ctx, v, *step.Record.Owner, step.Miss); err != nil {
 			return false, err
 		}
 	}
 	if err := store(ctx); err != nil || step.Pod == nil {
 		return err == nil, err
 	}
-	if step.IsFirst {
+	if step.CausesReplacement {
 		if err := m.prepareReplacement(ctx, v, step); err != nil {
 			return false, err
 		}
 	}
-	if taken, err = m.touch(ctx, v, step); !taken && step.IsFirst && !errors.Is(err, ErrInDoubt) {
+	if taken, err = m.touch(ctx, v, step); !taken && step.CausesReplacement && !errors.Is(err, ErrInDoubt) {
 		if takeBackErr := m.takeBackTicket(ctx, v, step); takeBackErr != nil {
 			return false, takeBackErr
 		}
@@ -117,7 +117,7 @@ func (m *Mover) touch(ctx context.Context, v *decide.View, step lifecycle.MoveSt
 	case step.Do == lifecycle.Release:
 		return m.release(ctx, v, step.Pod)
 	}
-	return m.evictPod(ctx, v, step.Pod, step.Note)
+	return m.evictPod(ctx, v, step.Pod, step.Message)
 }
 
 func (m *Mover) record(v *decide.View, kind ebbv1.EventKind, pod *corev1.Pod, message string) {

@@ -36,7 +36,7 @@ func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.
 		if live {
 			return false, nil
 		}
-		return true, m.withdrawTicket(ctx, v, ticket.Owner, "")
+		return true, m.endTicket(ctx, v, "", func(s *state.Steering) bool { return s.End(*ticket) })
 	}
 	pod := holderOf(v, ticket)
 	switch {

@@ -64,8 +64,8 @@ func (p *Pools) HasBackend() bool { return p.backend != nil }
 // Refusal returns the back end's last answer about a pool's minimum, if that was no.
 func (p *Pools) Refusal(pool string) error { return p.refusals[pool] }
 
-// Withdraw deletes a node's machine. [pools.IsRefusal] is true of an error after which it is known to run on.
-func (p *Pools) Withdraw(ctx context.Context, v *decide.View, n *decide.Node) error {
+// DeleteMachine deletes a node's machine. [pools.IsRefusal] is true of an error after which it is known to run on.
+func (p *Pools) DeleteMachine(ctx context.Context, v *decide.View, n *decide.Node) error {
 	callCtx, cancel := context.WithTimeout(ctx, backendTimeout)
 	defer cancel()
 	node := pools.Node{Name: n.Name, ProviderID: n.Spec.ProviderID, Labels: n.Labels, Annotations: n.Annotations}

@@ -44,10 +44,7 @@ func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
 func planOf(v *decide.View, options planner.Options) (*planner.Result, error) {
 	awaited, pass := make([][]ebbv1.Reason, len(v.Claimed)), lifecycle.NewPass(v)
 	for i, n := range v.Claimed {
-		var err error
-		if awaited[i], err = Awaited(pass, n); err != nil {
-			return nil, err
-		}
+		awaited[i] = Awaited(pass, n)
 	}
 	result, err := planner.Plan(v, options)
 	if err != nil {

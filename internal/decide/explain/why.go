@@ -44,12 +44,14 @@ func amended(fates []ebbv1.PodFate, step ebbv1.Step) []ebbv1.PodFate {
 }
 
 // Awaited says what the loop would do about a claimed node just now, or what it is waiting for and until when.
-func Awaited(pass *lifecycle.Pass, n *decide.Node) ([]ebbv1.Reason, error) {
+func Awaited(pass *lifecycle.Pass, n *decide.Node) []ebbv1.Reason {
 	decision, err := pass.Next(n)
-	if err != nil {
-		return nil, err
-	}
 	awaits := decision.Awaits
+	if err != nil {
+		awaits = slices.Insert(awaits, 0, lifecycle.Await{
+			Message: fmt.Sprintf("Ebb cannot work out the next move: %v", err), Fix: ebbv1.Fix{Advice: "Wait. The drain is undone when it times out."},
+		})
+	}
 	if decision.Due != nil {
 		awaits = slices.Insert(awaits, 0, lifecycle.Await{
 			Message: "Ebb is about to " + decision.Due.String(),
@@ -65,5 +67,5 @@ func Awaited(pass *lifecycle.Pass, n *decide.Node) ([]ebbv1.Reason, error) {
 		reasons[i] = n.Reason(ebbv1.InProgress, step+await.Message+".", await.Fix)
 		reasons[i].Until = await.Until.UTC()
 	}
-	return reasons, nil
+	return reasons
 }

@@ -18,21 +18,18 @@ import (
 const (
 	// bindingsInFlight is how long after a cordon the scheduler may still bind a pod that it chose before.
 	bindingsInFlight = 500 * time.Millisecond
-	// pdbLag is how long the status of a PodDisruptionBudget, or of a quota, may trail its pods.
-	pdbLag = 10 * time.Second
+	// statusLag is how long the status of a PodDisruptionBudget, or of a quota, may trail its pods.
+	statusLag = 10 * time.Second
 )
 
 // draining evicts the node's pods, until none has moved for too long.
 func (c claimed) draining() (Decision, error) {
-	decision, err := c.nextInDrain()
+	// This comes first, so that nothing which goes wrong in a simulation can keep the node cordoned.
 	deadline := c.deadline()
 	if c.view.Now.After(deadline) {
-		cause := "No pod moved for " + text.Duration(c.drainTimeout())
-		if len(decision.Awaits) > 0 {
-			cause += ", and " + decision.Awaits[0].Message
-		}
-		return due(Undo{Cause: cause + ".", TimedOut: true}), nil
+		return due(Undo{Cause: "No pod moved for " + text.Duration(c.drainTimeout()) + ".", TimedOut: true}), nil
 	}
+	decision, err := c.nextInDrain()
 	left := slices.DeleteFunc(c.podsToMove(), marks.IsReleased)
 	decision.Awaits = append(decision.Awaits, Await{
 		Message: fmt.Sprintf("%s left to evict; Ebb gives up at %s unless a pod moves", text.Count(len(left), "pod"), text.Time(deadline)),
@@ -111,7 +108,7 @@ func (c claimed) heedHolds() (_ Decision, held bool) {
 		return Decision{Awaits: []Await{{Message: strings.TrimSuffix(hold.Message, "."), Fix: hold.Fix}}}
 	}
 	if hold, found := c.unyieldingPDB(); found {
-		if c.elapsed() > pdbLag {
+		if c.elapsed() > statusLag {
 			return due(Undo{Cause: hold.Message}), true
 		}
 		return waitFor(hold), true
@@ -121,7 +118,7 @@ func (c claimed) heedHolds() (_ Decision, held bool) {
 		// A pod that is still ending may have the quota that the next replacement needs.
 		return waitFor(hold), found
 	}
-	return waitFor(hold).atMost(pdbLag, "downtime", Undo{Cause: hold.Message}), true
+	return waitFor(hold).atMost(statusLag, "downtime", Undo{Cause: hold.Message}), true
 }
 
 // unyieldingPDB finds a PodDisruptionBudget that allows no eviction although all of its

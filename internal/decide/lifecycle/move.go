@@ -30,10 +30,12 @@ type MoveStep struct {
 	Record marks.Move
 	// Pod is set for a release or an eviction.
 	Pod *corev1.Pod
-	// IsFirst is true of the step after which the replacement is created. That gets a ticket if it is Steered.
-	IsFirst, Steered bool
-	// Note is for the event log: of an eviction, or of a move that ends with its replacement not steered.
-	Note string
+	// CausesReplacement is true of the step after which the replacement is created. That gets a ticket if it is Steered.
+	CausesReplacement, Steered bool
+	// Message is an eviction's entry in the event log.
+	Message string
+	// Miss is set for a move that ends with its replacement not steered, and says so.
+	Miss string
 }
 
 // Verb is what a [MoveStep] does besides storing its record.
@@ -49,17 +51,17 @@ const (
 
 func (s MoveStep) String() string { return string(s.Do) + " pod " + s.Record.Pod() }
 
-// Begin returns the first step of a planned move. The purpose is that of its action.
-func Begin(v *decide.View, move decide.Move, purpose string) MoveStep {
+// firstStep returns the first step of a planned move. The purpose is that of its action.
+func firstStep(v *decide.View, move decide.Move, purpose string) MoveStep {
 	pod := move.Pod
 	step := MoveStep{
-		Do: Evict, Pod: pod, IsFirst: true, Steered: move.Steered,
-		Record: marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: marks.Evicting, To: move.To},
-		Note:   strings.TrimSpace("Evicted "+purpose) + ". Its replacement fits on node " + move.To + ".",
+		Do: Evict, Pod: pod, CausesReplacement: true, Steered: move.Steered,
+		Record:  marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: marks.Evicting, To: move.To},
+		Message: strings.TrimSpace("Evicted "+purpose) + ". Its replacement fits on node " + move.To + ".",
 	}
 	switch {
 	case move.To == "":
-		step.Note = "Evicted. It is expendable, and needs no room."
+		step.Message = "Evicted. It is expendable, and needs no room."
 	case move.ReplacementFirst:
 		step.Do, step.Record.Phase = Release, marks.Surging
 	}
@@ -119,8 +121,8 @@ func (c claimed) surging(move marks.Move, pod *corev1.Pod) Decision {
 		return awaiting("the PodDisruptionBudget of pod %s allows no disruption, even with its replacement Ready", move.Pod())
 	}
 	move.Phase, move.To = marks.Evicting, replacements[i].Spec.NodeName
-	note := fmt.Sprintf("Evicted. Its replacement %s is Ready on node %s.", replacements[i].Name, move.To)
-	return due(MovePod{MoveStep{Do: Evict, Record: move, Pod: pod, Note: note}, c.Claim.With(move)})
+	message := fmt.Sprintf("Evicted. Its replacement %s is Ready on node %s.", replacements[i].Name, move.To)
+	return due(MovePod{MoveStep{Do: Evict, Record: move, Pod: pod, Message: message}, c.Claim.With(move)})
 }
 
 func (c claimed) canTakeOver(replacement *corev1.Pod) bool {
@@ -134,7 +136,7 @@ func (c claimed) binding(move marks.Move, old *corev1.Pod) Decision {
 	end.Claim.Since = c.view.Now
 	if isReplaced(c.view, move) {
 		if move.Owner != nil && len(c.view.BoundPodsOf(*move.Owner, move.UID)) >= move.Bound {
-			end.Note = fmt.Sprintf("The webhook did not steer the replacement of pod %s.", move.Pod())
+			end.Miss = fmt.Sprintf("The webhook did not steer the replacement of pod %s.", move.Pod())
 		}
 		if replacement := c.newestBound(move); replacement != nil && move.Ready > 0 {
 			end.Claim = end.Claim.WithReplacement(*move.Owner, replacement.UID)

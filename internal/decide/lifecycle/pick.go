@@ -58,7 +58,7 @@ func (c claimed) squeezed(stuck []ebbv1.Reason) Decision {
 }
 
 func (c claimed) begin(move decide.Move, rest []decide.Move) MovePod {
-	claim, step := *c.Claim, Begin(c.view, move, "")
+	claim, step := *c.Claim, firstStep(c.view, move, "")
 	c.moves = append(c.moves, step.Record)
 	if !slices.ContainsFunc(claim.Moves, func(recorded marks.Move) bool { return !c.view.HasBegun(recorded) }) {
 		claim.Since = c.view.Now // The wait for earlier replacements must not use up this move's time.
@@ -94,16 +94,19 @@ func (c claimed) causeToWait(move decide.Move) string {
 // rival returns a move that has to end before this one begins. Pods land on a node one at a time. One that
 // the scheduler places might take any room, so it moves alone, and so does Ebb's own.
 func (c claimed) rival(move decide.Move) (marks.Move, bool) {
-	for _, other := range c.moves {
-		if !c.view.HasBegun(other) && c.view.PodOf(other).Spec.NodeName == c.Name {
-			continue
-		}
+	// A move that is only on record gives way to its own drain and to older ones, so no two wait for each other.
+	drains := c.view.InFlight.Drains
+	givingWay := drains[slices.Index(drains, c.Node):]
+	others := slices.DeleteFunc(slices.Clone(c.moves), func(other marks.Move) bool {
+		return !c.view.HasBegun(other) && slices.Contains(givingWay, c.view.Node(c.view.PodOf(other).Spec.NodeName))
+	})
+	for _, other := range others {
 		isLanding := other.Owner != nil && (!c.view.HasBegun(other) || !isReplaced(c.view, other))
 		if isLanding && (!move.Steered || other.To == move.To || c.view.HasBegun(other) && c.view.State.Steering.TicketOf(*other.Owner) == nil) {
 			return other, true
 		}
 	}
-	return c.view.Rival(move.Pod, c.moves)
+	return c.view.Rival(move.Pod, others)
 }
 
 // canary returns a replacement that shows, or has yet to show, whether the next pod would start on a node, or nil.

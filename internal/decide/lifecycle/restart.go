@@ -37,7 +37,7 @@ type RestartProgress struct {
 
 // BeginRestart returns the record and the first step of an action that restarts one pod.
 func BeginRestart(v *decide.View, action decide.Action) (state.Restart, MoveStep) {
-	step := Begin(v, action.Moves[0], action.Purpose)
+	step := firstStep(v, action.Moves[0], action.Purpose)
 	// A pod that is being killed for its memory is not Ready, and its replacement has to be.
 	step.Record.Ready = countReady(v, *step.Record.Owner, step.Record.UID) + 1
 	workload, _ := v.Cluster.TopOwnerOf(step.Pod)

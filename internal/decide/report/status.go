@@ -11,7 +11,7 @@ import (
 )
 
 // Status joins the view to what the sidecar has published, which may be nil.
-func Status(v *decide.View, published *state.Status) (ebbv1.Status, error) {
+func Status(v *decide.View, published *state.Status) ebbv1.Status {
 	status := ebbv1.Status{
 		TypeMeta: ebbv1.TypeMeta("Status"),
 		DryRun:   v.Settings.DryRun, Paused: v.State.Paused, Disconnected: v.State.Disconnected,
@@ -35,17 +35,13 @@ func Status(v *decide.View, published *state.Status) (ebbv1.Status, error) {
 	}
 	pass := lifecycle.NewPass(v)
 	for _, n := range v.Claimed {
-		awaits, err := explain.Awaited(pass, n)
-		if err != nil {
-			return status, err
-		}
-		drain := ebbv1.Drain{Node: n.Name, Pool: n.PoolName(), Awaits: awaits}
+		drain := ebbv1.Drain{Node: n.Name, Pool: n.PoolName(), Awaits: explain.Awaited(pass, n)}
 		if n.Claim != nil {
 			drain.Step = n.Claim.Step
 		}
 		status.Drains = append(status.Drains, drain)
 	}
-	return status, nil
+	return status
 }
 
 // Pools describes every pool.

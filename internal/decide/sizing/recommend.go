@@ -26,7 +26,7 @@ type Input struct {
 func Recommend(in Input) *Report {
 	report := &Report{
 		TypeMeta: metav1.TypeMeta{APIVersion: settings.APIVersion, Kind: "Sizes"},
-		Source:   in.Usage.Source, Workloads: []WorkloadSize{}, Targets: Targets{Version: TargetsVersion},
+		Source:   in.Usage.Source, Workloads: []WorkloadSize{}, Targets: Targets{Version: targetsVersion},
 	}
 	if in.Usage.Problem != "" {
 		report.Warnings = append(report.Warnings, "nothing is lowered: "+in.Usage.Problem)

@@ -12,8 +12,8 @@ import (
 	"io"
 )
 
-// TargetsVersion is the format of [Targets].
-const TargetsVersion = 1
+// targetsVersion is the format of [Targets].
+const targetsVersion = 1
 
 // Targets are the sizes that containers should have. The zero value changes nothing.
 type Targets struct {
@@ -59,7 +59,7 @@ func (g Goal) from(current int64) int64 {
 // Set gives a container its target.
 func (t *Targets) Set(key Key, target Target) {
 	if t.Workloads == nil {
-		t.Version, t.Workloads = TargetsVersion, map[string]map[string]Target{}
+		t.Version, t.Workloads = targetsVersion, map[string]map[string]Target{}
 	}
 	name := key.Workload.String()
 	if t.Workloads[name] == nil {
@@ -70,7 +70,7 @@ func (t *Targets) Set(key Key, target Target) {
 
 // Encode returns the targets as compressed JSON. The same targets give the same bytes.
 func (t Targets) Encode() ([]byte, error) {
-	t.Version = TargetsVersion
+	t.Version = targetsVersion
 	var data bytes.Buffer
 	compressor := gzip.NewWriter(&data)
 	if err := json.NewEncoder(compressor).Encode(t); err != nil {
@@ -91,8 +91,8 @@ func DecodeTargets(data []byte) (Targets, error) {
 		err = json.NewDecoder(io.LimitReader(plain, maxSize)).Decode(&t)
 	}
 	switch {
-	case t.Version > TargetsVersion:
-		return Targets{}, fmt.Errorf("the sizes have format %d, and this Ebb reads up to %d: upgrade it", t.Version, TargetsVersion)
+	case t.Version > targetsVersion:
+		return Targets{}, fmt.Errorf("the sizes have format %d, and this Ebb reads up to %d: upgrade it", t.Version, targetsVersion)
 	case err != nil:
 		return Targets{}, fmt.Errorf("reading the sizes: %w", err)
 	}

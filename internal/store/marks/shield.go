@@ -7,10 +7,10 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
-// ShieldAnnotation holds a node's [Shield].
-const ShieldAnnotation = "ebb.dev/shield"
+// shieldAnnotation holds a node's [Shield].
+const shieldAnnotation = "ebb.dev/shield"
 
-var shieldRecord = annotation[Shield]{ShieldAnnotation, record.Format[Shield]{Oldest: 1, Version: 1}}
+var shieldRecord = annotation[Shield]{shieldAnnotation, record.Format[Shield]{Oldest: 1, Version: 1}}
 
 // Shield is Ebb's record on a node in service that it has closed, for a while,
 // to an autoscaler that does not call Ebb.
@@ -35,7 +35,7 @@ func EbbDisabledScaleDown(node *corev1.Node) bool {
 
 // shieldOf returns nil for a record that this Ebb cannot read, so that the annotation counts as someone else's.
 func shieldOf(node *corev1.Node) *Shield {
-	if _, shielded := node.Annotations[ShieldAnnotation]; !shielded {
+	if _, shielded := node.Annotations[shieldAnnotation]; !shielded {
 		return nil
 	}
 	shield, _ := shieldRecord.read(node)
@@ -64,7 +64,7 @@ func Unshield(node *corev1.Node) {
 	if node.Annotations[aksScaleDownReason] == "" {
 		enableScaleDown(node, shield.ScaleDownDisabledWas)
 	}
-	delete(node.Annotations, ShieldAnnotation)
+	delete(node.Annotations, shieldAnnotation)
 }
 
 func disableScaleDown(node *corev1.Node) (was *string) {

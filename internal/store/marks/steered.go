@@ -8,10 +8,10 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/store/record"
 )
 
-// SteeredAnnotation holds a pod's [Steered].
-const SteeredAnnotation = "ebb.dev/steered"
+// steeredAnnotation holds a pod's [Steered].
+const steeredAnnotation = "ebb.dev/steered"
 
-var steeredRecord = annotation[Steered]{SteeredAnnotation, record.Format[Steered]{Oldest: 1, Version: 1}}
+var steeredRecord = annotation[Steered]{steeredAnnotation, record.Format[Steered]{Oldest: 1, Version: 1}}
 
 // Steered is Ebb's record on a replacement that its webhook has gated. It stays when the gate is off.
 type Steered struct {
@@ -24,7 +24,7 @@ type Steered struct {
 
 // SteeredOf returns the pod's record, or an empty one if it has none that this Ebb can read.
 func SteeredOf(pod *corev1.Pod) Steered {
-	if _, found := pod.Annotations[SteeredAnnotation]; found {
+	if _, found := pod.Annotations[steeredAnnotation]; found {
 		if steered, err := steeredRecord.read(pod); err == nil {
 			return *steered
 		}

@@ -2,6 +2,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -52,19 +53,23 @@ func (f Format[T]) open(data []byte) (value *T, migrated []byte, err error) {
 }
 
 // Encode writes a record in place of the stored one, which may be empty. It changes only what differs, and so
-// keeps the fields that a newer Ebb has added, unless they are in a list that has changed.
+// keeps the fields that a newer Ebb has added, unless they are in a list that has changed or an object that has gone.
 func (f Format[T]) Encode(value *T, stored []byte) []byte {
-	known := []byte("{}")
+	plain, known := marshal(value), []byte("{}")
 	if before, migrated, err := f.open(stored); err == nil {
 		known, stored = marshal(before), migrated
 	} else {
 		stored = known
 	}
-	patch, err := jsonpatch.CreateMergePatch(known, marshal(value))
+	patch, err := jsonpatch.CreateMergePatch(known, plain)
 	utilruntime.Must(err) // Both are JSON objects.
-	encoded, err := jsonpatch.MergePatch(stored, patch)
-	utilruntime.Must(err)
-	return encoded
+	// A patch misses what was typed by hand in another form, such as "Paused" for "paused".
+	if patched, err := jsonpatch.MergePatch(stored, patch); err == nil {
+		if read, err := f.Decode(patched); err == nil && bytes.Equal(marshal(read), plain) {
+			return patched
+		}
+	}
+	return plain
 }
 
 func marshal[T any](value *T) []byte {

@@ -42,3 +42,9 @@ func TestARecordThatCannotBeReadSaysWhy(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAWriteTakesEffectOnARecordThatWasEditedByHand(t *testing.T) {
+	for _, data := range []string{`null`, `{"version":1,"Paused":true}`, `{"version":1,"POOLS":{"a":{}}}`} {
+		assert.JSONEq(t, `{"version":1}`, string(record.Format[stored]{Version: 1}.Encode(&stored{Version: 1}, []byte(data))), data)
+	}
+}

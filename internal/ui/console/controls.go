@@ -66,10 +66,7 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 	if err != nil {
 		return nil, err
 	}
-	status, err := report.Status(decide.NewView(input), published)
-	if err != nil {
-		return nil, err
-	}
+	status := report.Status(decide.NewView(input), published)
 	return &controls{Status: status, inForce: input.Settings, published: published, invalid: input.State.InvalidOverrides(input.Settings)}, nil
 }
 

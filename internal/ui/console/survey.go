@@ -59,10 +59,7 @@ func (c *Console) takeSurvey(ctx context.Context) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	status, err := report.Status(view, nil)
-	if err != nil {
-		return nil, err
-	}
+	status := report.Status(view, nil)
 	return &survey{
 		number: c.surveys.Add(1), edition: edition,
 		input: input, plan: plan, pools: status.Pools, drains: status.Drains, constraints: report.Constraints(view),
