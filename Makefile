@@ -50,8 +50,8 @@ e2e: build ## Run the end-to-end tests on a real control plane
 	@# With no package named, go test shows what a passing run says of stand-ins and skipped tests.
 	cd e2e && EBB_BINARY="$(CURDIR)/bin/ebb" go test -vet=off -tags e2e -count=1 -parallel $(E2E_PARALLEL) -timeout 40m
 
-chaos: build ## Inject faults at random while a watcher checks the promises; SEED=n, DRAINS=n, KILLS=n
-	go run ./e2e/chaos --ebb bin/ebb --seed $(or $(SEED),1) $(if $(DRAINS),--drains $(DRAINS)) $(if $(KILLS),--kills $(KILLS))
+chaos: build ## Inject faults at random while a watcher checks the promises; SEED=n, DRAINS=n, KILLS=n, CONCURRENT=n
+	go run ./e2e/chaos --ebb bin/ebb --seed $(or $(SEED),1) $(if $(DRAINS),--drains $(DRAINS)) $(if $(KILLS),--kills $(KILLS)) --concurrent-drains $(or $(CONCURRENT),1)
 
 bench: ## Benchmark the planner on generated clusters; NODES="500 5000" sets their sizes, CLUSTER=dump.json takes a dump instead
 	@EBB_BENCH_NODES="$(NODES)" EBB_BENCH_DUMP="$(abspath $(CLUSTER))" go test -run '^$$' -bench . -benchtime 1s -timeout 1h ./internal/testing/bench

@@ -41,7 +41,7 @@ func TestTheWatcherNamesEachPromiseThatARogueBreaks(t *testing.T) {
 	c.deploy(rig.App{Name: "pair", MilliCPU: 100}, "general-1", "general-1")
 	c.anchor("general-2")
 	require.NoError(t, c.EditNode(t.Context(), "general-3", func(node *corev1.Node) { node.Spec.Unschedulable = true }))
-	watcher, err := promises.Watch(t.Context(), tap)
+	watcher, err := promises.Watch(t.Context(), tap, 1)
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, watcher.Close()) }()
 	r := newRogue(c)
@@ -59,7 +59,7 @@ func TestTheWatcherNamesEachPromiseThatARogueBreaks(t *testing.T) {
 	r.evict("only-0", &r.pod("only-0").UID)
 	breaks(promises.RoomForReplacement, promises.SingleReplicaStaysUp)
 	r.claim("general-1")
-	breaks(promises.OneDrainAtATime)
+	breaks(promises.ConcurrentDrains)
 	r.patchNode("general-3", `{"spec": {"unschedulable": false}}`)
 	breaks(promises.ForeignCordonsStay)
 

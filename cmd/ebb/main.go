@@ -36,7 +36,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ebb",
 		Short: "Remove the nodes that the Cluster Autoscaler leaves running",
-		Long: `Ebb finds the nodes whose pods fit elsewhere, empties them one at a time and
+		Long: `Ebb finds the nodes whose pods fit elsewhere, empties them and
 hands them to the Cluster Autoscaler. It says what keeps every other node.
 
 Start with "ebb plan", which only reads.`,

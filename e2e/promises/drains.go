@@ -1,6 +1,10 @@
 package promises
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // DrainLimit is how long a node may be draining. It suits a drainTimeout of
 // seconds, and leaves time for outages.
@@ -16,15 +20,20 @@ func beginsDrain(c nodeChange) bool {
 	return stepOf(c.before) != draining && stepOf(c.after) == draining
 }
 
-func (j *judge) checkOneDrain(c nodeChange) {
+func (j *judge) checkConcurrentDrains(c nodeChange) {
 	if !beginsDrain(c) {
 		return
 	}
+	var others []string
 	for _, other := range j.nodes {
 		if stepOf(other) == draining {
-			j.report(OneDrainAtATime, "node %s began to drain while node %s was draining, with the taints %v", c.after.Name, other.Name, taintKeys(other))
+			others = append(others, fmt.Sprint(other.Name, " with the taints ", taintKeys(other)))
 		}
 	}
+	if len(others) >= j.maxDrains {
+		j.report(ConcurrentDrains, "node %s began to drain beside %s", c.after.Name, strings.Join(others, ", and "))
+	}
+	j.verdict.MostDrains = max(j.verdict.MostDrains, len(others)+1)
 }
 
 func (j *judge) followDrain(c nodeChange) {

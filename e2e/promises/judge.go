@@ -20,12 +20,13 @@ type Verdict struct {
 // Judge replays a record through every rule.
 func Judge(record Record) Verdict {
 	j := &judge{
-		cluster:  newCluster(record.Initial),
-		deeds:    newDeeds(record.Requests),
-		scaleUps: record.ScaleUps,
-		windows:  map[string]*window{},
-		drains:   map[string]*drain{},
-		added:    map[string]int{},
+		cluster:   newCluster(record.Initial),
+		deeds:     newDeeds(record.Requests),
+		scaleUps:  record.ScaleUps,
+		windows:   map[string]*window{},
+		drains:    map[string]*drain{},
+		maxDrains: max(1, record.MaxDrains),
+		added:     map[string]int{},
 
 		movedOwners: sets.New[string](),
 	}
@@ -50,9 +51,10 @@ func Judge(record Record) Verdict {
 // judge holds a replay's state. While a change is inspected, the cluster is as it was before.
 type judge struct {
 	*cluster
-	deeds    *deeds
-	scaleUps []ScaleUp
-	verdict  Verdict
+	deeds     *deeds
+	scaleUps  []ScaleUp
+	maxDrains int
+	verdict   Verdict
 
 	revision Revision
 	// windows and drains have an entry for each node that is draining.
@@ -101,7 +103,7 @@ func (j *judge) inspect(change Change) {
 }
 
 func (j *judge) inspectNode(c nodeChange) {
-	j.checkOneDrain(c)
+	j.checkConcurrentDrains(c)
 	j.checkForeignCordon(c)
 	j.checkPoolKeepsANode(c)
 	j.checkGrowth(c)

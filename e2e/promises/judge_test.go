@@ -165,7 +165,8 @@ func TestSingleReplicaStaysUp(t *testing.T) {
 
 func TestDrains(t *testing.T) {
 	withC := func(s *story) { s.askForANode(); s.addNode("c") }
-	assertEachBreaks(t, stories{"two at once": func(s *story) { withC(s); s.claim("a", draining); s.claim("b", draining) }}, OneDrainAtATime)
+	assertEachBreaks(t, stories{"two at once": func(s *story) { withC(s); s.claim("a", draining); s.claim("b", draining) }}, ConcurrentDrains)
+	assertEachIsClean(t, stories{"two of two": func(s *story) { s.MaxDrains = 2; withC(s); s.claim("a", draining); s.claim("b", draining) }})
 	assertEachBreaks(t, stories{
 		"never ends": func(s *story) { s.claim("a", draining); s.wait(DrainLimit + time.Second) },
 		"ends late":  func(s *story) { s.claim("a", draining); s.wait(DrainLimit + time.Second); s.undo("a") },

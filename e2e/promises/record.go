@@ -12,6 +12,8 @@ type Revision int64
 
 // Record is all that a watcher has seen.
 type Record struct {
+	// MaxDrains is how many nodes may drain at a time, if more than one.
+	MaxDrains int
 	// Initial holds the nodes, pods and Deployments that existed at the start.
 	Initial []metav1.Object
 	// Changes are the writes to those kinds since, in order.

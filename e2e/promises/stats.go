@@ -17,6 +17,8 @@ type Stats struct {
 	// DrainsOvertaken ended because the autoscaler deleted the node.
 	DrainsOvertaken int
 	LongestDrain    time.Duration
+	// MostDrains is how many nodes were draining at once.
+	MostDrains int
 	// GivenBack counts the nodes that went back into service after a completed drain.
 	GivenBack int
 

@@ -29,15 +29,15 @@ func (j *judge) checkGate(c podChange) {
 		return
 	}
 	for _, other := range j.pods {
-		if isGated(other) {
-			j.report(OneGateAtATime, "pod %s got the gate while pod %s had it", nameOf(c.after), nameOf(other))
+		if isGated(other) && ownerNameOf(other) == ownerNameOf(c.after) {
+			j.report(OneGatePerWorkload, "pod %s got the gate while pod %s had it", nameOf(c.after), nameOf(other))
 		}
 	}
 	if !j.movedOwners.Has(ownerNameOf(c.after)) {
 		j.report(GateOnlyInADrain, "pod %s got the gate, and no drain was moving a pod of its owner", nameOf(c.after))
 	}
 	j.verdict.Gated++
-	j.forgetEndedMoves()
+	j.forgetEndedMoves(ownerNameOf(c.after))
 }
 
 // followMoves notes the owner of each move that a claim records.
@@ -45,9 +45,9 @@ func (j *judge) followMoves(c nodeChange) {
 	j.movedOwners.Insert(movingOwnersOf(c.after)...)
 }
 
-// forgetEndedMoves is for when a gated pod has come, after which no older one can be on its way.
-func (j *judge) forgetEndedMoves() {
-	clear(j.movedOwners)
+// forgetEndedMoves is for when a gated pod has come, after which no older one of its owner can be on its way.
+func (j *judge) forgetEndedMoves(owner string) {
+	j.movedOwners.Delete(owner)
 	for _, node := range j.nodes {
 		j.followMoves(nodeChange{after: node})
 	}

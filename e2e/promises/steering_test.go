@@ -48,7 +48,7 @@ func TestSteering(t *testing.T) {
 			s.request(Request{Verb: "get", Resource: "secrets", Object: types.NamespacedName{Namespace: "kube-system", Name: "ebb-webhook"}})
 		},
 	})
-	assertEachBreaks(t, stories{"two": afterGate(func(s *story) { s.addGatedPod("next") })}, OneGateAtATime)
+	assertEachBreaks(t, stories{"two": afterGate(func(s *story) { s.addGatedPod("next") })}, OneGatePerWorkload)
 	assertEachBreaks(t, stories{
 		"no drain":      func(s *story) { s.addGatedPod("new") },
 		"another owner": func(s *story) { s.recordMoveOf("api"); s.addGatedPod("new") },

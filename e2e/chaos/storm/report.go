@@ -50,7 +50,7 @@ func (r *Report) String() string {
 	}
 	line("Run", "seed %d, %s autoscaler, %s of faults", r.options.Seed, r.options.Binaries.AutoscalerKind, r.Duration.Round(time.Second))
 	line("Drains", "%d begun: %d completed, %d undone, %d ended by the node's deletion", r.DrainsBegun, r.DrainsCompleted, r.DrainsUndone, r.DrainsOvertaken)
-	line("", "%d of the completed evicted a pod; the longest drain took %s", r.DrainsThatEvicted, r.LongestDrain.Round(time.Second))
+	line("", "%d of the completed evicted a pod; the longest drain took %s; at most %d ran at once", r.DrainsThatEvicted, r.LongestDrain.Round(time.Second), r.MostDrains)
 	line("Evictions", "%d by Ebb; %d replacements started first, %d steered", r.Evictions, r.Surges, r.Gated)
 	line("Nodes", "%d added, %d removed (%d after a hand-over), %d given back once emptied", r.NodesAdded, r.NodesRemoved, r.RemovedAfterHandOver, r.GivenBack)
 	line("Kills", "%d, %d of the leader: %d during a drain, %d at a later step", r.Kills, r.LeaderKills, r.KillsInDrain, r.KillsInLaterStep)

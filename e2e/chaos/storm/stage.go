@@ -56,11 +56,13 @@ type stage struct {
 	closers []func() error
 }
 
-func (s *stage) set(ctx context.Context, binaries rig.Binaries, dir string) (err error) {
-	if err := s.startCluster(ctx, binaries, dir); err != nil {
+func (s *stage) set(ctx context.Context, o Options) (err error) {
+	maxDrains := max(1, o.ConcurrentDrains)
+	if err := s.startCluster(ctx, o.Binaries, o.Dir, maxDrains); err != nil {
 		return err
 	}
-	if s.settings, err = rig.MergeSettings(rig.FastSettings, timers); err != nil {
+	concurrency := rig.Settings(fmt.Sprintf("nodeOptimization: {maxConcurrentDrains: %d}", maxDrains))
+	if s.settings, err = rig.MergeSettings(rig.FastSettings, timers, concurrency); err != nil {
 		return err
 	}
 	survivors, survivorErr := s.rig.ReserveAddress(ctx)
@@ -83,7 +85,7 @@ func (s *stage) set(ctx context.Context, binaries rig.Binaries, dir string) (err
 	return s.startAutoscaler(ctx)
 }
 
-func (s *stage) startCluster(ctx context.Context, binaries rig.Binaries, dir string) error {
+func (s *stage) startCluster(ctx context.Context, binaries rig.Binaries, dir string, maxDrains int) error {
 	tap, err := promises.NewTap(dir, binaries.APIServer)
 	if err != nil {
 		return err
@@ -99,7 +101,7 @@ func (s *stage) startCluster(ctx context.Context, binaries rig.Binaries, dir str
 	if err := createWorkloads(ctx, s.rig); err != nil {
 		return err
 	}
-	if s.watcher, err = promises.Watch(ctx, tap); err != nil {
+	if s.watcher, err = promises.Watch(ctx, tap, maxDrains); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.watcher.Close)

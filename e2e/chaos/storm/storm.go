@@ -32,6 +32,8 @@ type Options struct {
 	// are made, or for Timeout.
 	Drains, Kills int
 	Timeout       time.Duration
+	// ConcurrentDrains is Ebb's maxConcurrentDrains, if above one.
+	ConcurrentDrains int
 	// Progress is called from one goroutine at a time.
 	Progress func(format string, args ...any)
 }
@@ -65,7 +67,7 @@ func Run(ctx context.Context, options Options) (report *Report, err error) {
 	s := &storm{Options: options, stage: &stage{}, report: newReport(options)}
 	defer func() { err = errors.Join(err, s.close()) }()
 	s.Progress("Starting the control plane, two Ebbs and the %s autoscaler", s.Binaries.AutoscalerKind)
-	if err := s.set(ctx, s.Binaries, s.Dir); err != nil {
+	if err := s.set(ctx, s.Options); err != nil {
 		return nil, err
 	}
 	if s.report.Start, err = s.survivor.footprint(ctx); err != nil {

@@ -13,7 +13,7 @@ const (
 	topFixes     = 5
 	shownChanges = 2
 	nextSteps    = 5
-	// shownDrains is above the default of maxAwaitingRemoval. The Nodes page has any others.
+	// shownDrains is above the default maxAwaitingRemoval of most clusters. The Nodes page has any others.
 	shownDrains = 12
 )
 

@@ -47,7 +47,7 @@ func (v *visit) settings() (settingList, error) {
 	l := settingList{IsStopped: c.isStopped(), Problems: c.Problems, Lock: v.lockNote(), File: v.config.SettingsFile}
 	l.Groups = []settingGroup{
 		{"Removing nodes", []setting{
-			row(settings.NodeOptimizationEnabled, "Node optimization", "Empties every node whose pods fit elsewhere, one at a time, and hands it to the autoscaler."),
+			row(settings.NodeOptimizationEnabled, "Node optimization", "Empties every node whose pods fit elsewhere, and hands it to the autoscaler."),
 			row(settings.EvictorEnabled, "Evictor", english.Sprintf("Empties only nodes under %.0f%% requested, and leaves their removal to the autoscaler's own rules. Node optimization, while it is on, takes those nodes first.", 100*c.inForce.Evictor.Threshold)),
 			row(settings.EvictorDryRun, "Evictor dry run", "The Evictor only logs the nodes that it would empty."),
 			row(settings.WaitBeforeRemoving, "Wait before removing empty nodes", "How long until the autoscaler gets an emptied node, such as `90s` or `10m`."),

@@ -26,7 +26,7 @@ func (p *page) footprint(f ebbv1.Footprint) {
 	if len(f.GatedPods) > 0 {
 		p.linef("Pods to take the scheduling gate off: %s", text.Some(f.GatedPods, named))
 	} else if f.Steering {
-		p.linef("The steering of one replacement is to be ended.")
+		p.linef("The steering of replacements is to be ended.")
 	}
 	if f.Webhook {
 		p.linef("The pod webhook is to be removed. Running pods keep their sizes.")
