@@ -61,12 +61,15 @@ func (s *Simulator) preFilter(pod *corev1.Pod) *Trial {
 
 // Fits reports whether the scheduler would accept the node without preempting anything.
 func (t *Trial) Fits(node *Node) bool {
-	if t.spreads.overflowAt(node.Object()) || !t.filter(node).IsSuccess() {
+	if t.WouldSkew(node) || !t.filter(node).IsSuccess() {
 		return false
 	}
 	t.accepted = t.stateOf(node)
 	return true
 }
+
+// WouldSkew reports whether a topology spread certainly refuses the node. It is much cheaper than [Trial.Fits].
+func (t *Trial) WouldSkew(node *Node) bool { return t.spreads.overflowAt(node.Object()) }
 
 // Refusal says why the pod does not fit on the node, or returns nil if it does.
 // Where both a rule and a lack of room stand in the way, it names the rule.

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -120,17 +122,18 @@ func TestCommandsAndCompletionImpersonate(t *testing.T) {
 
 func TestAManagementClusterGetsNoneOfTheWorkloadClustersFlags(t *testing.T) {
 	management := newRecordingServer(t)
-	var f clusterAPIFlags
-	flags := pflag.NewFlagSet("ebb", pflag.ContinueOnError)
-	f.add(flags)
-	require.NoError(t, flags.Set("clusterapi-kubeconfig", kubeconfigOf(t, management, management)))
+	cmd := &cobra.Command{}
+	backend := addBackendFlags(cmd)
+	require.NoError(t, cmd.ParseFlags([]string{"--backend=clusterapi", "--clusterapi-cluster=prod", "--clusterapi-kubeconfig=" + kubeconfigOf(t, management, management)}))
+	workload := accessWith(t, "--server=https://127.0.0.1:1", "--token=secret-given", "--as=eve")
 
-	config, err := f.managementConfig(accessWith(t, "--server=https://127.0.0.1:1", "--token=secret-given", "--as=eve", "--request-timeout=1s"))
+	cache, _, err := backend.open(t.Context(), workload, logr.Discard())
 	require.NoError(t, err)
-	assert.Equal(t, management.url, config.Host)
-	assert.Equal(t, "secret-of-ann", config.BearerToken)
-	assert.Empty(t, config.Impersonate.UserName)
-	assert.Zero(t, config.Timeout)
+	require.Error(t, cache.Refresh(t.Context()))
+
+	header := management.take(t).Header
+	assert.Equal(t, "Bearer secret-of-ann", header.Get("Authorization"))
+	assert.Empty(t, header.Get("Impersonate-User"))
 }
 
 func TestKubectlsLastResortIsUsedOnlyIfItIsNamed(t *testing.T) {

@@ -247,6 +247,6 @@ func TestStats(t *testing.T) {
 	s.deleteNode("c")
 	assert.Equal(t, Verdict{Stats: Stats{
 		DrainsBegun: 4, DrainsCompleted: 2, DrainsThatEvicted: 1, DrainsUndone: 1, DrainsOvertaken: 1, LongestDrain: time.Second,
-		GivenBack: 1, Evictions: 1, Surges: 1, NodesAdded: 1, NodesRemoved: 2, RemovedAfterHandOver: 1,
+		MostDrains: 1, GivenBack: 1, Evictions: 1, Surges: 1, NodesAdded: 1, NodesRemoved: 2, RemovedAfterHandOver: 1,
 	}}, Judge(s.Record))
 }

@@ -49,8 +49,9 @@ func (s *fixture) said(node string) string {
 func TestTwoDrainsMoveDifferentWorkloadsAtOnce(t *testing.T) {
 	s := twoDrains(t, func(s *fixture) {
 		s.steered = true
-		s.App("web", "500m", "n1", "n2")
-		s.App("api", "500m", "n3", "n2")
+		s.HeldNode("n4")
+		s.App("web", "2", "n1", "n2")
+		s.App("api", "2", "n3", "n4")
 	})
 
 	s.after(time.Second)
@@ -73,7 +74,9 @@ func TestTwoDrainsNeverCountOnTheSameRoom(t *testing.T) {
 			})
 			meanwhile(s)
 
-			assert.Equal(t, ebbv1.Draining, s.after(time.Second), "the earlier drain keeps its room")
+			s.after(time.Second)
+			assert.Equal(t, "Draining: Pod default/api-0 has no room elsewhere just now.", s.said("n3"))
+			assert.Equal(t, ebbv1.Draining, s.after(s.settings.NodeOptimization.WaitBeforeRemoving.Duration+time.Second), "the earlier drain keeps its room")
 
 			assert.False(t, marks.IsClaimed(s.node("n3")))
 			assert.NotContains(t, s.evicted(), "api-0")
@@ -150,9 +153,8 @@ func TestTwoRefusedMovesDoNotWaitForEachOther(t *testing.T) {
 	s := twoDrains(t, func(s *fixture) {
 		s.steered = true
 		s.HeldNode("n4")
-		pdb = s.PDB(s.App("web", "2500m", "n1", "n2", "n4"), 2)
-		s.App("api", "1", "n3", "n2")
-		s.Pods[1].Spec.Containers, s.Pods[2].Spec.Containers = s.Pods[3].Spec.Containers, s.Pods[3].Spec.Containers
+		pdb = s.PDB(s.App("web", "2", "n1", "n2"), 0)
+		s.App("api", "2", "n3", "n4")
 		pdb.Spec.Selector = &metav1.LabelSelector{}
 	})
 	s.evictErr = func() error { return apierrors.NewTooManyRequests("not now", 0) }

@@ -37,7 +37,8 @@ func TestTheWebhookIsCheckedRightBeforeAnEviction(t *testing.T) {
 	failing := sizedFixture(t, func() error { return errors.New("no answer") })
 	require.Equal(t, ebbv1.Draining, failing.after(time.Second))
 	failing.sizes.Webhook = nil
-	assert.Empty(t, failing.after(time.Second), "the node is back in service")
+	failing.after(time.Second)
+	assert.Empty(t, failing.after(failing.settings.NodeOptimization.WaitBeforeRemoving.Duration+time.Second), "the node is back in service")
 	assert.Empty(t, failing.evictions)
 }
 

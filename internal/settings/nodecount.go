@@ -3,6 +3,7 @@ package settings
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"strconv"
 	"strings"
 
@@ -21,11 +22,20 @@ func (c NodeCount) Of(nodes int) int {
 // MarshalJSON writes a number as a number.
 func (c NodeCount) MarshalJSON() ([]byte, error) { return json.Marshal(intstr.Parse(string(c))) }
 
+// UnmarshalJSON reads a number or a string.
+func (c *NodeCount) UnmarshalJSON(data []byte) error {
+	var value intstr.IntOrString
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	return c.UnmarshalText([]byte(value.String()))
+}
+
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (c *NodeCount) UnmarshalText(text []byte) error {
 	digits, isPercentage := strings.CutSuffix(string(text), "%")
 	count, err := parseInteger[int](strings.TrimSpace(digits))
-	if err != nil || count < 1 || isPercentage && count > 100 {
+	if err != nil || count < 1 || count > math.MaxInt32 || isPercentage && count > 100 {
 		return errors.New("want a whole number above 0, or a percentage from 1% to 100%")
 	}
 	if *c = NodeCount(strconv.Itoa(count)); isPercentage {

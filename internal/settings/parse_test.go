@@ -197,3 +197,14 @@ func FuzzParse(f *testing.F) {
 		assert.Equal(t, s, &unmarshalled)
 	})
 }
+
+func TestNodeCounts(t *testing.T) {
+	for written, want := range map[string][2]int{"": {1, 20}, "3": {3, 22}, `"3"`: {3, 22}, "10%": {20, 39}, `"1 %"`: {2, 21}} {
+		o := mustParse(t, "nodeOptimization: {maxConcurrentDrains: "+written+"}").NodeOptimization
+		assert.Equal(t, want, [2]int{o.MaxConcurrentDrains.Of(195), o.AwaitingRemoval(195)}, written)
+	}
+	for _, written := range []string{"0", "0%", "101%", "-1", "1.5", "all", "4294967297"} {
+		_, err := Parse("s.yaml", []byte("nodeOptimization: {maxConcurrentDrains: "+written+"}"))
+		assert.ErrorContains(t, err, "maxConcurrentDrains", written)
+	}
+}

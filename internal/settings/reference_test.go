@@ -140,6 +140,8 @@ func typeOf(t reflect.Type) string {
 		return "duration"
 	case reflect.TypeFor[Millicores](), reflect.TypeFor[Bytes]():
 		return "quantity"
+	case reflect.TypeFor[NodeCount]():
+		return "integer or percentage"
 	case reflect.TypeFor[TimeOfDay](), reflect.TypeFor[Weekday]():
 		return "string"
 	}

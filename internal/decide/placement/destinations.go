@@ -56,7 +56,7 @@ const maxCompared = 512
 
 // destinations yields the nodes that might take a pod, the best first. Those
 // that are expected to go come after all others, and the last to go leads them.
-func (s *Simulation) destinations(m *mover, from *site) iter.Seq[*site] {
+func (s *Simulation) destinations(m *mover, from *site, trial lazyTrial) iter.Seq[*site] {
 	pod, needs, screen := m.replacement, m.needs, s.screenOf(m)
 	// Nobody steers a pod that is pending already.
 	steered, start := s.Steered && from != nil, 0
@@ -76,7 +76,7 @@ func (s *Simulation) destinations(m *mover, from *site) iter.Seq[*site] {
 		s.staying, s.leaving = s.staying[:0], s.leaving[:0]
 		for simulated := range screen.NodesAround(start) {
 			switch to := &s.sites[simulated.Index()]; {
-			case to == from || to.closedTo(from) != decide.Open:
+			case to == from || to.closedTo(from) != decide.Open || trial().WouldSkew(simulated):
 			case to.leaving > 0:
 				s.leaving.add(simulated, -float64(to.leaving))
 			case !steered:

@@ -28,8 +28,9 @@ func (s *Simulation) PlaceRestarted(pod *corev1.Pod) string {
 	if s.strayFor(m) != nil {
 		return ""
 	}
-	to := s.placeOnFirst(m.replacement, func(yield func(*site) bool) {
-		for _, to := range append(slices.Collect(s.destinations(m, from)), from) {
+	trial := s.tryLater(m.replacement)
+	to := s.placeOnFirst(trial, func(yield func(*site) bool) {
+		for _, to := range append(slices.Collect(s.destinations(m, from, trial)), from) {
 			if (!s.Settings.NodeOptimization.RespectPreferredAntiAffinity || preferences.IsApart(to.simulated)) && !yield(to) {
 				return
 			}

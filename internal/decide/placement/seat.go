@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"iter"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -72,9 +73,10 @@ func (s *Simulation) seat(p *seating, a *attempt, preferences *simulator.Prefere
 	if s.mayStray(p.mover) != nil {
 		return false
 	}
+	trial := s.tryLater(p.replacement)
 	place := func(mustBeApart bool) *site {
-		return s.placeOnFirst(p.replacement, func(yield func(*site) bool) {
-			for to := range s.plannedFirst(p.mover, a.from) {
+		return s.placeOnFirst(trial, func(yield func(*site) bool) {
+			for to := range s.plannedFirst(p.mover, a.from, trial) {
 				accepted := (!mustBeApart || preferences.IsApart(to.simulated)) && s.objection(p.mover, preferences, to) == ""
 				if accepted && s.sparesRollouts(p.mover, a, to) && !yield(to) {
 					return
@@ -105,17 +107,21 @@ func (s *Simulation) sparesRollouts(m *mover, a *attempt, to *site) bool {
 
 // place puts a pending pod on the best destination that the scheduler's filters accept, or returns nil.
 func (s *Simulation) place(m *mover) *site {
-	return s.placeOnFirst(m.replacement, s.destinations(m, nil))
+	trial := s.tryLater(m.replacement)
+	return s.placeOnFirst(trial, s.destinations(m, nil, trial))
 }
 
-func (s *Simulation) placeOnFirst(pod *corev1.Pod, destinations iter.Seq[*site]) *site {
-	var trial *simulator.Trial
+// lazyTrial spares a pod that has room nowhere the cost of a trial.
+type lazyTrial func() *simulator.Trial
+
+func (s *Simulation) tryLater(pod *corev1.Pod) lazyTrial {
+	return sync.OnceValue(func() *simulator.Trial { return s.simulator.Try(pod) })
+}
+
+func (s *Simulation) placeOnFirst(trial lazyTrial, destinations iter.Seq[*site]) *site {
 	for to := range destinations {
-		if trial == nil {
-			trial = s.simulator.Try(pod)
-		}
-		if trial.Fits(to.simulated) {
-			s.settle(trial, to)
+		if trial().Fits(to.simulated) {
+			s.settle(trial(), to)
 			return to
 		}
 	}
