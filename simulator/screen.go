@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/bits"
 	"slices"
@@ -33,20 +32,11 @@ func (s *Simulator) Screen(pod *corev1.Pod) *Screen {
 	return screen
 }
 
-// Shape is the same for two Screens of one Simulator that pass the same nodes for the same reasons.
-type Shape struct {
-	admission *admission
-	needs     string
-}
+// Admission is equal for two Screens of one Simulator that pass the same nodes, but for room.
+type Admission struct{ admission *admission }
 
-// Shape returns the Screen's.
-func (s *Screen) Shape() Shape {
-	var needs []byte
-	for _, need := range s.Needs {
-		needs = binary.AppendVarint(needs, need)
-	}
-	return Shape{s.admission, string(needs)}
-}
+// Admission returns the Screen's.
+func (s *Screen) Admission() Admission { return Admission{s.admission} }
 
 // Shortfall has a bit for each of the first 64 dimensions in which a node has too little left.
 type Shortfall uint64

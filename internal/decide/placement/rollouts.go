@@ -2,12 +2,8 @@ package placement
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
@@ -26,21 +22,8 @@ type rolloutRoom struct {
 	surges []*surge
 	// seatedOn has the surges that count, or once counted, on each site's room.
 	seatedOn [][]*surge
-	// ruled has the surges that depend on where their own workload's pods are, by their controller.
-	ruled map[cluster.Ref]*surge
-}
-
-// surge is the extra pods of one Deployment's rollout, which fitted before the plan.
-type surge struct {
-	deployment cluster.Ref
-	*mover
-	pods int
-	// isChosen is true if the Deployment has a maxSurge other than the default.
-	isChosen bool
-	// seats has a site for each of the pods, which proves that they fit.
-	seats []*site
-	// trials are kept, as a surge is mostly unseated for room and its rules are as they were.
-	trials []*simulator.Trial
+	// ruled has the surges that depend on where a controller's pods are.
+	ruled map[cluster.Ref][]*surge
 }
 
 // ReserveRolloutRoom keeps, from now on, the room that the rollouts which fit now need.
@@ -48,113 +31,30 @@ func (s *Simulation) ReserveRolloutRoom() {
 	if !s.Settings.NodeOptimization.RolloutRoom {
 		return
 	}
-	s.rollouts = rolloutRoom{seatedOn: make([][]*surge, len(s.sites)), ruled: map[cluster.Ref]*surge{}}
-	// Of the surges that fit in the same places, the largest stands for the rest.
-	largest := map[surgeKind]*surge{}
+	s.rollouts = rolloutRoom{seatedOn: make([][]*surge, len(s.sites)), ruled: map[cluster.Ref][]*surge{}}
+	// Only the surges that no other of their kind covers need seats.
+	largest := map[surgeKind][]*surge{}
 	for _, deployment := range s.Cluster.Deployments {
 		extra := s.surgeOf(s.Cluster.Workload(cluster.RefTo(cluster.DeploymentKind, deployment)))
 		if extra == nil || extra.pods == 0 {
 			continue
 		}
-		kind := extra.kind()
-		if largest[kind] == nil || extra.pods > largest[kind].pods {
+		if !slices.ContainsFunc(largest[extra.kind], func(other *surge) bool { return other.covers(extra) }) {
 			if !s.seatSurge(extra) {
 				continue
 			}
-			largest[kind] = extra
-			s.rollouts.surges = append(s.rollouts.surges, extra)
+			largest[extra.kind] = append(slices.DeleteFunc(largest[extra.kind], extra.covers), extra)
+		}
+		s.rollouts.surges = append(s.rollouts.surges, extra)
+	}
+	for _, extra := range s.rollouts.surges {
+		if !slices.Contains(largest[extra.kind], extra) {
+			extra.seats = nil
 		}
 		if owner, _ := cluster.ControllerOf(extra.pod); extra.hasRules() {
-			s.rollouts.ruled[owner] = largest[kind]
+			s.rollouts.ruled[owner] = largest[extra.kind]
 		}
 	}
-}
-
-// surgeKind is equal for surges that fit in the same places.
-type surgeKind struct {
-	simulator.Shape
-	isChosen bool
-	// spreads is set if those are the only rules, and deployment if there are others.
-	spreads    string
-	deployment cluster.Ref
-}
-
-func (extra *surge) kind() surgeKind {
-	kind, pod := surgeKind{Shape: extra.screen.Shape(), isChosen: extra.isChosen}, extra.replacement
-	if !extra.hasRules() {
-		return kind
-	}
-	if pod.Spec.Affinity != nil || hasClaims(extra.pod) || len(hostPortsOf(pod)) > 0 {
-		kind.deployment = extra.deployment
-	}
-	for _, spread := range pod.Spec.TopologySpreadConstraints {
-		selector, err := metav1.LabelSelectorAsSelector(spread.LabelSelector)
-		if err != nil || len(spread.MatchLabelKeys) > 0 || !selector.Matches(labels.Set(pod.Labels)) {
-			kind.deployment = extra.deployment
-		}
-		kind.spreads += pod.Namespace + spread.String()
-	}
-	return kind
-}
-
-// surgeOf returns nil for a Deployment whose rollout buys no node.
-func (s *Simulation) surgeOf(deployment *cluster.Workload) *surge {
-	pod := s.runningPodOf(deployment.Ref)
-	if pod == nil || deployment.MaxSurge() == 0 || s.Cluster.Priority(pod) < 0 {
-		return nil
-	}
-	// An emptied node would count as a domain with no pods, though it is about to go.
-	replacement := *s.replacementOf(pod)
-	replacement.Spec.TopologySpreadConstraints = slices.DeleteFunc(slices.Clone(replacement.Spec.TopologySpreadConstraints),
-		func(spread corev1.TopologySpreadConstraint) bool { return spread.TopologyKey == corev1.LabelHostname })
-	m := &mover{pod: pod, origin: s.site(pod.Spec.NodeName), replacement: &replacement}
-	// No more is kept than one node could take, so that a large workload does not keep many.
-	most := podsWithin(s.sites[m.origin.Index].simulated.Capacity(), s.screenOf(m).Needs)
-	for _, p := range s.Pools {
-		if len(p.Members) > 0 && m.screen.Admits(s.sites[p.Members[0].Index].simulated) {
-			most = max(most, podsWithin(s.sites[p.Members[0].Index].simulated.Capacity(), m.screen.Needs))
-		}
-	}
-	if len(hostPortsOf(m.replacement)) > 0 || repelsItself(m.replacement) {
-		most = min(most, 1)
-	}
-	return &surge{deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most), isChosen: deployment.SurgeRule() != cluster.DefaultSurge}
-}
-
-// repelsItself reports whether an anti-affinity keeps a pod from sharing a node with its siblings.
-func repelsItself(pod *corev1.Pod) bool {
-	affinity := pod.Spec.Affinity
-	return affinity != nil && affinity.PodAntiAffinity != nil &&
-		slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
-			selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-			return err == nil && selector.Matches(labels.Set(pod.Labels))
-		})
-}
-
-func (s *Simulation) runningPodOf(deployment cluster.Ref) *corev1.Pod {
-	for _, replicaSet := range s.Cluster.ReplicaSetsOf(deployment) {
-		for _, pod := range s.Cluster.PodsOf(cluster.RefTo(cluster.ReplicaSetKind, replicaSet)) {
-			if cluster.IsActive(pod) && s.Node(pod.Spec.NodeName) != nil {
-				return pod
-			}
-		}
-	}
-	return nil
-}
-
-func podsWithin(room, needs simulator.Amounts) int {
-	count := int64(math.MaxInt32)
-	for d, need := range needs {
-		if need > 0 {
-			count = min(count, max(room[d], 0)/need)
-		}
-	}
-	return int(count)
-}
-
-// hasRules reports whether more than room, selectors and taints decide where a pod fits.
-func (m *mover) hasRules() bool {
-	return len(requiredSelectorsOf(m.replacement)) > 0 || hasClaims(m.pod) || len(hostPortsOf(m.replacement)) > 0
 }
 
 // seatSurge finds room for a surge, and takes none. If there is too little, it changes nothing.
@@ -278,8 +178,10 @@ func (s *Simulation) reseatAfter(placed []seating) *surge {
 	var unseated []*surge
 	for _, p := range placed {
 		owner, _ := cluster.ControllerOf(p.pod)
-		if extra := s.rollouts.ruled[owner]; extra != nil && !slices.Contains(unseated, extra) {
-			unseated = append(unseated, extra)
+		for _, extra := range s.rollouts.ruled[owner] {
+			if !slices.Contains(unseated, extra) {
+				unseated = append(unseated, extra)
+			}
 		}
 	}
 	return s.reseat(unseated)
@@ -300,7 +202,7 @@ func (s *Simulation) surgesOn(at *site, room simulator.Amounts) []*surge {
 
 func (s *Simulation) reseat(unseated []*surge) *surge {
 	for _, extra := range unseated {
-		if !s.seatSurge(extra) && (extra.isChosen || !s.isSmall()) {
+		if !s.seatSurge(extra) && (extra.kind.isChosen || !s.isSmall()) {
 			return extra
 		}
 	}
