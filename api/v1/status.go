@@ -71,6 +71,8 @@ type DrainStep string
 
 // The steps, in order.
 const (
+	// AwaitingJobs: it is closed to new pods, and is drained once its Jobs have ended. Most nodes skip this.
+	AwaitingJobs DrainStep = "AwaitingJobs"
 	// Draining: its pods are being evicted.
 	Draining DrainStep = "Draining"
 	// Waiting: its pods are ending, its volumes detaching and load balancers letting go.
@@ -80,6 +82,14 @@ const (
 	// HandedOver: it may be deleted.
 	HandedOver DrainStep = "HandedOver"
 )
+
+// DrainSteps returns the steps, in order.
+func DrainSteps() []DrainStep {
+	return []DrainStep{AwaitingJobs, Draining, Waiting, HandingOver, HandedOver}
+}
+
+// HasPods reports whether a node at this step may still run pods that have to move or end.
+func (s DrainStep) HasPods() bool { return s == AwaitingJobs || s == Draining }
 
 // Pause says since when work is stopped, and why.
 type Pause struct {

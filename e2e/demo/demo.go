@@ -51,7 +51,9 @@ func newDemo(o options) (*demo, error) {
 			return nil, err
 		}
 	}
-	if d.live, err = rig.MergeSettings(rig.Settings(own), rig.FastSettings, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))); err != nil {
+	// No container runs, so no Job ever ends.
+	const endlessJobs rig.Settings = "nodeOptimization: {maxWaitForJobs: 0s}"
+	if d.live, err = rig.MergeSettings(rig.Settings(own), rig.FastSettings, endlessJobs, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))); err != nil {
 		return nil, err
 	}
 	d.waiting, err = rig.MergeSettings(d.live, noDrains)

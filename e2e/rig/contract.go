@@ -27,11 +27,12 @@ type Step string
 
 // The steps, in order.
 const (
-	Unclaimed   Step = ""
-	Draining    Step = "Draining"
-	Waiting     Step = "Waiting"
-	HandingOver Step = "HandingOver"
-	HandedOver  Step = "HandedOver"
+	Unclaimed    Step = ""
+	AwaitingJobs Step = "AwaitingJobs"
+	Draining     Step = "Draining"
+	Waiting      Step = "Waiting"
+	HandingOver  Step = "HandingOver"
+	HandedOver   Step = "HandedOver"
 	// Unreadable stands for a claim that names no step.
 	Unreadable Step = "Unreadable"
 )

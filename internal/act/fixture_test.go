@@ -75,8 +75,15 @@ func newFixture(t *testing.T) *fixture {
 
 func succeed() error { return nil }
 
-// claim stores the fixture's objects and claims n1.
+// claim connects the fixture and claims n1.
 func (s *fixture) claim() {
+	s.t.Helper()
+	s.connect()
+	require.NoError(s.t, s.remove("n1"))
+}
+
+// connect stores the fixture's objects.
+func (s *fixture) connect() {
 	s.t.Helper()
 	s.client = fake.NewSimpleClientset()
 	for _, node := range s.Nodes {
@@ -88,7 +95,6 @@ func (s *fixture) claim() {
 	})
 	s.guarded = &guarded.Client{Kubernetes: s.client, Cache: s, Journal: s, Store: state.Store{Client: s.client, Namespace: "ebb"}}
 	s.executor = act.New(act.Config{Client: s.guarded, Evict: s.evict, Backend: s, Webhook: s})
-	require.NoError(s.t, s.remove("n1"))
 }
 
 func (s *fixture) remove(node string) error {

@@ -34,13 +34,16 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 	}
 	l.nextPlan = view.Now.Add(view.Settings.NodeOptimization.Interval.Duration)
 	planned := l.leader.Planning(ctx, view)
-	plan, err := planner.Plan(view, planner.Options{Explain: l.explaining.next()})
+	plan, err := planner.Plan(view, planner.Options{Explain: l.explaining.next(), AfterJobs: !view.Settings.DryRun && !view.IsDraining()})
 	if planned(plan, err); err != nil {
 		return false, fmt.Errorf("planning: %w", err)
 	}
 	l.drainsFirstUntil = time.Now().Add(restPerPlan * time.Since(view.Now))
 	l.config.Logger.V(1).Info("Planned", "actions", len(plan.Actions), "took", time.Since(view.Now))
 	actions, err := l.setDryRunsAside(view, plan.Actions)
+	if len(plan.AfterJobs) > 0 && l.causeToWait(view, plan.AfterJobs[0], nil) == "" {
+		return true, errors.Join(err, l.executor.Start(ctx, view, plan.AfterJobs[0]))
+	}
 	if len(actions) == 0 && !view.IsDraining() {
 		room, roomErr := placement.LastRoom(view)
 		return false, errors.Join(err, roomErr, l.executor.TurnPodsAway(ctx, view, drain.Avoided{LastRoom: room}))
@@ -74,6 +77,7 @@ func (l *loop) causeToWait(view *decide.View, action decide.Action, started []de
 	for _, n := range view.InFlight.Drains {
 		destinations.Insert(n.Claim.Destinations...)
 	}
+	outOfService := view.Settings.NodeOptimization.AwaitingRemoval(len(view.Nodes))
 	lastRead, _ := l.pools.Health()
 	needsAutoscaler := slices.ContainsFunc(action.Remove, func(node string) bool { return !view.Node(node).Pool.IsFixed() })
 	switch trouble := lifecycle.AutoscalerTrouble(view); {
@@ -81,8 +85,10 @@ func (l *loop) causeToWait(view *decide.View, action decide.Action, started []de
 		return "maxConcurrentDrains nodes are draining"
 	case destinations.HasAny(action.Remove...):
 		return "another drain is sending pods to its node"
-	case len(view.Claimed)+claims > view.Settings.NodeOptimization.AwaitingRemoval(len(view.Nodes)):
+	case len(view.Claimed)+claims > outOfService:
 		return "maxAwaitingRemoval nodes are awaiting removal"
+	case action.AwaitsJobs && len(view.InFlight.AwaitingJobs)+claims > outOfService/2:
+		return "half of maxAwaitingRemoval is kept for nodes that can go now"
 	case view.Now.Sub(lastRead) > backendStale:
 		return "the back end does not answer"
 	case trouble != "" && needsAutoscaler:

@@ -17,6 +17,8 @@ type Action struct {
 	Moves []Move
 	// Remove are the nodes that the moves leave empty.
 	Remove []string
+	// AwaitsJobs is true if those nodes are only closed for now. Their moves are planned once their Jobs have ended.
+	AwaitsJobs bool
 	// LowersMinimumTo is set when their pool's minimum has to give way.
 	LowersMinimumTo int
 	// Purpose completes "Evicted" in the event log. It is empty if a removal is purpose enough.

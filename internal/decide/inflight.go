@@ -19,6 +19,8 @@ import (
 type InFlight struct {
 	// Drains are the nodes that are being emptied, the oldest claim first.
 	Drains []*Node
+	// AwaitingJobs are the nodes that will be, once their Jobs have ended.
+	AwaitingJobs []*Node
 	// Moves are those of the drains and of a restart.
 	Moves []marks.Move
 	// replacedBy has, for each replacement that is on record, the claim that waits for it.
@@ -28,6 +30,9 @@ type InFlight struct {
 func (v *View) findInFlight() InFlight {
 	running := InFlight{replacedBy: map[types.UID]*marks.Claim{}}
 	for _, n := range v.Claimed {
+		if n.Claim != nil && n.Claim.Step == ebbv1.AwaitingJobs {
+			running.AwaitingJobs = append(running.AwaitingJobs, n)
+		}
 		if v.isInDrain(n) {
 			running.Drains, running.Moves = append(running.Drains, n), append(running.Moves, n.Claim.Moves...)
 			for _, workload := range n.Claim.Disrupted {

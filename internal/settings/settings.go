@@ -86,6 +86,9 @@ type NodeOptimization struct {
 	// HandOverTimeout puts a node back in service if the autoscaler has not removed it this long after the hand-over.
 	// It must be above 0.
 	HandOverTimeout metav1.Duration `json:"handOverTimeout"`
+	// MaxWaitForJobs is how long a node that only running Jobs hold stays closed to new pods, to be drained once they
+	// have ended. With "0s" no such node is closed. See docs/concepts/drains.md#waiting-for-jobs.
+	MaxWaitForJobs metav1.Duration `json:"maxWaitForJobs"`
 	// MaxConcurrentDrains is how many nodes may drain at a time. See docs/concepts/drains.md#several-at-once.
 	MaxConcurrentDrains NodeCount `json:"maxConcurrentDrains"`
 	// MaxAwaitingRemoval keeps a drain from starting while this many nodes are draining, or empty and not yet deleted.
@@ -188,6 +191,7 @@ func Default() *Settings {
 			SettleTime:          duration(10 * time.Second),
 			WaitBeforeRemoving:  duration(5 * time.Minute),
 			HandOverTimeout:     duration(45 * time.Minute),
+			MaxWaitForJobs:      duration(time.Hour),
 			MaxConcurrentDrains: "1",
 			ReplacementFirst:    true,
 			RolloutRoom:         true,

@@ -73,7 +73,7 @@ func (l *Leader) followDrains(ctx context.Context, view *decide.View) {
 }
 
 func outcomeOfRemoval(last *marks.Claim) outcome {
-	if last.Step == ebbv1.Draining {
+	if last.Step.HasPods() {
 		return lost
 	}
 	return removed

@@ -58,7 +58,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 }
 
 func (seen *passCounts) collect(s scrape) {
-	for _, step := range []ebbv1.DrainStep{ebbv1.Draining, ebbv1.Waiting, ebbv1.HandingOver, ebbv1.HandedOver, unreadable} {
+	for _, step := range append(ebbv1.DrainSteps(), unreadable) {
 		s.gauge("ebb_claimed_nodes", "Nodes on their way out.", float64(seen.claims[step]), prometheus.Labels{"step": string(step)})
 	}
 	var age time.Duration

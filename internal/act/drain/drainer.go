@@ -66,14 +66,15 @@ func (d *Drainer) Claim(ctx context.Context, v *decide.View, action decide.Actio
 	}
 	node, moves := v.Node(name), action.MovesFrom(name)
 	claim := marks.Claim{Namespace: v.Namespace, By: action.By, Pool: node.PoolName(), Destinations: decide.Destinations(moves), Planned: v.PlannedNodes(moves)}
+	message := fmt.Sprintf("Cordoned by %s, with %s to evict.", action.By, text.Count(len(moves), "pod"))
+	if action.AwaitsJobs {
+		claim.Step, message = ebbv1.AwaitingJobs, fmt.Sprintf("Cordoned by %s, to be drained once its Jobs have ended.", action.By)
+	}
 	_, err := d.PatchNode(ctx, node.Node, func(n *corev1.Node) { claim.Take(n, v.Now) })
 	if err != nil && (guarded.WasRefused(err) || !d.isClaimed(ctx, name, v.Namespace)) {
 		return fmt.Errorf("claiming node %s: %w", name, err)
 	}
-	d.Journal.Record(ebbv1.Event{
-		Kind: ebbv1.EventClaimed, Node: name, Pool: claim.Pool,
-		Message: fmt.Sprintf("Cordoned by %s, with %s to evict.", action.By, text.Count(len(moves), "pod")),
-	}, node.Node)
+	d.Journal.Record(ebbv1.Event{Kind: ebbv1.EventClaimed, Node: name, Pool: claim.Pool, Message: message}, node.Node)
 	return nil
 }
 

@@ -78,3 +78,6 @@ func ignoresDisruptions(workload *cluster.Workload) bool {
 func matchesDisruption(pattern batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
 	return pattern.Type == corev1.DisruptionTarget && (pattern.Status == corev1.ConditionTrue || pattern.Status == "")
 }
+
+// EndsWithJob reports whether a hold lasts only until a pod has done its work.
+func (h Hold) EndsWithJob() bool { return h.Code == ebbv1.RunningJob || h.Remedy == awaitJob }

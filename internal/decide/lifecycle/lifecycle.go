@@ -86,6 +86,8 @@ func (c claimed) next() (Decision, error) {
 		return due(Undo{Cause: cause}), nil
 	}
 	switch n.Claim.Step {
+	case ebbv1.AwaitingJobs:
+		return c.awaitingJobs(), nil
 	case ebbv1.Draining:
 		return c.draining()
 	case ebbv1.Waiting:
@@ -112,7 +114,7 @@ func (c claimed) causeToUndo() string {
 			return obstacle.Message
 		}
 	}
-	if pods := c.podsToMove(); len(pods) > 0 && c.Claim.Step != ebbv1.Draining {
+	if pods := c.podsToMove(); len(pods) > 0 && !c.Claim.Step.HasPods() {
 		return fmt.Sprintf("Pod %s landed on it after it was emptied.", cluster.NameOf(pods[0]))
 	}
 	return ""
@@ -121,7 +123,7 @@ func (c claimed) causeToUndo() string {
 // Obstacles returns the reasons, other than room, for which a claimed node can no longer go.
 func Obstacles(v *decide.View, n *decide.Node) []ebbv1.Reason {
 	reasons := slices.Concat(methods.SwitchesAgainst(v, n.Claim.By), eligibility.Pauses(v, n), eligibility.OutOfScope(n))
-	if n.Claim.Step == ebbv1.Draining {
+	if n.Claim.Step.HasPods() {
 		reasons = append(reasons, eligibility.ClosedWindow(v)...)
 		if !cluster.IsNodeReady(n.Node) {
 			reasons = append(reasons, eligibility.NotReady(n))
@@ -130,7 +132,11 @@ func Obstacles(v *decide.View, n *decide.Node) []ebbv1.Reason {
 	if p := n.Pool; p != nil {
 		reasons = slices.Concat(reasons, eligibility.PoolLimits(v, p, p.Serving, n.Claim.By), eligibility.GroupLimit(v, n, (*decide.Node).IsServing))
 	}
-	return append(reasons, holds.Reasons(v.HoldsOn(n))...)
+	held := v.HoldsOn(n)
+	if n.Claim.Step == ebbv1.AwaitingJobs {
+		held = slices.DeleteFunc(slices.Clone(held), holds.Hold.EndsWithJob)
+	}
+	return append(reasons, holds.Reasons(held)...)
 }
 
 func (c claimed) podsToMove() []*corev1.Pod {

@@ -13,10 +13,10 @@ import (
 )
 
 // ReserveInFlight gives room to the pods that have a right to it before any that a new action would move:
-// those that are pending, the replacements that running moves await, and what the running drains have left.
+// those that are pending, the replacements that running moves await, and what the claimed nodes have left.
 func (s *Simulation) ReserveInFlight() {
 	s.seatReplacements()
-	for _, n := range s.InFlight.Drains {
+	for _, n := range slices.Concat(s.InFlight.Drains, s.InFlight.AwaitingJobs) {
 		if a := s.tryToEmpty(s.siteOf(n), toRemove); a.succeeded() {
 			s.keep(a)
 		} else {

@@ -22,6 +22,8 @@ type Options struct {
 	Explain func(*decide.Node) bool
 	// Watch is a node whose pods' fates are wanted.
 	Watch *decide.Node
+	// AfterJobs asks for [Result.AfterJobs].
+	AfterJobs bool
 	// Lifted are causes of holds to ignore.
 	Lifted sets.Set[holds.Cause]
 }
@@ -30,6 +32,8 @@ type Options struct {
 type Result struct {
 	// Actions are in the order in which they would happen.
 	Actions []decide.Action
+	// AfterJobs close nodes that only running Jobs hold. They are worked out once no other action is left.
+	AfterJobs []decide.Action
 	// Verdicts are in the order of the view's nodes.
 	Verdicts []Verdict
 	// Removable are the nodes of the actions, and those that could go but for a postponement.
@@ -67,7 +71,9 @@ func Plan(v *decide.View, options Options) (*Result, error) {
 	for _, method := range on {
 		method.Propose(s, slices.DeleteFunc(slices.Clone(candidates), func(n *decide.Node) bool { return s.IsRemoved(n) || !method.Wants(s, n) }))
 	}
-	r.Actions = s.Actions()
+	if r.Actions = s.Actions(); len(r.Actions) == 0 && options.AfterJobs {
+		r.AfterJobs = r.afterJobs()
+	}
 
 	staying := r.takeRemoved(candidates, func(n *decide.Node) { r.decide(n, ebbv1.Remove, nil) })
 	if !v.Settings.NodeOptimization.Enabled {

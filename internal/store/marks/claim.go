@@ -1,6 +1,7 @@
 package marks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -78,7 +79,7 @@ func ClaimOf(node *corev1.Node) (*Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]ebbv1.DrainStep{ebbv1.Draining, ebbv1.Waiting, ebbv1.HandingOver, ebbv1.HandedOver}, claim.Step) {
+	if !slices.Contains(ebbv1.DrainSteps(), claim.Step) {
 		return nil, fmt.Errorf("annotation %s has the unknown step %q", ClaimAnnotation, claim.Step)
 	}
 	return claim, nil
@@ -93,14 +94,14 @@ func OwnClaimOf(node *corev1.Node, namespace string) (*Claim, error) {
 	return claim, err
 }
 
-// Take puts a new claim on the node and closes it to pods and to the autoscaler.
+// Take puts a new claim on the node and closes it to pods and to the autoscaler. With no step, it begins with Draining.
 func (c Claim) Take(node *corev1.Node, now time.Time) {
 	Unshield(node)
 	c.ClaimedAt = now
 	c.Added = Added{ScaleDownDisabled: true, ScaleDownDisabledWas: disableScaleDown(node)}
 	_, c.WasOutOfLoadBalancers = node.Labels[corev1.LabelNodeExcludeBalancers]
 	Cordon(node)
-	c.Enter(node, ebbv1.Draining, now)
+	c.Enter(node, cmp.Or(c.Step, ebbv1.Draining), now)
 }
 
 // Enter moves the claim to a step, with the marks that go with it.
@@ -117,7 +118,7 @@ func (c Claim) Enter(node *corev1.Node, step ebbv1.DrainStep, now time.Time) {
 		c.enableScaleDown(node)
 		// If the annotation comes back, it is someone else's.
 		c.Added.ScaleDownDisabled, c.Added.ScaleDownDisabledWas = false, nil
-	case ebbv1.Draining, ebbv1.HandingOver:
+	case ebbv1.AwaitingJobs, ebbv1.Draining, ebbv1.HandingOver:
 	}
 	c.Save(node)
 }
