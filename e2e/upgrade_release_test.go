@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
@@ -94,7 +93,9 @@ func (r runningRelease) drainUntilKilled(arm func(kill func())) {
 	var killed atomic.Bool
 	release := r.ebb
 	arm(func() {
-		assert.NoError(r.t, release.Kill())
+		if err := release.Kill(); err != nil {
+			r.t.Error(err) // This is not the test's goroutine.
+		}
 		killed.Store(true)
 	})
 	r.startDrain()

@@ -68,11 +68,8 @@ func (p *Pass) Next(n *decide.Node) (Decision, error) {
 func (c claimed) next() (Decision, error) {
 	n, v := c.Node, c.view
 	switch {
-	case n.ClaimErr != nil:
-		return Decision{Awaits: []Await{{
-			Message: fmt.Sprintf("Node %s has a claim that this Ebb cannot take over, so it is left alone and no other drain starts: %v", n.Name, n.ClaimErr),
-			Fix:     ebbv1.Fix{Advice: "Ask the Ebb that wrote it, with its --namespace, or undo the claim by hand as docs/guides/operate.md describes."},
-		}}}, nil
+	case n.Claim == nil:
+		return c.leftAlone(), nil
 	case marks.IsBeingDeleted(n.Node):
 		return Decision{Awaits: []Await{{Message: "the node is being deleted", Fix: ebbv1.Fix{Advice: "Nothing to do."}}}}, nil
 	case MachineIsGone(v, n):
@@ -97,6 +94,14 @@ func (c claimed) next() (Decision, error) {
 	default:
 		return c.handedOver(), nil
 	}
+}
+
+// leftAlone is for a claim that cannot be read, or is another Ebb's.
+func (c claimed) leftAlone() Decision {
+	return Decision{Awaits: []Await{{
+		Message: fmt.Sprintf("Node %s has a claim that this Ebb cannot take over, so it is left alone and no other drain starts: %v", c.Name, c.ClaimErr),
+		Fix:     ebbv1.Fix{Advice: "Ask the Ebb that wrote it, with its --namespace, or undo the claim by hand as docs/guides/operate.md describes."},
+	}}}
 }
 
 // MachineIsGone is true when the back end lists a handed-over node's pool, and not the node.

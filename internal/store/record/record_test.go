@@ -28,7 +28,9 @@ func TestAWriteKeepsWhatANewerEbbAdded(t *testing.T) {
 
 	value.Paused, value.Pools = false, map[string]pool{"a": {Minimum: 1}}
 
-	assert.Equal(t, `{"pools":{"a":{"minimum":1,"price":3}},"saved":9007199254740993,"version":1}`, string(format.Encode(value, data)))
+	encoded := string(format.Encode(value, data))
+	assert.JSONEq(t, `{"pools":{"a":{"minimum":1,"price":3}},"saved":9007199254740993,"version":1}`, encoded)
+	assert.Contains(t, encoded, "9007199254740993", "a float would round it")
 }
 
 func TestARecordThatCannotBeReadSaysWhy(t *testing.T) {
