@@ -21,8 +21,8 @@ type printedMinimum struct {
 }
 
 type printedFootprint struct {
-	ClaimedNodes, ReleasedPods []string
-	Minimums                   []printedMinimum
+	ClaimedNodes, ReleasedPods, MarkedPods []string
+	Minimums                               []printedMinimum
 }
 
 func (o operator) footprint() (footprint printedFootprint) {

@@ -15,6 +15,8 @@ type Footprint struct {
 	ReleasedPods []string `json:"releasedPods"`
 	// GatedPods wait behind Ebb's scheduling gate.
 	GatedPods []string `json:"gatedPods,omitempty"`
+	// MarkedPods have a deletion cost of Ebb's.
+	MarkedPods []string `json:"markedPods,omitempty"`
 	// Steering is true while a replacement may yet get the gate, or still have Ebb's nomination.
 	Steering bool             `json:"steering,omitempty"`
 	Minimums []LoweredMinimum `json:"minimums"`
@@ -39,5 +41,5 @@ type LoweredMinimum struct {
 
 // HasMarks reports whether a node or a pod still bears a mark of Ebb's, or its webhook is still registered.
 func (f Footprint) HasMarks() bool {
-	return len(f.ClaimedNodes)+len(f.MarkedNodes)+len(f.ReleasedPods)+len(f.GatedPods) > 0 || f.Steering || f.Webhook
+	return len(f.ClaimedNodes)+len(f.MarkedNodes)+len(f.ReleasedPods)+len(f.GatedPods)+len(f.MarkedPods) > 0 || f.Steering || f.Webhook
 }

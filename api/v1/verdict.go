@@ -31,6 +31,7 @@ const (
 	TooYoung           Code = "TooYoung"
 	BackingOff         Code = "BackingOff"
 	Cooldown           Code = "Cooldown"
+	DemandExpected     Code = "DemandExpected"
 	Paused             Code = "Paused"
 	InProgress         Code = "InProgress"
 )

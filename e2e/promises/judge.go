@@ -29,6 +29,7 @@ func Judge(record Record) Verdict {
 		added:     map[string]int{},
 
 		movedOwners: sets.New[string](),
+		chosen:      sets.New[string](),
 	}
 	for _, change := range record.Changes {
 		j.revision = change.Revision
@@ -64,6 +65,8 @@ type judge struct {
 	added map[string]int
 	// movedOwners are those whose next pod may have the gate.
 	movedOwners sets.Set[string]
+	// chosen are the nodes that have been draining or next.
+	chosen sets.Set[string]
 	// lastMove is Ebb's latest move, until someone takes up room or closes a node.
 	lastMove *corev1.Pod
 	// roomLostAt is the last revision that did either.
@@ -111,6 +114,7 @@ func (j *judge) inspectNode(c nodeChange) {
 	j.followDrain(c)
 	j.followClaim(c)
 	j.followMoves(c)
+	j.followChosen(c)
 	j.countNode(c)
 	if isOpen(c.before) && !isOpen(c.after) {
 		j.loseRoom()
@@ -121,6 +125,7 @@ func (j *judge) inspectPod(c podChange) {
 	j.checkPodWrite(c)
 	j.checkNomination(c)
 	j.checkGate(c)
+	j.checkDeletionCost(c)
 	if isBound(c.after) && !isBound(c.before) {
 		j.loseRoom()
 	}

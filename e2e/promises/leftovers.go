@@ -19,6 +19,9 @@ func (c *cluster) leftovers() []Violation {
 		if c.isOrphan(pod) {
 			found = append(found, Violation{Rule: NothingLeftBehind, Message: fmt.Sprintf("pod %s is not back with its controller", nameOf(pod))})
 		}
+		if isActive(pod) && hasCostRecord(pod) {
+			found = append(found, Violation{Rule: NothingLeftBehind, Message: fmt.Sprintf("pod %s still has Ebb's deletion cost", nameOf(pod))})
+		}
 		if isGated(pod) || metav1.HasAnnotation(pod.ObjectMeta, steeredAnnotation) && pod.Status.NominatedNodeName != "" {
 			found = append(found, Violation{Rule: NothingLeftBehind, Message: fmt.Sprintf("pod %s still has the gate or a nomination", nameOf(pod))})
 		}

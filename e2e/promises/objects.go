@@ -16,6 +16,7 @@ const (
 	claimAnnotation   = "ebb.dev/claim"
 	releaseAnnotation = "ebb.dev/released"
 	steeredAnnotation = "ebb.dev/steered"
+	costAnnotation    = "ebb.dev/deletion-cost"
 	gatePrefix        = "steering.ebb.dev/"
 	removalDisabled   = "ebb.dev/removal-disabled"
 	ebbTaintPrefix    = "status-taint.cluster-autoscaler.kubernetes.io/ebb"

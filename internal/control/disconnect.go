@@ -94,7 +94,7 @@ func (d Disconnector) Run(ctx context.Context, restoreMinimums []string) (ebbv1.
 			return left, err
 		case done:
 			continue
-		case len(left.ReleasedPods)+len(left.GatedPods) == 0 && !left.Steering:
+		case len(left.ReleasedPods)+len(left.GatedPods)+len(left.MarkedPods) == 0 && !left.Steering:
 			pods = seen.Cluster.Pods
 		}
 		sleep(ctx, time.Second, nil)
@@ -181,7 +181,7 @@ func unfinished(left ebbv1.Footprint) error {
 	for _, node := range slices.Concat(left.ClaimedNodes, left.MarkedNodes) {
 		names = append(names, "node "+node)
 	}
-	for _, pod := range slices.Concat(left.ReleasedPods, left.GatedPods) {
+	for _, pod := range slices.Concat(left.ReleasedPods, left.GatedPods, left.MarkedPods) {
 		names = append(names, "pod "+pod)
 	}
 	for _, minimum := range left.Minimums {

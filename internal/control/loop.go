@@ -53,6 +53,8 @@ type loop struct {
 	nextEviction      time.Time
 	nextEvictorDryRun time.Time
 	nextResize        time.Time
+	nextDemand        time.Time
+	nextRanking       time.Time
 	// resizedTo is the digest of the sizes that the resizer last saw.
 	resizedTo  [sha256.Size]byte
 	explaining explainQueue
@@ -150,7 +152,7 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 		return false, errors.Join(err, statusErr)
 	}
 	l.leader.See(ctx, view, l.features(view))
-	learnErr := l.learn(ctx, view)
+	learnErr := errors.Join(l.learn(ctx, view), l.recordDemand(ctx, view))
 	changed, err = l.work(ctx, view)
 	l.leader.Passed()
 	return changed, errors.Join(err, learnErr, statusErr)
@@ -182,7 +184,7 @@ func (l *loop) work(ctx context.Context, view *decide.View) (changed bool, err e
 // startWork gives a drain its chance before a restart. Each rules the other out,
 // which holds because the first change ends the pass.
 func (l *loop) startWork(ctx context.Context, view *decide.View) (changed bool, err error) {
-	for _, task := range []func(context.Context, *decide.View) (bool, error){l.planIfDue, l.resizeIfDue} {
+	for _, task := range []func(context.Context, *decide.View) (bool, error){l.planIfDue, l.resizeIfDue, l.rankForScaleIn} {
 		changed, taskErr := task(ctx, view)
 		if err = errors.Join(err, taskErr); changed {
 			return true, err
@@ -217,6 +219,7 @@ func (l *loop) look() (*decide.View, error) {
 		Namespace: l.config.Namespace,
 		Settings:  inForce.Settings,
 		State:     stored,
+		Demand:    state.ReadDemand(configMap),
 		PoolFacts: facts,
 		Sizes:     sizes,
 		Usage:     l.readings.usage(now),

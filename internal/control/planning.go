@@ -12,6 +12,7 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/drain"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/churn"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
@@ -44,9 +45,10 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 	if len(plan.AfterJobs) > 0 && l.causeToWait(view, plan.AfterJobs[0], nil) == "" {
 		return true, errors.Join(err, l.executor.Start(ctx, view, plan.AfterJobs[0]))
 	}
+	ahead := churn.Ahead(view, plan)
 	if len(actions) == 0 && !view.IsDraining() {
 		room, roomErr := placement.LastRoom(view)
-		return false, errors.Join(err, roomErr, l.executor.TurnPodsAway(ctx, view, drain.Avoided{LastRoom: room}))
+		return false, errors.Join(err, roomErr, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Ahead: ahead, LastRoom: room}))
 	}
 	var (
 		started []decide.Action
@@ -64,7 +66,7 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 		started, claimed = append(started, action), append(claimed, action.Remove...)
 		l.nextEviction = view.Now.Add(view.Settings.Evictor.Interval.Duration)
 	}
-	return len(started) > 0, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions[len(started):]}, claimed...))
+	return len(started) > 0, errors.Join(err, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Next: actions[len(started):], Ahead: ahead}, claimed...))
 }
 
 // causeToWait says why an action cannot start beside those in flight and those that this view has started, or returns "".

@@ -20,6 +20,7 @@ type Input struct {
 	// Settings are those in force, with the State's overlay applied.
 	Settings  *settings.Settings
 	State     *state.State
+	Demand    state.DemandHistory
 	PoolFacts []state.PoolFacts
 	Sizes     Sizes
 	Usage     cluster.Usage
@@ -51,6 +52,7 @@ func InputFrom(c *cluster.Cluster, namespace string, given *settings.Settings, n
 	if in.State, err = state.Read(c.ConfigMap(namespace, cluster.StateConfigMap)); err != nil {
 		return Input{}, err
 	}
+	in.Demand = state.ReadDemand(c.ConfigMap(namespace, cluster.StateConfigMap))
 	if in.file == nil {
 		if in.file, err = storedSettings(c, namespace, status); err != nil {
 			return Input{}, err

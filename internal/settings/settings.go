@@ -102,6 +102,12 @@ type NodeOptimization struct {
 	// RolloutRoom keeps the room that a Deployment's next rollout needs. See
 	// docs/concepts/planning.md#room-for-a-rollout.
 	RolloutRoom bool `json:"rolloutRoom"`
+	// AnticipateDemand keeps a node whose room is likely to be needed again soon. See
+	// docs/concepts/demand.md.
+	AnticipateDemand bool `json:"anticipateDemand"`
+	// EmptyByScaleIn has scale-ins take the pods of the next nodes first, by giving them a deletion cost. It needs
+	// anticipateDemand. See docs/concepts/demand.md#emptying-by-scale-in.
+	EmptyByScaleIn bool `json:"emptyByScaleIn"`
 	// RespectPreferredAntiAffinity treats a pod's preferred anti-affinity as required, even where it is not met today.
 	// Otherwise a move only leaves it no worse.
 	RespectPreferredAntiAffinity bool `json:"respectPreferredAntiAffinity"`
@@ -195,6 +201,8 @@ func Default() *Settings {
 			MaxConcurrentDrains: "1",
 			ReplacementFirst:    true,
 			RolloutRoom:         true,
+			AnticipateDemand:    true,
+			EmptyByScaleIn:      true,
 			BackOff:             duration(10 * time.Minute),
 			Breaker:             Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},

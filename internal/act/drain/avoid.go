@@ -20,6 +20,8 @@ const maxNext = 32
 type Avoided struct {
 	// Next are the actions that are yet to start.
 	Next []decide.Action
+	// Ahead is as [churn.Ahead] returns it.
+	Ahead []string
 	// LastRoom is as [placement.LastRoom] returns it.
 	LastRoom []string
 }
@@ -34,7 +36,8 @@ func (d *Drainer) TurnPodsAway(ctx context.Context, v *decide.View, avoided Avoi
 			continue
 		}
 		wanted := map[corev1.Taint]bool{
-			marks.NextTaint: slices.ContainsFunc(next, func(action decide.Action) bool { return slices.Contains(action.Remove, node.Name) }),
+			marks.NextTaint: slices.Contains(avoided.Ahead, node.Name) ||
+				slices.ContainsFunc(next, func(action decide.Action) bool { return slices.Contains(action.Remove, node.Name) }),
 			marks.RoomTaint: slices.Contains(avoided.LastRoom, node.Name),
 		}
 		// Someone who takes a claim off by hand may forget its taint.

@@ -42,10 +42,11 @@ func (s *Simulation) empty(at *site, by ebbv1.Method) (attempt, bool) {
 	if len(a.stuck) > 0 {
 		at.stuck = a.stuck[0]
 	}
-	if !a.succeeded() {
+	emptied := a.succeeded() && s.sparesDemand(a)
+	if !emptied {
 		s.drop(a)
 	}
-	return a, a.succeeded()
+	return a, emptied
 }
 
 func (s *Simulation) limitsOn(at *site, by ebbv1.Method) []ebbv1.Reason {

@@ -33,6 +33,7 @@ type Simulation struct {
 	// leaversReach has the selectors of the pods on emptied nodes, in a steered plan.
 	leaversReach simulator.Reach
 	rollouts     rolloutRoom
+	demand       demandRoom
 	// hasMixedNodes is false if a pod that starts on one node starts on any.
 	hasMixedNodes bool
 	// hasPlaceholders spares most clusters the search for one.

@@ -8,6 +8,7 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/demand"
 	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods"
@@ -40,6 +41,8 @@ type Result struct {
 	Removable []string
 	// Fates are those of the watched node's pods. For a node that stays, that is after the actions.
 	Fates []ebbv1.PodFate
+	// Forecast is the demand that the actions leave room for.
+	Forecast demand.Forecast
 	// Simulation has every removable node emptied.
 	Simulation *placement.Simulation
 }
@@ -59,7 +62,7 @@ func Plan(v *decide.View, options Options) (*Result, error) {
 	}
 	s.Lifted = options.Lifted
 	s.Watch(options.Watch)
-	r, on := &Result{Verdicts: make([]Verdict, len(v.Nodes)), Simulation: s}, methods.On(v)
+	r, on := &Result{Verdicts: make([]Verdict, len(v.Nodes)), Forecast: demand.Predict(v), Simulation: s}, methods.On(v)
 
 	candidates, postponed := r.sortOut(on)
 	candidates = s.InOrderOfWorth(candidates)
@@ -68,6 +71,7 @@ func Plan(v *decide.View, options Options) (*Result, error) {
 	}
 	s.ReserveInFlight()
 	s.ReserveRolloutRoom()
+	s.ReserveForDemand(r.Forecast)
 	for _, method := range on {
 		method.Propose(s, slices.DeleteFunc(slices.Clone(candidates), func(n *decide.Node) bool { return s.IsRemoved(n) || !method.Wants(s, n) }))
 	}
@@ -76,6 +80,7 @@ func Plan(v *decide.View, options Options) (*Result, error) {
 	}
 
 	staying := r.takeRemoved(candidates, func(n *decide.Node) { r.decide(n, ebbv1.Remove, nil) })
+	staying, postponed = r.postponeForDemand(staying, postponed)
 	if !v.Settings.NodeOptimization.Enabled {
 		// It might take them if it were on.
 		postponed, staying = append(postponed, staying...), nil
@@ -128,6 +133,20 @@ func (r *Result) takeRemoved(nodes []*decide.Node, decideRemoved func(*decide.No
 	return r.Simulation.InOrderOfWorth(staying)
 }
 
+// postponeForDemand adds to the postponed nodes those that stay for the forecast, which no longer counts from here on.
+func (r *Result) postponeForDemand(nodes, earlier []*decide.Node) (staying, postponed []*decide.Node) {
+	r.Simulation.ReserveForDemand(demand.Forecast{})
+	postponed = earlier
+	for _, n := range nodes {
+		if len(r.Simulation.KeptForDemand(n)) > 0 {
+			postponed = append(postponed, n)
+		} else {
+			staying = append(staying, n)
+		}
+	}
+	return staying, postponed
+}
+
 // tryPostponed empties nodes after the actions, and only to learn whether they could go. It returns those that could not.
 func (r *Result) tryPostponed(nodes []*decide.Node) (staying []*decide.Node) {
 	s := r.Simulation
@@ -135,7 +154,7 @@ func (r *Result) tryPostponed(nodes []*decide.Node) (staying []*decide.Node) {
 	s.ExpectToLeave(nodes, ebbv1.NodeOptimization)
 	removal.NodeOptimization{}.Propose(s, nodes)
 	return r.takeRemoved(nodes, func(n *decide.Node) {
-		reasons := eligibility.Postponements(s.View, n)
+		reasons := append(eligibility.Postponements(s.View, n), s.KeptForDemand(n)...)
 		if !s.Settings.NodeOptimization.Enabled && (len(reasons) == 0 || !s.Settings.Evictor.Enabled) {
 			const message = "Node optimization is off, and the Evictor does not take this node."
 			reasons = append(reasons, eligibility.Switch(s.View, message, settings.NodeOptimizationEnabled, true))

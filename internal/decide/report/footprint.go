@@ -39,6 +39,9 @@ func Footprint(v *decide.View) ebbv1.Footprint {
 		if marks.IsReleasedBy(pod, v.Namespace) && pod.DeletionTimestamp == nil {
 			f.ReleasedPods = append(f.ReleasedPods, cluster.NameOf(pod).String())
 		}
+		if marks.HasDeletionCostBy(pod, v.Namespace) && pod.DeletionTimestamp == nil {
+			f.MarkedPods = append(f.MarkedPods, cluster.NameOf(pod).String())
+		}
 		if marks.IsGatedBy(pod, v.Namespace) {
 			f.GatedPods = append(f.GatedPods, cluster.NameOf(pod).String())
 		}

@@ -44,7 +44,7 @@ func (v *VPA) DeepCopyObject() runtime.Object {
 var VPAKind = kind(schema.GroupVersionKind{Group: "autoscaling.k8s.io", Version: "v1", Kind: "VerticalPodAutoscaler"},
 	"verticalpodautoscalers", namespaced, func(o *Objects) *[]*VPA { return &o.VPAs })
 
-// SizingKinds are the kinds that only sizing reads. Nothing else waits for them or fails without them.
+// SizingKinds are the kinds that sizing needs. Nothing else waits for them or fails without them.
 var SizingKinds = []Kind{
 	kind(core.WithKind("LimitRange"), "limitranges", namespaced, func(o *Objects) *[]*corev1.LimitRange { return &o.LimitRanges }),
 	kind(autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler"), "horizontalpodautoscalers", namespaced,

@@ -76,5 +76,5 @@ func redactHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) {
 	for i, metric := range hpa.Spec.Metrics {
 		hpa.Spec.Metrics[i] = autoscalingv2.MetricSpec{Type: metric.Type, Resource: metric.Resource, ContainerResource: metric.ContainerResource}
 	}
-	hpa.Status = autoscalingv2.HorizontalPodAutoscalerStatus{}
+	hpa.Status = autoscalingv2.HorizontalPodAutoscalerStatus{CurrentReplicas: hpa.Status.CurrentReplicas, DesiredReplicas: hpa.Status.DesiredReplicas}
 }

@@ -23,6 +23,9 @@ func (p *page) footprint(f ebbv1.Footprint) {
 	if len(f.ReleasedPods) > 0 {
 		p.linef("Pods to give back to their ReplicaSets: %s", text.Some(f.ReleasedPods, named))
 	}
+	if len(f.MarkedPods) > 0 {
+		p.linef("Pods to take the deletion cost off: %s", text.Some(f.MarkedPods, named))
+	}
 	if len(f.GatedPods) > 0 {
 		p.linef("Pods to take the scheduling gate off: %s", text.Some(f.GatedPods, named))
 	} else if f.Steering {
