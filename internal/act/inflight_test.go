@@ -18,12 +18,14 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 // twoDrains claims n1, and a second later n3. Pods can go only to n2, which has 4 cores.
 func twoDrains(t *testing.T, arrange func(*fixture)) *fixture {
 	s := newFixture(t)
 	s.members = append(s.members, s.Node("n3").Name)
+	s.settings.NodeOptimization.MaxConcurrentDrains = "2"
 	arrange(s)
 	s.claim()
 	s.now = s.now.Add(time.Second)
@@ -206,4 +208,55 @@ func TestASecondTicketOfOneOwnerIsEnded(t *testing.T) {
 	s.after(time.Second)
 
 	assert.Len(t, s.view().State.Steering.Tickets, 1)
+}
+
+func TestANodesPodsLeaveTogetherUnlessTheyCouldGetInEachOthersWay(t *testing.T) {
+	for name, tc := range map[string]struct {
+		arrange func(*fixture)
+		evicted int
+	}{
+		"steered":     {func(*fixture) {}, 2},
+		"not steered": {func(s *fixture) { s.steered = false }, 1},
+		"a quota": {func(s *fixture) {
+			s.ResourceQuotas = append(s.ResourceQuotas, &corev1.ResourceQuota{ObjectMeta: ct.Meta("default", "team")})
+		}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newFixture(t)
+			s.steered = true
+			s.HeldNode("n4")
+			s.App("web", "2", "n1", "n2")
+			s.App("api", "2", "n1", "n4")
+			tc.arrange(s)
+			s.claim()
+
+			s.after(time.Second)
+
+			assert.Len(t, s.evictions, tc.evicted)
+		})
+	}
+}
+
+func TestAHoldThatAMoveCausesDoesNotUndoItsDrain(t *testing.T) {
+	s := newFixture(t)
+	pdb := s.PDB(s.App("web", "100m", "n1", "n1", "n2"), 2)
+	s.claim()
+	s.after(time.Second)
+	require.Len(t, s.evictions, 1)
+	pdb.Status = policyv1.PodDisruptionBudgetStatus{ExpectedPods: 2, CurrentHealthy: 2, DesiredHealthy: 2}
+
+	assert.Equal(t, ebbv1.Draining, s.after(time.Minute))
+}
+
+func TestADrainBeyondTheLimitMovesNoPod(t *testing.T) {
+	s := twoDrains(t, func(s *fixture) {
+		s.steered, s.settings.NodeOptimization.MaxConcurrentDrains = true, "1"
+		s.HeldNode("n4")
+		s.App("web", "2", "n1", "n2")
+		s.App("api", "2", "n3", "n4")
+	})
+
+	s.after(time.Second)
+
+	assert.Equal(t, []string{"web-0"}, s.evicted())
 }

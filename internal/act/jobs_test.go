@@ -10,6 +10,9 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 // awaitingJob has n1 closed, with a pod of web and the running pod of a Job.
@@ -76,4 +79,30 @@ func TestNoJobIsAwaitedOnANodeThatCouldNotGoAfterIt(t *testing.T) {
 			assert.Empty(t, plan.AfterJobs)
 		})
 	}
+}
+
+func TestANodeThatAwaitsAJobComesBackOnceItsRoomHasGone(t *testing.T) {
+	s, _ := awaitingJob(t)
+	s.Pod("filler", "3", "n2")
+
+	require.Equal(t, ebbv1.AwaitingJobs, s.after(time.Second))
+
+	assert.Equal(t, inService, s.after(s.settings.NodeOptimization.WaitBeforeRemoving.Duration+time.Second))
+}
+
+func TestANodeWhoseJobHasEndedWaitsLikeAnyOtherAndNotForEver(t *testing.T) {
+	s, job := awaitingJob(t)
+	broken := s.App("api", "100m", "n2", "n2")
+	broken.Pods[1].Status.Conditions = nil
+	owner, _ := cluster.ControllerOf(broken.Pods[0])
+	require.NoError(t, s.guarded.UpdateState(t.Context(), func(stored *state.State) {
+		stored.BackOffFrom("n9", state.BackOff{Disrupted: []marks.Disrupted{{Owner: owner, Ready: 2}}}, 2*time.Hour, s.now)
+	}))
+	job.Status.Phase = corev1.PodSucceeded
+
+	require.Equal(t, ebbv1.AwaitingJobs, s.after(time.Second))
+	assert.Contains(t, s.said("n1"), "has not recovered: pod default/api-1 is not Ready")
+
+	assert.Equal(t, inService, s.after(time.Hour))
+	assert.Empty(t, s.evictions)
 }

@@ -159,13 +159,14 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 }
 
 // work puts the actions in flight before new ones. But busy drains always have a change to make, so a free
-// slot beside them is filled first, unless a pod is waiting that a claimed node may have to be given back for.
+// slot beside them is filled first, unless a pod may need a claimed node back, or a node whose Jobs have ended is next.
 func (l *loop) work(ctx context.Context, view *decide.View) (changed bool, err error) {
 	if len(view.InFlight.Drains) < l.draining {
 		l.nextPlan = time.Time{}
 	}
 	l.draining = len(view.InFlight.Drains)
-	if view.IsDraining() && !slices.ContainsFunc(view.Cluster.UnboundPods(), cluster.IsUnschedulable) {
+	isNext := func(n *decide.Node) bool { return len(view.JobsHolding(n)) == 0 }
+	if view.IsDraining() && !slices.ContainsFunc(view.Cluster.UnboundPods(), cluster.IsUnschedulable) && !slices.ContainsFunc(view.InFlight.AwaitingJobs, isNext) {
 		if changed, err = l.planIfDue(ctx, view); changed {
 			return true, err
 		}

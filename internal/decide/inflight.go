@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
@@ -17,7 +18,7 @@ import (
 // InFlight is what the running actions have reserved, as the claims and the state record it.
 // A simulation keeps their room for them, and [View.Rival] their workloads and PodDisruptionBudgets.
 type InFlight struct {
-	// Drains are the nodes that are being emptied, the oldest claim first.
+	// Drains are the nodes that are being emptied, the oldest drain first.
 	Drains []*Node
 	// AwaitingJobs are the nodes that will be, once their Jobs have ended.
 	AwaitingJobs []*Node
@@ -42,7 +43,7 @@ func (v *View) findInFlight() InFlight {
 			}
 		}
 	}
-	slices.SortStableFunc(running.Drains, func(a, b *Node) int { return a.Claim.ClaimedAt.Compare(b.Claim.ClaimedAt) })
+	slices.SortStableFunc(running.Drains, func(a, b *Node) int { return a.Claim.DrainBegan().Compare(b.Claim.DrainBegan()) })
 	if restart := v.State.Restart; restart != nil {
 		running.Moves = append(running.Moves, restart.Move)
 	}
@@ -114,6 +115,11 @@ func (v *View) FreeDrainSlots() int {
 		return 0
 	}
 	return max(0, v.DrainSlots()-len(v.InFlight.Drains))
+}
+
+// JobsHolding returns the holds on a node that end with a running Job.
+func (v *View) JobsHolding(n *Node) []holds.Hold {
+	return slices.DeleteFunc(slices.Clone(v.HoldsOn(n)), func(hold holds.Hold) bool { return !hold.EndsWithJob() })
 }
 
 // IsRestarting reports whether a pod is being replaced for its size. No drain starts meanwhile.

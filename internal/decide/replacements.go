@@ -85,7 +85,7 @@ func (v *View) ReplacementsOf(claim *marks.Claim) []*corev1.Pod {
 	for _, workload := range claim.Disrupted {
 		for _, pod := range v.Cluster.PodsOf(workload.Owner) {
 			isOwn := cmp.Or(v.InFlight.replacedBy[pod.UID], claim) == claim
-			if isOwn && cluster.IsActive(pod) && !pod.CreationTimestamp.Time.Before(claim.ClaimedAt.Truncate(time.Second)) {
+			if isOwn && cluster.IsActive(pod) && !pod.CreationTimestamp.Time.Before(claim.DrainBegan().Truncate(time.Second)) {
 				pods = append(pods, pod)
 			}
 		}

@@ -40,7 +40,7 @@ func (l *Leader) reopen(ctx context.Context, c *decide.Node) (drain, step trace.
 	about := trace.WithAttributes(semconv.K8SNodeName(c.Name), pools.PoolKey.String(c.Claim.Pool), attribute.String("ebb.by", string(c.Claim.By)))
 	began := c.Claim.Since
 	if c.Claim.Step == ebbv1.Draining {
-		began = c.Claim.ClaimedAt // Since moves on with each pod.
+		began = c.Claim.DrainBegan() // Since moves on with each pod.
 	}
 	ctx, drain = l.tracer.Start(withIDs(ctx, drainIDs(c.Node, c.Claim, "")), "drain", about, trace.WithNewRoot(), trace.WithTimestamp(c.Claim.ClaimedAt))
 	_, step = l.tracer.Start(withIDs(ctx, drainIDs(c.Node, c.Claim, c.Claim.Step)), string(c.Claim.Step), about, trace.WithTimestamp(began))

@@ -79,8 +79,14 @@ func (c claimed) nextPod(hasMovesUnderWay bool) (Decision, error) {
 		}
 		return due(Enter{ebbv1.Waiting}), nil
 	}
-	if decision, held := c.heedHolds(); held {
+	if decision, held := c.heedHolds(); held && hasMovesUnderWay {
+		// Those moves may have the quota, or the disruption, that it lacks.
+		return Decision{}, nil
+	} else if held {
 		return decision, nil
+	}
+	if slices.Index(c.view.InFlight.Drains, c.Node) >= c.view.DrainSlots() {
+		return awaiting("maxConcurrentDrains older drains have to go on first"), nil
 	}
 	if node := c.view.AutoscalerDrain(); node != "" {
 		return awaiting("the autoscaler is draining node %s", node), nil

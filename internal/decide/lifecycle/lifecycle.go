@@ -35,6 +35,8 @@ type Pass struct {
 	drains func() (*placement.Drains, error)
 	// moves are those in flight, and those that this pass begins.
 	moves []marks.Move
+	// beganUnsteered is true once one of those is left to the scheduler.
+	beganUnsteered bool
 	// replacements are those of any drain that are not available yet.
 	replacements func() []*corev1.Pod
 	// decided has a decision for each of the first drains.
@@ -84,7 +86,7 @@ func (c claimed) next() (Decision, error) {
 	}
 	switch n.Claim.Step {
 	case ebbv1.AwaitingJobs:
-		return c.awaitingJobs(), nil
+		return c.awaitingJobs()
 	case ebbv1.Draining:
 		return c.draining()
 	case ebbv1.Waiting:

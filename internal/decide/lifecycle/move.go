@@ -162,7 +162,7 @@ func (c claimed) newestBound(move marks.Move) (newest *corev1.Pod) {
 		return nil
 	}
 	for _, pod := range c.view.BoundPodsOf(*move.Owner, move.UID) {
-		isNew := !c.view.InFlight.IsReplacement(pod) && !pod.CreationTimestamp.Time.Before(c.Claim.ClaimedAt.Truncate(time.Second))
+		isNew := !c.view.InFlight.IsReplacement(pod) && !pod.CreationTimestamp.Time.Before(c.Claim.DrainBegan().Truncate(time.Second))
 		if isNew && (newest == nil || pod.CreationTimestamp.After(newest.CreationTimestamp.Time)) {
 			newest = pod
 		}
@@ -187,7 +187,7 @@ func (c claimed) pendingReplacement(move marks.Move) *corev1.Pod {
 	var newest *corev1.Pod
 	for _, pod := range c.view.Cluster.PodsOf(*move.Owner) {
 		// Creation times have whole seconds, and come from another clock.
-		recent := pod.CreationTimestamp.After(c.Claim.ClaimedAt.Add(-time.Minute))
+		recent := pod.CreationTimestamp.After(c.Claim.DrainBegan().Add(-time.Minute))
 		if recent && pod.Spec.NodeName == "" && cluster.IsActive(pod) && (newest == nil || pod.CreationTimestamp.After(newest.CreationTimestamp.Time)) {
 			newest = pod
 		}

@@ -59,7 +59,7 @@ func (c claimed) squeezed(stuck []ebbv1.Reason) Decision {
 
 func (c claimed) begin(move decide.Move, rest []decide.Move) MovePod {
 	claim, step := *c.Claim, firstStep(c.view, move, "")
-	c.moves = append(c.moves, step.Record)
+	c.moves, c.beganUnsteered = append(c.moves, step.Record), c.beganUnsteered || !move.Steered
 	if !slices.ContainsFunc(claim.Moves, func(recorded marks.Move) bool { return !c.view.HasBegun(recorded) }) {
 		claim.Since = c.view.Now // The wait for earlier replacements must not use up this move's time.
 	}
@@ -92,7 +92,7 @@ func (c claimed) causeToWait(move decide.Move) string {
 }
 
 // rival returns a move that has to end before this one begins. Pods land on a node one at a time. One that
-// the scheduler places might take any room, so it moves alone, and so does Ebb's own.
+// the scheduler places might take any room, so it moves alone.
 func (c claimed) rival(move decide.Move) (marks.Move, bool) {
 	// A move that is only on record gives way to its own drain and to older ones, so no two wait for each other.
 	drains := c.view.InFlight.Drains
@@ -100,13 +100,29 @@ func (c claimed) rival(move decide.Move) (marks.Move, bool) {
 	others := slices.DeleteFunc(slices.Clone(c.moves), func(other marks.Move) bool {
 		return !c.view.HasBegun(other) && slices.Contains(givingWay, c.view.Node(c.view.PodOf(other).Spec.NodeName))
 	})
+	hasQuota := len(cluster.InNamespace(c.view.Cluster.ResourceQuotas, move.Pod.Namespace)) > 0
 	for _, other := range others {
+		// A quota's status trails its pods, so two replacements could count on its last room.
+		if hasQuota && other.Namespace == move.Pod.Namespace {
+			return other, true
+		}
 		isLanding := other.Owner != nil && (!c.view.HasBegun(other) || !isReplaced(c.view, other))
-		if isLanding && (!move.Steered || other.To == move.To || c.view.HasBegun(other) && c.view.State.Steering.TicketOf(*other.Owner) == nil) {
+		if isLanding && (!move.Steered || other.To == move.To || !c.isForeseeable(other)) {
 			return other, true
 		}
 	}
 	return c.view.Rival(move.Pod, others)
+}
+
+// isForeseeable reports whether a simulation knows what a move's replacement is like, and where it goes.
+func (c claimed) isForeseeable(move marks.Move) bool {
+	if c.view.Cluster.Workload(*move.Owner) == nil {
+		return false
+	}
+	if !c.view.HasBegun(move) {
+		return !c.beganUnsteered
+	}
+	return c.view.State.Steering.TicketOf(*move.Owner) != nil
 }
 
 // canary returns a replacement that shows, or has yet to show, whether the next pod would start on a node, or nil.
@@ -127,6 +143,11 @@ func (p *Pass) findStartingReplacements() (starting []*corev1.Pod) {
 			isOwn := p.view.InFlight.IsReplacement(pod) || slices.ContainsFunc(n.Claim.Moves, func(move marks.Move) bool { return ptr.Equal(move.Owner, &owner) })
 			if isOwn && !p.view.Holds.IsAvailable(pod) {
 				starting = append(starting, pod)
+			}
+		}
+		for _, move := range n.Claim.Moves {
+			if move.Phase == marks.Surging && move.Owner != nil {
+				starting = append(starting, slices.DeleteFunc(p.view.BoundPodsOf(*move.Owner, move.UID), p.view.Holds.IsAvailable)...)
 			}
 		}
 		for _, shortage := range p.view.Shortages(n.Claim, n.Claim.Disrupted) {

@@ -28,7 +28,7 @@ type Rest struct {
 	placed []seating
 }
 
-// PlanDrains plans the rest of every running drain.
+// PlanDrains plans the rest of every running drain, and then the drains that await Jobs.
 func PlanDrains(v *decide.View) (*Drains, error) {
 	s, err := New(v)
 	if err != nil {
@@ -41,7 +41,7 @@ func PlanDrains(v *decide.View) (*Drains, error) {
 	}
 	d := &Drains{simulation: s, rests: map[*decide.Node]Rest{}, landing: s.seatReplacements()}
 	s.suppose(func() {
-		for _, n := range v.InFlight.Drains {
+		for _, n := range slices.Concat(v.InFlight.Drains, v.InFlight.AwaitingJobs) {
 			a := s.tryToEmpty(s.siteOf(n), toCheck)
 			if len(a.stuck) > 0 {
 				reasons, _ := s.whyStuck(a)

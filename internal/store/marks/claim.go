@@ -28,6 +28,8 @@ type Claim struct {
 	By        ebbv1.Method    `json:"by"`
 	Pool      string          `json:"pool"`
 	ClaimedAt time.Time       `json:"claimedAt"`
+	// JobsEndedAt is when the drain began, if it had to wait for Jobs.
+	JobsEndedAt time.Time `json:"jobsEndedAt,omitzero"`
 	// Since is when the step began or, while draining, when a pod last moved.
 	Since time.Time `json:"since"`
 	// Destinations are the nodes that the autoscaler must leave alone during the drain.
@@ -44,6 +46,9 @@ type Claim struct {
 	// WasOutOfLoadBalancers is true when the node had that label before the claim.
 	WasOutOfLoadBalancers bool `json:"wasOutOfLoadBalancers,omitempty"`
 }
+
+// DrainBegan returns when the node's pods were first free to move.
+func (c Claim) DrainBegan() time.Time { return cmp.Or(c.JobsEndedAt, c.ClaimedAt) }
 
 // IsDeleting reports whether a deletion that Ebb asked for could still take effect.
 func (c Claim) IsDeleting(now time.Time) bool {
@@ -106,6 +111,9 @@ func (c Claim) Take(node *corev1.Node, now time.Time) {
 
 // Enter moves the claim to a step, with the marks that go with it.
 func (c Claim) Enter(node *corev1.Node, step ebbv1.DrainStep, now time.Time) {
+	if c.Step == ebbv1.AwaitingJobs && step == ebbv1.Draining {
+		c.JobsEndedAt = now
+	}
 	c.Step, c.Since = step, now
 	switch step {
 	case ebbv1.Waiting:
