@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,7 +16,7 @@ import (
 )
 
 // maxDeletionCostWrites in one pass keeps many pods from holding up an undo.
-const maxDeletionCostWrites = 25
+const maxDeletionCostWrites = 100
 
 // AdjustDeletionCosts gives Ebb's deletion cost to the pods that a scale-in should take first, and to no others.
 func (e *Executor) AdjustDeletionCosts(ctx context.Context, v *decide.View) (changed bool, err error) {
@@ -34,6 +35,8 @@ func (e *Executor) AdjustDeletionCosts(ctx context.Context, v *decide.View) (cha
 	if len(stale) == 0 {
 		pods, edit = missing, marks.LowerDeletionCost
 	}
+	// Pods whose writes are always refused must not keep the others from their turn.
+	rand.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
 	for _, pod := range pods[:min(len(pods), maxDeletionCostWrites)] {
 		_, patchErr := e.client.PatchPod(ctx, pod, func(p *corev1.Pod) error {
 			edit(p, v.Namespace)

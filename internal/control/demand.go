@@ -27,13 +27,11 @@ func (l *loop) recordDemand(ctx context.Context, view *decide.View) error {
 	return l.watcher.AwaitWrite(ctx, written)
 }
 
-// rankForScaleIn looks at the deletion costs once an interval, and goes on for as long as it gets somewhere.
+// rankForScaleIn looks at the deletion costs only once an interval, since something may take them off as fast as they are set.
 func (l *loop) rankForScaleIn(ctx context.Context, view *decide.View) (changed bool, err error) {
 	if view.Now.Before(l.nextRanking) {
 		return false, nil
 	}
-	if changed, err = l.executor.AdjustDeletionCosts(ctx, view); !changed {
-		l.nextRanking = view.Now.Add(view.Settings.NodeOptimization.Interval.Duration)
-	}
-	return changed, err
+	l.nextRanking = view.Now.Add(view.Settings.NodeOptimization.Interval.Duration)
+	return l.executor.AdjustDeletionCosts(ctx, view)
 }
