@@ -19,7 +19,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath -buildvcs=false
 DIST ?= dist
 
-.PHONY: help build dist demo test unit e2e chaos bench docs lint clean
+.PHONY: help build dist demo day test unit e2e chaos bench docs lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-7s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,9 @@ dist: ## Write release archives and their checksums to dist; VERSION=v1.2.3, PLA
 
 demo: build ## Watch a local control plane lose its spare nodes; CLUSTER=dump.json rehearses a dump, ROLLOUTS=10 then restarts Deployments, REPORT=out.json writes the figures
 	@go run ./e2e/demo --ebb bin/ebb $(if $(CLUSTER),--cluster "$(CLUSTER)") $(if $(ROLLOUTS),--rollouts "$(ROLLOUTS)") $(if $(REPORT),--report "$(REPORT)") $(if $(CONFIG),--config "$(CONFIG)")
+
+day: build ## Play a day of rising and falling replicas in 26 minutes, and print its cost; SEED=2, NODES=20, CONFIG=settings.yaml
+	@go run ./e2e/day --ebb bin/ebb $(if $(SEED),--seed "$(SEED)") $(if $(NODES),--nodes "$(NODES)") $(if $(CONFIG),--config "$(CONFIG)")
 
 # The tests leave vet to `make lint`: it would analyze all of Kubernetes again.
 test: build unit e2e ## Run the unit tests, then the end-to-end tests

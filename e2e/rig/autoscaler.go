@@ -20,6 +20,8 @@ type AutoscalerOptions struct {
 	ScanInterval time.Duration
 	// UnneededTime defaults to 2s.
 	UnneededTime time.Duration
+	// DelayAfterAdd defaults to 2s.
+	DelayAfterAdd time.Duration
 	// NewPodDelay is how old a pod must be to cause a scale-up.
 	NewPodDelay time.Duration
 	// Expander is optional.
@@ -58,7 +60,7 @@ func (r *Rig) StartAutoscaler(ctx context.Context, provider string, options Auto
 		"--scan-interval=" + cmp.Or(options.ScanInterval, time.Second).String(),
 		"--scale-down-unneeded-time=" + cmp.Or(options.UnneededTime, 2*time.Second).String(),
 		"--new-pod-scale-up-delay=" + options.NewPodDelay.String(),
-		"--scale-down-delay-after-add=2s",
+		"--scale-down-delay-after-add=" + cmp.Or(options.DelayAfterAdd, 2*time.Second).String(),
 		"--scale-down-delay-after-failure=2s",
 		"--node-delete-delay-after-taint=1s",
 	})

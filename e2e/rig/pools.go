@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type Pool struct {
 	Fixed bool
 	// Taints go on every node, later ones too.
 	Taints []corev1.Taint
+	// Allocatable replaces a node's 4 CPUs, 16Gi or 110 pods.
+	Allocatable corev1.ResourceList
 	// Zones go to the first nodes in turn.
 	Zones []string
 }
@@ -49,6 +52,7 @@ func (p Pool) node(name string) *corev1.Node {
 		corev1.ResourceMemory: resource.MustParse("16Gi"),
 		corev1.ResourcePods:   resource.MustParse("110"),
 	}
+	maps.Copy(room, p.Allocatable)
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   name,
