@@ -58,9 +58,9 @@ func TestSwitchesStopADrainAndLetItStartAgain(t *testing.T) {
 		assert.True(t, c.operator().status().Pools[0].Enabled)
 	})
 	c.subtest("an unknown pool", func(t *testing.T, c *testCluster) {
-		before := c.storedState()["state.json"]
+		before := c.storedState()
 		assert.Contains(t, c.operator().fail("pool", "disable", "batch"), `there is no pool "batch"; Ebb knows general`)
-		assert.Equal(t, before, c.storedState()["state.json"])
+		assert.Equal(t, before, c.storedState())
 	})
 }
 

@@ -41,7 +41,7 @@ func TestScaleInTakesThePodsOfTheNextNode(t *testing.T) {
 	const (
 		staying, empty, next = "general-0", "general-1", "general-2"
 		// The empty node goes first, and keeps the next one waiting.
-		oneAtATime rig.Settings = "nodeOptimization: {waitBeforeRemoving: 1h, maxAwaitingRemoval: 1}"
+		scaleInFirst rig.Settings = "nodeOptimization: {waitBeforeRemoving: 1h, maxAwaitingRemoval: 1, anticipateDemand: true, emptyByScaleIn: true}"
 	)
 	c := newCluster(t, rig.Pool{Name: "general", Size: 3})
 	c.anchor(staying)
@@ -55,7 +55,7 @@ func TestScaleInTakesThePodsOfTheNextNode(t *testing.T) {
 		Cluster: state.Demand{Recent: []state.Sample{{At: time.Now().Add(-time.Hour), First: earlier, Peak: earlier}}},
 	})
 	require.NoError(t, err)
-	c.startEbb(oneAtATime)
+	c.startEbb(scaleInFirst)
 	// The third stays unmarked, or a scale-in could leave the workload on one node.
 	first := []string{"web-4", "web-5"}
 	c.waitForCosts(web, first...)
@@ -70,11 +70,11 @@ func TestScaleInTakesThePodsOfTheNextNode(t *testing.T) {
 	})
 
 	c.subtest("so does a dry run", func(_ *testing.T, c *testCluster) {
-		c.reconfigure(oneAtATime, "dryRun: true")
+		c.reconfigure(scaleInFirst, "dryRun: true")
 		c.waitForCosts(web)
 		c.waitUntilUnmarked(empty)
 		c.operator().run("resume") // The empty node would be backing off.
-		c.reconfigure(oneAtATime)
+		c.reconfigure(scaleInFirst)
 		c.waitForCosts(web, first...)
 	})
 

@@ -148,9 +148,8 @@ func changesWork(call rig.Call) bool {
 }
 
 const (
-	// killSettings let one node leave at a time, so that the other is tainted as the next. They keep
-	// the history of demand, which is no part of a drain, out of the writes.
-	killSettings rig.Settings = "nodeOptimization: {maxAwaitingRemoval: 1, waitBeforeRemoving: 0s, backOff: 1ms, anticipateDemand: false}"
+	// killSettings let one node leave at a time, so that the other is tainted as the next.
+	killSettings rig.Settings = "nodeOptimization: {maxAwaitingRemoval: 1, waitBeforeRemoving: 0s, backOff: 1ms}"
 	generalIsOff rig.Settings = "pools: [{name: general, enabled: false}]"
 )
 

@@ -19,9 +19,6 @@ import (
 // noDrains lets Ebb register its webhook and resize pods, and move none.
 const noDrains rig.Settings = "{nodeOptimization: {enabled: false}, evictor: {enabled: false}}"
 
-// stillDemand keeps a wait for demand, which only the demo itself has changed, from passing for the end of the work.
-const stillDemand rig.Settings = "nodeOptimization: {anticipateDemand: false}"
-
 type demo struct {
 	options
 	// dump is nil for the built-in cluster.
@@ -56,7 +53,7 @@ func newDemo(o options) (*demo, error) {
 	}
 	// No container runs, so no Job ever ends.
 	const endlessJobs rig.Settings = "nodeOptimization: {maxWaitForJobs: 0s}"
-	if d.live, err = rig.MergeSettings(rig.Settings(own), rig.FastSettings, stillDemand, endlessJobs, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))); err != nil {
+	if d.live, err = rig.MergeSettings(rig.Settings(own), rig.FastSettings, endlessJobs, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))); err != nil {
 		return nil, err
 	}
 	d.waiting, err = rig.MergeSettings(d.live, noDrains)

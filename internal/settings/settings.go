@@ -201,8 +201,6 @@ func Default() *Settings {
 			MaxConcurrentDrains: "1",
 			ReplacementFirst:    true,
 			RolloutRoom:         true,
-			AnticipateDemand:    true,
-			EmptyByScaleIn:      true,
 			BackOff:             duration(10 * time.Minute),
 			Breaker:             Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},

@@ -30,7 +30,9 @@ type timeline struct {
 }
 
 func newTimeline(t *testing.T) *timeline {
-	return &timeline{t: t, settings: settings.Default(), now: ct.Now}
+	l := &timeline{t: t, settings: settings.Default(), now: ct.Now}
+	l.settings.NodeOptimization.AnticipateDemand = true
+	return l
 }
 
 func (l *timeline) view() *decide.View {

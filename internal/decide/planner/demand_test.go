@@ -19,6 +19,7 @@ func TestANodeWaitsForDemandThatIsExpected(t *testing.T) {
 		swinging := func(cpus ...int64) *fixture {
 			s := newFixture(t)
 			s.settings.Steering, s.settings.NodeOptimization.RolloutRoom = steering, false
+			s.settings.NodeOptimization.AnticipateDemand = true
 			s.nodes("n1", "n2", "n3", "n4")
 			s.App("web", "1", "n1", "n2", "n3", "n3", "n4", "n4")
 			s.Demand(10*time.Minute, cpus...)
@@ -43,6 +44,7 @@ func TestANodeWaitsForDemandThatIsExpected(t *testing.T) {
 
 func TestTheRoomOfThePoolThatTakesThePodsCountsForDemand(t *testing.T) {
 	s, _, _ := spareFixture(t)
+	s.settings.NodeOptimization.AnticipateDemand = true
 	s.Nodes[1].Labels[cluster.PoolLabel] = "other"
 	s.HeldNode("full")
 	s.Pod("large", "4", "full")
