@@ -79,10 +79,10 @@ func (c claimed) nextPod(hasMovesUnderWay bool) (Decision, error) {
 		}
 		return due(Enter{ebbv1.Waiting}), nil
 	}
-	if decision, held := c.heedHolds(); held && hasMovesUnderWay {
-		// Those moves may have the quota, or the disruption, that it lacks.
-		return Decision{}, nil
-	} else if held {
+	switch decision, held := c.heedHolds(); {
+	case held && hasMovesUnderWay:
+		return Decision{}, nil // Those moves may have the quota, or the disruption, that it lacks.
+	case held:
 		return decision, nil
 	}
 	if slices.Index(c.view.InFlight.Drains, c.Node) >= c.view.DrainSlots() {

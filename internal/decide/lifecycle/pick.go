@@ -60,11 +60,11 @@ func (c claimed) squeezed(stuck []ebbv1.Reason) Decision {
 func (c claimed) begin(move decide.Move, rest []decide.Move) MovePod {
 	claim, step := *c.Claim, firstStep(c.view, move, "")
 	c.moves, c.beganUnsteered = append(c.moves, step.Record), c.beganUnsteered || !move.Steered
-	if !slices.ContainsFunc(claim.Moves, func(recorded marks.Move) bool { return !c.view.HasBegun(recorded) }) {
-		claim.Since = c.view.Now // The wait for earlier replacements must not use up this move's time.
-	}
 	// A move that was recorded and not made has just been checked afresh, like any other.
 	claim.Moves = slices.DeleteFunc(slices.Clone(claim.Moves), func(recorded marks.Move) bool { return !c.view.HasBegun(recorded) })
+	if len(claim.Moves) == len(c.Claim.Moves) {
+		claim.Since = c.view.Now // The wait for earlier replacements must not use up this move's time, but a second try gets no more.
+	}
 	destinations := sets.New(decide.Destinations(rest)...)
 	for _, running := range claim.Moves {
 		destinations.Insert(running.To)
