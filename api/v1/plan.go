@@ -69,6 +69,8 @@ type Step struct {
 type Move struct {
 	// Pod is "namespace/name".
 	Pod string `json:"pod"`
+	// From is set if the pod is not on the step's node, but on one that stays. Its room there goes to a later move.
+	From string `json:"from,omitempty"`
 	// To is a node on which the replacement fits. Unless it is steered, the scheduler may pick another.
 	To string `json:"to,omitempty"`
 	// ReplacementFirst is true when the replacement is Ready before the pod is evicted.

@@ -18,7 +18,7 @@ var preconditions = []struct {
 }
 
 func (j *judge) checkEviction(pod *corev1.Pod) {
-	if stepOf(j.nodes[pod.Spec.NodeName]) != draining {
+	if j.drainOf(pod) == "" {
 		j.report(EvictionFromClaimed, "Ebb evicted pod %s from node %s, which it was not draining", nameOf(pod), pod.Spec.NodeName)
 	}
 	for _, p := range preconditions {
@@ -26,6 +26,19 @@ func (j *judge) checkEviction(pod *corev1.Pod) {
 			j.report(p.rule, "Ebb evicted pod %s, although %s", nameOf(pod), objection)
 		}
 	}
+}
+
+// drainOf returns the draining node that a pod is on or makes way for, or "".
+func (c *cluster) drainOf(pod *corev1.Pod) string {
+	if stepOf(c.nodes[pod.Spec.NodeName]) == draining {
+		return pod.Spec.NodeName
+	}
+	for _, node := range c.nodes {
+		if slices.Contains(displacedBy(node), nameOf(pod)) {
+			return node.Name
+		}
+	}
+	return ""
 }
 
 func (c *cluster) protection(pod *corev1.Pod) string {

@@ -65,8 +65,9 @@ func TestRequests(t *testing.T) {
 
 func TestEvictionFromClaimed(t *testing.T) {
 	assertEachBreaks(t, stories{
-		"never claimed": (*story).evictWeb,
-		"undone":        func(s *story) { s.claim("a", draining); s.undo("a"); s.evictWeb() },
+		"never claimed":            (*story).evictWeb,
+		"another node is draining": func(s *story) { s.addNode("c"); s.claim("c", draining); s.evictWeb() },
+		"undone":                   func(s *story) { s.claim("a", draining); s.undo("a"); s.evictWeb() },
 	}, EvictionFromClaimed)
 	assertEachBreaks(t, stories{"known by name": func(s *story) {
 		s.request(Request{Verb: "create", Resource: evictions, Object: types.NamespacedName{Name: "web"}})
@@ -74,6 +75,14 @@ func TestEvictionFromClaimed(t *testing.T) {
 	}}, EvictionFromClaimed, EvictionByUID)
 	assertEachIsClean(t, stories{
 		"claimed": (*story).drainA,
+		"displaced by another node's drain": func(s *story) {
+			s.addNode("c")
+			s.editNode("c", func(n *corev1.Node) {
+				n.Spec.Unschedulable, n.Annotations[claimAnnotation] = true, `{"step": "Draining", "displaced": ["/web"]}`
+			})
+			s.byEbb()
+			s.evictWeb()
+		},
 		"someone else's, after Ebb's was cut short and the drain undone": func(s *story) {
 			s.request(Request{Verb: "create", Resource: evictions, UID: "web", CutShort: true})
 			s.endPod("web", evictedByAPI)

@@ -55,6 +55,17 @@ func stepOf(node *corev1.Node) step {
 	return claim.Step
 }
 
+// displacedBy returns the pods that a draining node's claim moves to make room.
+func displacedBy(node *corev1.Node) []string {
+	var claim struct {
+		Displaced []string `json:"displaced"`
+	}
+	if stepOf(node) != draining || json.Unmarshal([]byte(claimOf(node)), &claim) != nil {
+		return nil
+	}
+	return claim.Displaced
+}
+
 // movingOwnersOf returns "namespace/name" for the owner of each pod that a node's claim is moving.
 func movingOwnersOf(node *corev1.Node) (owners []string) {
 	var claim struct {

@@ -1,6 +1,8 @@
 package promises
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -43,8 +45,11 @@ func (j *judge) updateWindows() {
 		}
 	}
 	for node, w := range j.windows {
-		for _, pod := range j.podsOn(node) {
-			w.note(j.cluster, pod)
+		displaced := displacedBy(j.nodes[node])
+		for _, pod := range j.pods {
+			if pod.Spec.NodeName == node && !isFinished(pod) || slices.Contains(displaced, nameOf(pod)) {
+				w.note(j.cluster, pod)
+			}
 		}
 	}
 }
@@ -57,9 +62,9 @@ func (w *window) note(c *cluster, pod *corev1.Pod) {
 	}
 }
 
-// windowOf returns an empty window for a pod on a node that is not draining.
+// windowOf returns an empty window for a pod that no drain moves.
 func (j *judge) windowOf(pod *corev1.Pod) *window {
-	if w := j.windows[pod.Spec.NodeName]; w != nil {
+	if w := j.windows[j.drainOf(pod)]; w != nil {
 		return w
 	}
 	return newWindow(j.revision)

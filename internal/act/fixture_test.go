@@ -52,8 +52,10 @@ type fixture struct {
 	// nodePatchErr fails the patches of node n2.
 	nodePatchErr error
 	// evictErr and confirm are how the API server answers an eviction, and the webhook a probe.
-	evictErr  func() error
-	confirm   func() error
+	evictErr func() error
+	confirm  func() error
+	// lingers keeps an evicted pod, as terminating.
+	lingers   bool
 	evictions []*policyv1.Eviction
 	entries   []ebbv1.Event
 }
@@ -111,13 +113,18 @@ func (s *fixture) listPods(action clienttesting.Action) (bool, runtime.Object, e
 	return true, list, nil
 }
 
-// evict ends the pod at once. No controller replaces it.
+// evict ends the pod at once, unless it lingers. No controller replaces it.
 func (s *fixture) evict(_ context.Context, eviction *policyv1.Eviction) error {
 	if err := s.evictErr(); err != nil {
 		return err
 	}
 	s.evictions = append(s.evictions, eviction)
-	s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool { return pod.Name == eviction.Name })
+	i := slices.IndexFunc(s.Pods, func(pod *corev1.Pod) bool { return pod.Name == eviction.Name })
+	if s.lingers {
+		s.Pods[i].DeletionTimestamp = &metav1.Time{Time: s.now}
+	} else {
+		s.Pods = slices.Delete(s.Pods, i, i+1)
+	}
 	return nil
 }
 

@@ -30,6 +30,8 @@ type Move struct {
 	Pod *corev1.Pod
 	// From is where the pod is by then. To is a node on which its replacement fits, and is empty for an expendable pod.
 	From, To string
+	// MakesRoom is true if the node that the pod leaves stays, and takes a later move.
+	MakesRoom bool
 	// Steered is true if the replacement is sent to that node. Otherwise the scheduler may pick another.
 	Steered bool
 	// ReplacementFirst is true when the replacement is Ready before the pod is evicted.
@@ -40,9 +42,9 @@ type Move struct {
 	BreaksPreference bool
 }
 
-// MovesFrom returns the moves that empty one of the action's nodes.
-func (a Action) MovesFrom(node string) []Move {
-	return slices.DeleteFunc(slices.Clone(a.Moves), func(move Move) bool { return move.From != node })
+// MovesFor returns the moves that empty one of the action's nodes. Those that make room go with the first.
+func (a Action) MovesFor(node string) []Move {
+	return slices.DeleteFunc(slices.Clone(a.Moves), func(move Move) bool { return move.From != node && (!move.MakesRoom || node != a.Remove[0]) })
 }
 
 // Destinations returns the nodes that moves go to, sorted and each once.
@@ -66,7 +68,21 @@ func (v *View) PlannedNodes(moves []Move) map[string]string {
 	return planned
 }
 
+// Displaced returns the pods that the moves take from nodes that stay, in order.
+func Displaced(moves []Move) (pods []string) {
+	for _, move := range moves {
+		if move.MakesRoom {
+			pods = append(pods, cluster.NameOf(move.Pod).String())
+		}
+	}
+	return pods
+}
+
 // Public returns the move as users read it.
 func (m Move) Public() ebbv1.Move {
-	return ebbv1.Move{Pod: cluster.NameOf(m.Pod).String(), To: m.To, ReplacementFirst: m.ReplacementFirst, Downtime: m.Downtime, BreaksPreference: m.BreaksPreference}
+	move := ebbv1.Move{Pod: cluster.NameOf(m.Pod).String(), To: m.To, ReplacementFirst: m.ReplacementFirst, Downtime: m.Downtime, BreaksPreference: m.BreaksPreference}
+	if m.MakesRoom {
+		move.From = m.From
+	}
+	return move
 }

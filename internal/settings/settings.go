@@ -102,6 +102,9 @@ type NodeOptimization struct {
 	// RolloutRoom keeps the room that a Deployment's next rollout needs. See
 	// docs/concepts/planning.md#room-for-a-rollout.
 	RolloutRoom bool `json:"rolloutRoom"`
+	// MaxMovesToMakeRoom is how many pods a drain may move between nodes that stay, so that its own fit. See
+	// docs/concepts/planning.md#making-room.
+	MaxMovesToMakeRoom int `json:"maxMovesToMakeRoom"`
 	// AnticipateDemand keeps a node whose room is likely to be needed again soon. See
 	// docs/concepts/demand.md.
 	AnticipateDemand bool `json:"anticipateDemand"`
@@ -201,6 +204,7 @@ func Default() *Settings {
 			MaxConcurrentDrains: "1",
 			ReplacementFirst:    true,
 			RolloutRoom:         true,
+			MaxMovesToMakeRoom:  8,
 			BackOff:             duration(10 * time.Minute),
 			Breaker:             Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},

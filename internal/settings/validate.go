@@ -53,6 +53,7 @@ func (o NodeOptimization) validate(r *report, at path) {
 	r.require(o.DrainTimeout.Duration > 0, at.child("drainTimeout"), wantPositiveDuration)
 	r.require(o.HandOverTimeout.Duration > 0, at.child("handOverTimeout"), wantPositiveDuration)
 	r.require(o.BackOff.Duration > 0, at.child("backOff"), wantPositiveDuration)
+	r.require(o.MaxMovesToMakeRoom >= 0, at.child("maxMovesToMakeRoom"), wantNotNegative)
 	r.require(o.Breaker.BuyBacks >= 0, at.child("breaker.buyBacks"), wantNotNegative)
 	r.require(o.Breaker.BuyBacks == 0 || o.Breaker.Window.Duration > 0, at.child("breaker.window"), wantPositiveDuration)
 	for i, window := range o.AllowDuring {

@@ -64,9 +64,15 @@ func (d *Drainer) Claim(ctx context.Context, v *decide.View, action decide.Actio
 	if v.Now.Before(d.restUntil) {
 		return fmt.Errorf("no drain starts until %s, because the last back-off could not be stored", text.Time(d.restUntil))
 	}
-	node, moves := v.Node(name), action.MovesFrom(name)
-	claim := marks.Claim{Namespace: v.Namespace, By: action.By, Pool: node.PoolName(), Destinations: decide.Destinations(moves), Planned: v.PlannedNodes(moves)}
-	message := fmt.Sprintf("Cordoned by %s, with %s to evict.", action.By, text.Count(len(moves), "pod"))
+	node, moves := v.Node(name), action.MovesFor(name)
+	claim := marks.Claim{
+		Namespace: v.Namespace, By: action.By, Pool: node.PoolName(),
+		Destinations: decide.Destinations(moves), Planned: v.PlannedNodes(moves), Displaced: decide.Displaced(moves),
+	}
+	message := fmt.Sprintf("Cordoned by %s, with %s to evict.", action.By, text.Count(len(moves)-len(claim.Displaced), "pod"))
+	if len(claim.Displaced) > 0 {
+		message += fmt.Sprintf(" To make room for that, it first moves %s.", text.Some(claim.Displaced, 3))
+	}
 	if action.AwaitsJobs {
 		claim.Step, message = ebbv1.AwaitingJobs, fmt.Sprintf("Cordoned by %s, to be drained once its Jobs have ended.", action.By)
 	}

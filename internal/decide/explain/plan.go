@@ -62,7 +62,7 @@ func Steps(v *decide.View, actions []decide.Action) []ebbv1.Step {
 	for _, action := range actions {
 		for _, node := range action.Remove {
 			step := ebbv1.Step{Node: node, Pool: v.Node(node).PoolName(), By: action.By, Moves: []ebbv1.Move{}, LowersMinimumTo: action.LowersMinimumTo}
-			for _, move := range action.MovesFrom(node) {
+			for _, move := range action.MovesFor(node) {
 				if move.To == "" {
 					step.Expendable = append(step.Expendable, move.Public().Pod)
 				} else {

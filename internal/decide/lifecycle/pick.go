@@ -42,7 +42,7 @@ func (c claimed) pickMove() (Decision, error) {
 			drains.Begin(c.Node, i)
 			return due(c.begin(move, rest.Moves)), nil
 		}
-		firstCause = cmp.Or(firstCause, cause, fmt.Sprintf("the place of pod %s depends on pods that have yet to get theirs", cluster.NameOf(move.Pod)))
+		firstCause = cmp.Or(firstCause, cause, fmt.Sprintf("the place of pod %s depends on pods that have yet to move", cluster.NameOf(move.Pod)))
 	}
 	return awaiting("%s", firstCause), nil
 }
@@ -58,7 +58,11 @@ func (c claimed) squeezed(stuck []ebbv1.Reason) Decision {
 }
 
 func (c claimed) begin(move decide.Move, rest []decide.Move) MovePod {
-	claim, step := *c.Claim, firstStep(c.view, move, "")
+	var purpose string
+	if move.MakesRoom {
+		purpose = "to make room for the pods of node " + c.Name
+	}
+	claim, step := *c.Claim, firstStep(c.view, move, purpose)
 	c.moves, c.beganUnsteered = append(c.moves, step.Record), c.beganUnsteered || !move.Steered
 	// A move that was recorded and not made has just been checked afresh, like any other.
 	claim.Moves = slices.DeleteFunc(slices.Clone(claim.Moves), func(recorded marks.Move) bool { return !c.view.HasBegun(recorded) })
@@ -98,7 +102,7 @@ func (c claimed) rival(move decide.Move) (marks.Move, bool) {
 	drains := c.view.InFlight.Drains
 	givingWay := drains[slices.Index(drains, c.Node):]
 	others := slices.DeleteFunc(slices.Clone(c.moves), func(other marks.Move) bool {
-		return !c.view.HasBegun(other) && slices.Contains(givingWay, c.view.Node(c.view.PodOf(other).Spec.NodeName))
+		return !c.view.HasBegun(other) && slices.ContainsFunc(givingWay, func(n *decide.Node) bool { return slices.Contains(n.Claim.Moves, other) })
 	})
 	hasQuota := len(cluster.InNamespace(c.view.Cluster.ResourceQuotas, move.Pod.Namespace)) > 0
 	for _, other := range others {

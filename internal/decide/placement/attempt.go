@@ -11,7 +11,9 @@ import (
 
 // attempt is the outcome of trying to empty a node.
 type attempt struct {
-	from   *site
+	from *site
+	// stays is true of the part that a node which only gives room has in it.
+	stays  bool
 	placed []seating
 	// stuck are the pods that fit nowhere.
 	stuck []*mover
@@ -20,13 +22,26 @@ type attempt struct {
 	cramped          *surge
 	// departed are the replacements of the pods that have left, in this attempt or in the real drain.
 	departed []simulator.Placement
+	// amends is true if a pod's second move will take the place of its first.
+	amends bool
+	// planned is the claim's, if the node has one.
+	planned map[string]string
+	leeway  leeway
+}
+
+// partOn returns the attempt as a pod on some node takes part in it.
+func (a *attempt) partOn(from *site) *attempt {
+	if from == a.from {
+		return a
+	}
+	return &attempt{from: from, stays: true, keepsRolloutRoom: a.keepsRolloutRoom, amends: a.amends, planned: a.planned}
 }
 
 // seating is a pod with the place that it has been given.
 type seating struct {
 	*mover
-	to   *site
-	move decide.Move
+	from, to *site
+	move     decide.Move
 }
 
 // purpose is what an attempt is for.
@@ -43,18 +58,30 @@ const (
 // because the scheduler counts it as a spread domain until it is deleted.
 // The caller must keep the attempt or drop it.
 func (s *Simulation) tryToEmpty(from *site, why purpose) attempt {
+	a := s.begin(from, why)
+	s.finish(&a, why)
+	return a
+}
+
+func (s *Simulation) begin(from *site, why purpose) attempt {
 	s.simulator.Fork()
 	s.cordon(from)
-	a := attempt{from: from, departed: s.replacementsSoFar(from), keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil}
-	if a.keepsRolloutRoom {
-		if a.cramped = s.reseatOff(from); a.cramped != nil {
-			return a
-		}
-	}
-	if s.moveAll(&a, why); len(a.stuck) == 0 && a.keepsRolloutRoom {
-		a.cramped = s.reseatAfter(a.placed)
+	a := attempt{from: from, departed: s.replacementsSoFar(from), keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil, amends: why == toRemove && s.Steered}
+	if s.Steered && from.Claim != nil {
+		a.planned = from.Claim.Planned
 	}
 	return a
+}
+
+func (s *Simulation) finish(a *attempt, why purpose) {
+	if a.keepsRolloutRoom {
+		if a.cramped = s.reseatOff(a.from); a.cramped != nil {
+			return
+		}
+	}
+	if s.moveAll(a, why); len(a.stuck) == 0 && a.keepsRolloutRoom {
+		a.cramped = s.reseatAfter(a.placed)
+	}
 }
 
 func (s *Simulation) cordon(from *site) {
@@ -69,7 +96,7 @@ func (a attempt) succeeded() bool { return len(a.stuck) == 0 && a.cramped == nil
 
 func (s *Simulation) moveAll(a *attempt, why purpose) {
 	from := a.from
-	all := slices.Concat(s.moversOn(from), from.arrivals)
+	all := slices.DeleteFunc(slices.Concat(s.moversOn(from), from.arrivals), func(m *mover) bool { return slices.Contains(from.displaced, m.pod) })
 	sortForEviction(all, from.simulated.Allocatable())
 	for waiting := all; len(waiting) > 0; {
 		var later []*mover
@@ -79,6 +106,11 @@ func (s *Simulation) moveAll(a *attempt, why purpose) {
 			moved := false
 			if m.roomless = !s.hasRoomFor(m, from); !m.roomless {
 				p, moved = s.move(m, a)
+			}
+			if !moved {
+				if chain := s.moveMakingRoom(m, from, a, 0); chain != nil {
+					p, moved, a.placed = chain[len(chain)-1], true, append(a.placed, chain[:len(chain)-1]...)
+				}
 			}
 			switch {
 			case moved:
@@ -103,9 +135,7 @@ func (s *Simulation) moveAll(a *attempt, why purpose) {
 func (s *Simulation) drop(a attempt) {
 	s.simulator.Revert()
 	a.from.movers = nil
-	for _, p := range a.placed {
-		p.to.used.use = p.to.used.minus(p.use)
-	}
+	s.takeBack(a.placed, &a)
 }
 
 // keep makes a successful attempt part of the simulated cluster.
@@ -128,5 +158,8 @@ func (s *Simulation) keep(a attempt) {
 	}
 	for _, p := range a.placed {
 		p.to.arrivals, p.to.leaving = append(p.to.arrivals, p.mover), 0
+		if len(requiredSelectorsOf(p.replacement)) > 0 {
+			p.to.light, p.to.reach = nil, nil
+		}
 	}
 }

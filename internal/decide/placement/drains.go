@@ -42,7 +42,7 @@ func PlanDrains(v *decide.View) (*Drains, error) {
 	d := &Drains{simulation: s, rests: map[*decide.Node]Rest{}, landing: s.seatReplacements()}
 	s.suppose(func() {
 		for _, n := range slices.Concat(v.InFlight.Drains, v.InFlight.AwaitingJobs) {
-			a := s.tryToEmpty(s.siteOf(n), toCheck)
+			a := s.tryClaimed(s.siteOf(n), toCheck)
 			if len(a.stuck) > 0 {
 				reasons, _ := s.whyStuck(a)
 				d.rests[n] = Rest{Stuck: reasons}
@@ -87,9 +87,10 @@ func (s *Simulation) fits(p seating, from *site) bool {
 	s.simulator.Fork()
 	defer s.simulator.Revert()
 	s.cordon(from)
-	preferences := s.preferencesOf(p.mover, &attempt{from: from, departed: s.replacementsSoFar(from)})
+	a := attempt{from: from, departed: s.replacementsSoFar(from)}
+	preferences := s.preferencesOf(p.mover, a.partOn(p.from))
 	if !p.move.ReplacementFirst {
-		s.simulator.Remove(p.pod, from.simulated)
+		s.simulator.Remove(p.pod, p.from.simulated)
 	}
 	return s.objection(p.mover, preferences, p.to) == "" && s.simulator.Try(p.replacement).Fits(p.to.simulated)
 }

@@ -35,6 +35,9 @@ func (s *Simulation) fates(a attempt) []ebbv1.PodFate {
 	for _, p := range a.placed {
 		fates = append(fates, ebbv1.PodFate{Move: p.move.Public(), Fate: ebbv1.FateMoves})
 	}
+	for _, pod := range a.from.displaced {
+		fates = append(fates, ebbv1.PodFate{Move: s.proposed.firstMoves[pod].Public(), Fate: ebbv1.FateMoves})
+	}
 	for _, m := range a.stuck {
 		fate := ebbv1.PodFate{Move: ebbv1.Move{Pod: m.name()}, Fate: ebbv1.FateFitsNowhere}
 		for _, refused := range s.listRefusals(m, &a) {

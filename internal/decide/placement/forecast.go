@@ -23,12 +23,12 @@ func (v volume) covers(other volume) bool {
 	return true
 }
 
-// shareOf returns how much of v a part takes, in the dimension where that is most.
-func (v volume) shareOf(part volume) float64 {
+// shareOf returns how much of v a part takes, in the dimension where that matters most.
+func (v volume) shareOf(part volume, w scarcity) float64 {
 	var most float64
 	for d, amount := range part {
 		if amount > 0 && v != nil {
-			most = max(most, amount/max(v[d], amount))
+			most = max(most, w[d]*amount/max(v[d], amount))
 		}
 	}
 	return most

@@ -17,8 +17,11 @@ import (
 func (s *Simulation) ReserveInFlight() {
 	s.seatReplacements()
 	for _, n := range slices.Concat(s.InFlight.Drains, s.InFlight.AwaitingJobs) {
-		if a := s.tryToEmpty(s.siteOf(n), toRemove); a.succeeded() {
+		if a := s.tryClaimed(s.siteOf(n), toRemove); a.succeeded() {
 			s.keep(a)
+			for _, p := range a.placed {
+				p.isUnderWay, s.proposed.firstMoves[p.pod] = true, &p.move
+			}
 		} else {
 			s.drop(a)
 		}

@@ -26,6 +26,8 @@ type mover struct {
 	// unbound is true for a pending pod: it has a right to room, and nothing is evicted.
 	unbound bool
 	runsEbb bool
+	// isUnderWay is true once a running drain has been given its place.
+	isUnderWay bool
 	// roomless is true if no destination had room for it in the latest attempt.
 	roomless bool
 	// screen is nil until asked for.

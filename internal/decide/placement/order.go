@@ -116,18 +116,21 @@ func (s *Simulation) loadOn(at *site) *load {
 	return at.load
 }
 
+// roomWeight trades evictions for savings.
+const roomWeight = 0.65
+
 // disruptionCosts returns what the removal of each candidate takes, in evictions.
 //
 // A packed cluster runs out of spare room before it runs out of candidates. So
-// there the room that a node takes with it counts too, on average as much as its
-// pods. That lets a dear node go before a cheap one of the same use.
+// there the scarce room that a node takes with it counts too, on average roomWeight as much
+// as its pods. That lets a dear node go before a cheap one of the same use.
 func (s *Simulation) disruptionCosts(candidates []*decide.Node) []float64 {
 	costs, shares := make([]float64, len(candidates)), make([]float64, len(candidates))
 	var allPods, allShares float64
 	spare := s.spareRoom()
 	for i, n := range candidates {
 		at := s.siteOf(n)
-		costs[i], shares[i] = s.loadOn(at).evictionCost, spare[s.reserveOf(at)].shareOf(s.loadOn(at).loss)
+		costs[i], shares[i] = s.loadOn(at).evictionCost, spare[s.reserveOf(at)].shareOf(s.loadOn(at).loss, s.scarcity)
 		for _, m := range at.arrivals {
 			costs[i] += s.evictionCost(m.pod)
 		}
@@ -137,7 +140,7 @@ func (s *Simulation) disruptionCosts(candidates []*decide.Node) []float64 {
 		return costs
 	}
 	for i := range costs {
-		costs[i] += allPods * shares[i] / allShares
+		costs[i] += roomWeight * allPods * shares[i] / allShares
 	}
 	return costs
 }

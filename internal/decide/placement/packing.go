@@ -7,8 +7,14 @@ import (
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
 
-// strandingPenalty is how much more it matters to leave a node's room usable than to fill the node.
-const strandingPenalty = 8
+const (
+	// strandingPenalty is how much more it matters to leave a node's room usable than to fill the node.
+	strandingPenalty = 8
+	// Stranded room counts up to lopsidedPenalty times more as it becomes all of a node's room, since then only rare
+	// pods can put it right. That fades out on a node with less than crumb of its room left.
+	lopsidedPenalty = 3
+	crumb           = 0.05
+)
 
 // scarcity weighs each dimension by how much of it the cluster's pods take.
 // The one that will run out first weighs 1.
@@ -60,6 +66,11 @@ func (w scarcity) snugness(node *simulator.Node, needs simulator.Amounts, unrequ
 			tightestAfter = after
 		}
 	}
-	newlyStranded := weight*(tightestBefore-tightestAfter) - taken
-	return -left - strandingPenalty*newlyStranded
+	return -left - strandingPenalty*(waste(left, weight*tightestAfter)-waste(left+taken, weight*tightestBefore))
+}
+
+// waste weighs the part of a node's room that is not usable.
+func waste(room, usable float64) float64 {
+	stranded := room - usable
+	return stranded * (1 + lopsidedPenalty*stranded/(max(room, 0)+crumb))
 }

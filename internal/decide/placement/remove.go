@@ -17,10 +17,11 @@ import (
 // Otherwise it changes nothing.
 func (s *Simulation) TryToRemove(n *decide.Node, by ebbv1.Method) bool {
 	at := s.siteOf(n)
-	if s.Steered && !s.mayReroute(at) {
-		return false
-	}
-	a, emptied := s.empty(at, by)
+	return (!s.Steered || s.mayReroute(at)) && s.remove(at, by, leeway{})
+}
+
+func (s *Simulation) remove(at *site, by ebbv1.Method, l leeway) bool {
+	a, emptied := s.empty(at, by, l)
 	if !emptied {
 		return false
 	}
@@ -34,12 +35,13 @@ func (s *Simulation) TryToRemove(n *decide.Node, by ebbv1.Method) bool {
 }
 
 // empty returns an attempt that the caller must keep, or false.
-func (s *Simulation) empty(at *site, by ebbv1.Method) (attempt, bool) {
+func (s *Simulation) empty(at *site, by ebbv1.Method, l leeway) (attempt, bool) {
 	if at.emptied || at.awaitsReplacement || len(s.limitsOn(at, by)) > 0 || at.stuck != nil && !s.hasRoomFor(at.stuck, at) {
 		return attempt{}, false
 	}
-	a := s.tryToEmpty(at, toRemove)
-	if len(a.stuck) > 0 {
+	a := s.begin(at, toRemove)
+	a.leeway = l
+	if s.finish(&a, toRemove); len(a.stuck) > 0 {
 		at.stuck = a.stuck[0]
 	}
 	emptied := a.succeeded() && s.sparesDemand(a)
@@ -88,7 +90,7 @@ func (s *Simulation) AlsoRemovable(held []*decide.Node, lifted sets.Set[holds.Ca
 		}
 		for _, n := range held {
 			s.ExpectToStay(n)
-			if a, emptied := s.empty(s.siteOf(n), ebbv1.NodeOptimization); emptied {
+			if a, emptied := s.empty(s.siteOf(n), ebbv1.NodeOptimization, leeway{}); emptied {
 				names = append(names, n.Name)
 				s.keep(a)
 			}

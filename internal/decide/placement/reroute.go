@@ -14,8 +14,8 @@ import (
 // A steered plan moves no pod twice. When a node can go that earlier actions have
 // sent pods to, those actions are amended to send them straight to their last node.
 //
-// That is sound for a pod that only takes room. A destination does nothing but
-// fill up, so room that it has now it had at every earlier action. It is not sound
+// That is sound for a pod that only takes room. Unless pods were displaced from it, a destination
+// does nothing but fill up, so room that it has now it had at every earlier action. It is not sound
 // for a pod whose place is required by another's, or requires one. A preference
 // can at worst be less true between two actions, and the drain checks it again.
 
@@ -34,19 +34,34 @@ func (s *Simulation) mayReroute(at *site) bool {
 func (s *Simulation) firmArrival(at *site) *mover {
 	moved := slices.DeleteFunc(slices.Clone(at.arrivals), func(m *mover) bool { return m.unbound })
 	for _, m := range moved {
-		isUnderWay := s.Node(m.pod.Spec.NodeName).Claim != nil
-		if isUnderWay || len(requiredSelectorsOf(m.replacement)) > 0 || hasClaims(m.pod) || s.leaversReach.MayMatch(m.replacement.Labels) {
+		if s.isFirm(m) {
 			return m
 		}
 	}
-	reach := simulator.Reach{}
-	s.addSelectorsOn(at, reach)
 	for _, m := range moved {
-		if reach.MayMatch(m.replacement.Labels) {
+		if s.reachOn(at).MayMatch(m.replacement.Labels) {
 			return m
 		}
 	}
 	return nil
+}
+
+// isFirm reports whether a pod's move cannot be amended, whatever its neighbours are.
+func (s *Simulation) isFirm(m *mover) bool {
+	return m.isUnderWay || len(requiredSelectorsOf(m.replacement)) > 0 || hasClaims(m.pod) || s.leaversReach.MayMatch(m.replacement.Labels)
+}
+
+// mayAmendTo is false if the pod moved before the node was given the room that it has now.
+func mayAmendTo(m *mover, from, to *site) bool {
+	return m.unbound || m.origin == from || len(to.displaced) == 0
+}
+
+func (s *Simulation) reachOn(at *site) simulator.Reach {
+	if at.reach == nil {
+		at.reach = simulator.Reach{}
+		s.addSelectorsOn(at, at.reach)
+	}
+	return at.reach
 }
 
 // addSelectorsOn adds those of a node's pods, as they are and as their templates would make them.
@@ -70,16 +85,13 @@ func mayMindOthers(spec *corev1.PodSpec) bool {
 // proposals are the actions so far.
 type proposals struct {
 	actions []decide.Action
-	// firstMoves point into the actions of a steered plan.
+	// firstMoves are those of the running drains, and point into the actions of a steered plan.
 	firstMoves map[*corev1.Pod]*decide.Move
 }
 
 // add appends an action. If the plan is steered, the second move of a pod amends its first instead.
 func (p *proposals) add(action decide.Action, steered bool) {
 	if steered {
-		if p.firstMoves == nil {
-			p.firstMoves = map[*corev1.Pod]*decide.Move{}
-		}
 		action.Moves = slices.DeleteFunc(action.Moves, func(move decide.Move) bool {
 			first := p.firstMoves[move.Pod]
 			if first != nil {
@@ -94,9 +106,12 @@ func (p *proposals) add(action decide.Action, steered bool) {
 	p.actions = append(p.actions, action)
 }
 
-// secondMove explains a node that stays only because of a firmArrival.
-func (s *Simulation) secondMove(at *site) []ebbv1.Reason {
-	m := s.firmArrival(at)
+// secondMove explains a node that stays only because a move to it cannot be amended.
+func (s *Simulation) secondMove(a attempt) []ebbv1.Reason {
+	m := s.firmArrival(a.from)
+	if m == nil && len(a.stuck) > 0 {
+		m = a.stuck[0]
+	}
 	if m == nil {
 		return nil
 	}

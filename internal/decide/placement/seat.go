@@ -17,7 +17,7 @@ const fitsOnlyAlone = "it fits only once the pod is gone"
 
 // move takes one pod off a node and finds its replacement a place, or changes nothing.
 func (s *Simulation) move(m *mover, a *attempt) (seating, bool) {
-	p := seating{mover: m, move: decide.Move{Pod: m.pod, From: a.from.Name, Steered: s.isSteered(m), Downtime: m.surge.Obstacle}}
+	p := seating{mover: m, from: a.from, move: decide.Move{Pod: m.pod, From: a.from.Name, MakesRoom: a.stays, Steered: s.isSteered(m), Downtime: m.surge.Obstacle}}
 	preferences := s.preferencesOf(m, a)
 	if m.surge.Possible {
 		if s.seat(&p, a, preferences) {
@@ -76,9 +76,9 @@ func (s *Simulation) seat(p *seating, a *attempt, preferences *simulator.Prefere
 	trial := s.tryLater(p.replacement)
 	place := func(mustBeApart bool) *site {
 		return s.placeOnFirst(trial, func(yield func(*site) bool) {
-			for to := range s.plannedFirst(p.mover, a.from, trial) {
+			for to := range s.plannedFirst(p.mover, a, trial) {
 				accepted := (!mustBeApart || preferences.IsApart(to.simulated)) && s.objection(p.mover, preferences, to) == ""
-				if accepted && s.sparesRollouts(p.mover, a, to) && !yield(to) {
+				if accepted && (!a.amends || mayAmendTo(p.mover, a.from, to)) && s.sparesRollouts(p.mover, a, to) && !yield(to) {
 					return
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide"
@@ -39,6 +40,7 @@ type Simulation struct {
 	// hasPlaceholders spares most clusters the search for one.
 	hasPlaceholders func() bool
 	provenImages    func() sets.Set[imageOn]
+	podsPerCost     func() float64
 	// These rankings are reused from one pod to the next.
 	staying, leaving ranking
 	err              error
@@ -64,20 +66,26 @@ type site struct {
 	leaving int
 	// arrivals are the pods that the simulation has put here.
 	arrivals []*mover
-	used     nodeUse
+	// displaced are those of its own pods that it has moved away, though the node stays.
+	displaced []*corev1.Pod
+	used      nodeUse
 	// stuck is the pod that ended the last try to empty the node.
 	stuck *mover
 	// These are nil until asked for.
 	load   *load
 	movers []*mover
+	// light are those of the movers that may be displaced, and reach has the selectors of its pods' required rules.
+	light []*mover
+	reach simulator.Reach
 }
 
 // New returns a simulation of the cluster as it is. The view's workspace, if it has one, holds one at a time.
 func New(v *decide.View) (*Simulation, error) {
 	s := &Simulation{View: v, sites: make([]site, len(v.Nodes)), left: map[*decide.Pool]int{}, leaversReach: simulator.Reach{}}
+	s.proposed.firstMoves = map[*corev1.Pod]*decide.Move{}
 	c := v.Cluster
 	s.hasPlaceholders = sync.OnceValue(func() bool { return slices.ContainsFunc(c.Pods, v.IsPlaceholder) })
-	s.provenImages = sync.OnceValue(s.findProvenImages)
+	s.provenImages, s.podsPerCost = sync.OnceValue(s.findProvenImages), sync.OnceValue(s.countPodsPerCost)
 	var err error
 	s.simulator, err = v.Workspace.New(simulator.Objects{
 		Nodes: c.Nodes, Pods: c.Pods, Namespaces: c.Namespaces,

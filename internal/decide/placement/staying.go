@@ -53,7 +53,7 @@ func (s *Simulation) reasonsToStay(at *site) ([]ebbv1.Reason, []holds.Hold) {
 	if s.drop(a); a.cramped != nil {
 		return []ebbv1.Reason{s.rolloutReason(a.cramped)}, nil
 	}
-	return s.secondMove(at), nil
+	return s.secondMove(a), nil
 }
 
 // inBackground starts some work. If that panics, so does wait, where the caller can recover.

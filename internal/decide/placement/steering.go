@@ -17,14 +17,14 @@ import (
 func (s *Simulation) isSteered(m *mover) bool { return s.Steered && !m.runsEbb }
 
 // plannedFirst yields the node that a drain's claim names for a pod, and then its other destinations.
-func (s *Simulation) plannedFirst(m *mover, from *site, trial lazyTrial) iter.Seq[*site] {
+func (s *Simulation) plannedFirst(m *mover, a *attempt, trial lazyTrial) iter.Seq[*site] {
 	return func(yield func(*site) bool) {
-		if s.Steered && from.Claim != nil {
-			if to := s.site(from.Claim.Planned[m.name()]); to != nil && to.offers(m.needs, from) && !yield(to) {
+		if a.planned != nil {
+			if to := s.site(a.planned[m.name()]); to != nil && to.offers(m.needs, a.from) && !yield(to) {
 				return
 			}
 		}
-		s.destinations(m, from, trial)(yield)
+		s.destinations(m, a.from, trial)(yield)
 	}
 }
 

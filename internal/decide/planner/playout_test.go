@@ -61,7 +61,9 @@ func (s *sidecar) editNode(name string, edit func(*corev1.Node)) {
 func (s *sidecar) claim(step ebbv1.Step) {
 	claim := marks.Claim{Namespace: cluster.DefaultNamespace, By: step.By, Pool: step.Pool, Planned: map[string]string{}}
 	for _, move := range step.Moves {
-		claim.Planned[move.Pod] = move.To
+		if claim.Planned[move.Pod] = move.To; move.From != "" {
+			claim.Displaced = append(claim.Displaced, move.Pod)
+		}
 	}
 	s.editNode(step.Node, func(n *corev1.Node) {
 		claim.Take(n, ct.Now)

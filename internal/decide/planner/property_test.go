@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -31,8 +32,8 @@ func (s *fixture) replay(step ebbv1.Step) {
 	marks.Cordon(s.Cluster().Node(step.Node))
 	for _, move := range step.Moves {
 		c := s.Cluster()
-		pod, to := c.PodOn(step.Node, move.Pod), c.Node(move.To)
-		require.NotNil(t, pod, "%s is not on %s", move.Pod, step.Node)
+		pod, to := c.PodOn(cmp.Or(move.From, step.Node), move.Pod), c.Node(move.To)
+		require.NotNil(t, pod, "%s is not where step %s has it", move.Pod, step.Node)
 		require.Empty(t, pod.Labels[ct.Pinned], "%s is held", move.Pod)
 		require.True(t, cluster.IsNodeReady(to))
 
@@ -84,6 +85,29 @@ func TestEveryMovePassesTheFiltersAndNoHeldPodMoves(t *testing.T) {
 		}
 		assert.Greater(t, min(total.Moves, total.Held, total.Needed), seeds/2, "the clusters should exercise every verdict: %+v", total)
 	})
+}
+
+func TestEveryMoveThatMakesRoomPassesTheFilters(t *testing.T) {
+	t.Parallel()
+	displaced := 0
+	for seed := range uint64(seeds / 5) {
+		s := newFixture(t)
+		s.Builder, s.settings.NodeOptimization.RolloutRoom = ct.Crowded(seed), false
+		plan := s.plan()
+		t.Logf("seed %d", seed)
+
+		requireSingleMoves(t, plan.Steps)
+		for _, step := range plan.Steps {
+			s.replay(step)
+			others := slices.DeleteFunc(step.Moves, func(move ebbv1.Move) bool { return move.From == "" })
+			require.LessOrEqual(t, len(others), s.settings.NodeOptimization.MaxMovesToMakeRoom)
+			displaced += len(others)
+		}
+		for _, node := range plan.Nodes {
+			require.Equal(t, node.Verdict == ebbv1.Remove, len(node.Reasons) == 0, "%+v", node)
+		}
+	}
+	assert.Greater(t, displaced, seeds/20, "the clusters should call for it")
 }
 
 func TestThePlanDependsOnNothingButItsInput(t *testing.T) {

@@ -36,6 +36,8 @@ type Claim struct {
 	Destinations []string `json:"destinations,omitempty"`
 	// Planned has the plan's node for each pod, by "namespace/name", if pods are steered.
 	Planned map[string]string `json:"planned,omitempty"`
+	// Displaced are the pods, named likewise, that move between nodes that stay, to make room for this node's.
+	Displaced []string `json:"displaced,omitempty"`
 	// Moves are under way. One leaves the list once its replacement is bound, and is then awaited as part of Disrupted.
 	Moves []Move `json:"moves,omitempty"`
 	// Disrupted are the workloads that have lost a Ready pod to the drain.
@@ -117,7 +119,7 @@ func (c Claim) Enter(node *corev1.Node, step ebbv1.DrainStep, now time.Time) {
 	c.Step, c.Since = step, now
 	switch step {
 	case ebbv1.Waiting:
-		c.Destinations, c.Planned, c.Moves, c.Disrupted = nil, nil, nil, nil
+		c.Destinations, c.Planned, c.Displaced, c.Moves, c.Disrupted = nil, nil, nil, nil, nil
 		if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; !excluded {
 			c.Added.LoadBalancerExclusion = true
 			metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, ebbsExclusion)

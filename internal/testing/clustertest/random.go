@@ -3,6 +3,7 @@ package clustertest
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,4 +110,23 @@ func (g generator) addHold(app App) {
 		return
 	}
 	pod.Labels[Pinned] = "true"
+}
+
+// Crowded returns twelve nodes whose spare room is a quarter of each, in pieces too small for their larger pods.
+func Crowded(seed uint64) *Builder {
+	b, random := &Builder{}, rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // it has to repeat
+	sizes := []int{1700, 1300, 900, 500, 300}
+	nodesOf := map[int][]string{}
+	for i := range 12 {
+		node := b.Node(fmt.Sprint("n", i))
+		for left := 3200; left >= slices.Min(sizes); {
+			if size := sizes[random.IntN(len(sizes))]; size <= left {
+				nodesOf[size], left = append(nodesOf[size], node.Name), left-size
+			}
+		}
+	}
+	for _, size := range sizes {
+		b.App(fmt.Sprint("app-", size), fmt.Sprint(size, "m"), nodesOf[size]...)
+	}
+	return b
 }

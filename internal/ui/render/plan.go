@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
@@ -186,14 +188,20 @@ func reasonRows(node ebbv1.NodeVerdict) [][]cell {
 // DescribeStep sums up what emptying a node takes.
 func DescribeStep(step ebbv1.Step) string {
 	parts := []string{text.Count(len(step.Moves), "move")}
-	var down, crowded []string
+	var down, crowded, donors []string
 	for _, move := range step.Moves {
+		if move.From != "" {
+			donors = append(donors, move.From)
+		}
 		if move.Downtime != "" {
 			down = append(down, move.Pod)
 		}
 		if move.BreaksPreference {
 			crowded = append(crowded, move.Pod)
 		}
+	}
+	if len(donors) > 0 {
+		parts[0] += fmt.Sprintf(", %d of them to make room on %s", len(donors), text.Some(sets.List(sets.New(donors...)), 2))
 	}
 	if len(step.Expendable) > 0 {
 		parts = append(parts, text.Count(len(step.Expendable), "expendable pod"))

@@ -92,6 +92,9 @@ func DescribeFate(pod ebbv1.PodFate) string {
 		return fateWords[pod.Fate]
 	}
 	words := "moves to " + pod.To
+	if pod.From != "" {
+		words += ", to make room on " + pod.From
+	}
 	if pod.ReplacementFirst {
 		words += ", replacement first"
 	}

@@ -2,6 +2,10 @@
 package removal
 
 import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
@@ -31,7 +35,19 @@ func (NodeOptimization) Wants(*placement.Simulation, *decide.Node) bool { return
 
 // Propose implements methods.Method.
 func (m NodeOptimization) Propose(s *placement.Simulation, candidates []*decide.Node) {
-	removeAll(s, candidates, m.Name(), m.Wants)
+	r := remover{Simulation: s, by: m.Name(), wants: m.Wants}
+	if !s.Steered {
+		r.removeAll(candidates)
+		return
+	}
+	r.patience = maxFailures
+	donors := sets.New(candidates...)
+	for staying := r.removeAll(candidates); s.Settings.NodeOptimization.MaxMovesToMakeRoom > 0; staying = r.removeAll(staying) {
+		if !r.removeByEvictingOthers(staying, donors) {
+			return
+		}
+		staying = s.InOrderOfWorth(slices.DeleteFunc(staying, s.IsRemoved))
+	}
 }
 
 // Evictor removes the nodes whose utilization is under a threshold.
@@ -63,27 +79,5 @@ func (Evictor) Wants(s *placement.Simulation, n *decide.Node) bool {
 
 // Propose implements methods.Method.
 func (m Evictor) Propose(s *placement.Simulation, candidates []*decide.Node) {
-	removeAll(s, candidates, m.Name(), m.Wants)
-}
-
-// removeAll empties every candidate that it can and still wants. The first pass leaves out nodes that have taken
-// pods in, so that a pod moves a second time only when nothing else frees a node. The last pass frees none.
-func removeAll(s *placement.Simulation, candidates []*decide.Node, by ebbv1.Method, wants func(*placement.Simulation, *decide.Node) bool) {
-	for pass := 0; len(candidates) > 0; pass++ {
-		var staying []*decide.Node
-		for i, n := range candidates {
-			wasLeaving, spared := s.ExpectToStay(n), pass == 0 && s.HasArrivals(n)
-			if !spared && wants(s, n) && s.TryToRemove(n, by) {
-				continue
-			}
-			if staying = append(staying, n); wasLeaving && s.Steered {
-				// Its room may let another go in its place.
-				s.ExpectToLeave(candidates[i+1:], by)
-			}
-		}
-		if pass > 0 && len(staying) == len(candidates) {
-			return
-		}
-		candidates = s.InOrderOfWorth(staying)
-	}
+	(&remover{Simulation: s, by: m.Name(), wants: m.Wants}).removeAll(candidates)
 }
