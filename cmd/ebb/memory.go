@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"os"
 	"runtime"
 	"runtime/debug"
 )
@@ -20,4 +21,12 @@ func limitGarbage() {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	debug.SetMemoryLimit(max(modestMemory, int64(2*stats.HeapAlloc))) //nolint:gosec // no heap is that large
+}
+
+// collectSooner is for a process that holds a cluster for good. At Go's own pace its peak would be twice what it
+// holds, and an OOM kill stops scale-up. GOGC comes first.
+func collectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }

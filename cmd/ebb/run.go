@@ -78,6 +78,7 @@ func newRunCommand(access *clusterAccess) *cobra.Command {
 }
 
 func (o *runOptions) run(ctx context.Context, log logr.Logger) error {
+	collectSooner()
 	if err := o.checkMode(); err != nil {
 		return err
 	}

@@ -6,13 +6,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// trim drops the bulk that no decision of the sidecar reads.
+// trim drops the bulk that no decision of the sidecar reads, and shares what is alike.
 //
 // A write is a merge patch, worked out against the cached object, and such a
 // patch replaces a list whole. So all that Ebb patches stays as it is: the
 // metadata of pods and nodes, and the spec of nodes. A pod's containers must
 // never be written from the cache by a merge patch.
-func trim(object any) (any, error) {
+func (parts sharedParts) trim(object any) (any, error) {
 	if o, ok := object.(Object); ok {
 		o.SetManagedFields(nil)
 	}
@@ -20,29 +20,30 @@ func trim(object any) (any, error) {
 	case *corev1.Node:
 		o.Status.Images = nil
 	case *corev1.Pod:
-		trimPodSpec(&o.Spec)
+		parts.trimPodSpec(&o.Spec)
+		parts.shareInPod(o)
 	case *corev1.Service:
 		o.Annotations, o.Spec, o.Status = nil, corev1.ServiceSpec{Selector: o.Spec.Selector}, corev1.ServiceStatus{}
 	case *appsv1.Deployment:
-		trimWorkload(o, &o.Spec.Template)
+		parts.trimWorkload(o, &o.Spec.Template)
 	case *appsv1.ReplicaSet:
-		trimWorkload(o, &o.Spec.Template)
+		parts.trimWorkload(o, &o.Spec.Template)
 	case *appsv1.StatefulSet:
-		trimWorkload(o, &o.Spec.Template)
+		parts.trimWorkload(o, &o.Spec.Template)
 	case *appsv1.DaemonSet:
-		trimWorkload(o, &o.Spec.Template)
+		parts.trimWorkload(o, &o.Spec.Template)
 	case *batchv1.Job:
-		trimWorkload(o, &o.Spec.Template)
+		parts.trimWorkload(o, &o.Spec.Template)
 	}
 	return object, nil
 }
 
-func trimWorkload(workload Object, template *corev1.PodTemplateSpec) {
+func (parts sharedParts) trimWorkload(workload Object, template *corev1.PodTemplateSpec) {
 	delete(workload.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-	trimPodSpec(&template.Spec)
+	parts.trimPodSpec(&template.Spec)
 }
 
-func trimPodSpec(spec *corev1.PodSpec) {
+func (parts sharedParts) trimPodSpec(spec *corev1.PodSpec) {
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			c := &containers[i]
@@ -55,4 +56,5 @@ func trimPodSpec(spec *corev1.PodSpec) {
 			projected.Sources = nil
 		}
 	}
+	parts.shareInSpec(spec)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -22,6 +23,7 @@ func TestTrimmingKeepsWhatIsPatchedOrDecidedOn(t *testing.T) {
 	bulky.Containers[0].Env, bulky.Containers[0].LivenessProbe = []corev1.EnvVar{{Name: "A"}}, &corev1.Probe{}
 	bulky.Volumes[0].Projected.Sources = []corev1.VolumeProjection{{}}
 
+	trim := newSharedParts().trim
 	pod, err := trim(&corev1.Pod{ObjectMeta: applied(), Spec: *bulky.DeepCopy()})
 	require.NoError(t, err)
 	assert.Equal(t, &corev1.Pod{ObjectMeta: applied(), Spec: lean}, pod)
@@ -31,4 +33,21 @@ func TestTrimmingKeepsWhatIsPatchedOrDecidedOn(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, lean, set.Spec.Template.Spec)
 	assert.Empty(t, set.Annotations)
+}
+
+func TestPodsShareOnlyWhatIsEqual(t *testing.T) {
+	trim := newSharedParts().trim
+	trimmed := func(cpu string) corev1.ResourceList {
+		requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: requests}}}}}
+		_, err := trim(pod)
+		require.NoError(t, err)
+		return pod.Spec.Containers[0].Resources.Requests
+	}
+	first, larger, sibling := trimmed("1"), trimmed("2"), trimmed("1")
+
+	clear(first)
+
+	assert.Empty(t, sibling, "it is the same map")
+	assert.Equal(t, "2", larger.Cpu().String())
 }

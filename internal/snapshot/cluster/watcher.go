@@ -45,7 +45,7 @@ type Watcher struct {
 func NewWatcher(client kubernetes.Interface, namespace, autoscalerNamespace string) (*Watcher, error) {
 	w := &Watcher{
 		client:     client,
-		factory:    informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(trim)),
+		factory:    informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(newSharedParts().trim)),
 		configMaps: map[string]cache.SharedIndexInformer{},
 		mirror:     NewMirror(New(Objects{})),
 		synced:     make(chan struct{}),
