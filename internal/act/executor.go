@@ -35,6 +35,8 @@ type Executor struct {
 	mover   *move.Mover
 	pools   *provision.Pools
 	drainer *drain.Drainer
+
+	isBehind bool
 }
 
 // New returns an Executor.
@@ -61,10 +63,13 @@ func (e *Executor) Start(ctx context.Context, v *decide.View, action decide.Acti
 	return nil
 }
 
+// maxChanges is how many drains go on from one view. It keeps their checks fresh, their tickets few, and an undo from waiting long.
+const maxChanges = 32
+
 // task makes at most one change, and reports whether it did.
 type task func(context.Context, *decide.View) (changed bool, err error)
 
-// Advance makes the next change that the actions in flight call for, or one for each drain, and reports
+// Advance makes the next change that the actions in flight call for, or one for each of the oldest drains, and reports
 // whether it made any. If it did, the view is out of date.
 func (e *Executor) Advance(ctx context.Context, v *decide.View) (changed bool, err error) {
 	e.drainer.Forget(v)
@@ -92,12 +97,22 @@ func (e *Executor) Advance(ctx context.Context, v *decide.View) (changed bool, e
 		}
 	}
 	// A node that drains always has something to do, so those come last.
+	changes := 0
 	for _, n := range v.InFlight.Drains {
+		if changes == maxChanges {
+			break
+		}
 		advanced, drainErr := advancing(n)(ctx, v)
-		changed, err = changed || advanced && drainErr == nil, errors.Join(err, drainErr)
+		if err = errors.Join(err, drainErr); advanced && drainErr == nil {
+			changes++
+		}
 	}
-	return changed, err
+	e.isBehind = changes == maxChanges
+	return changes > 0, err
 }
+
+// IsBehind reports whether the drains had more to do than one view may serve. Further drains would only wait.
+func (e *Executor) IsBehind() bool { return e.isBehind }
 
 // adjusting makes a change of minimum part of the drain that waits for it, if one does.
 func (e *Executor) adjusting(pool *decide.Pool) task {

@@ -166,7 +166,8 @@ func (l *loop) work(ctx context.Context, view *decide.View) (changed bool, err e
 	}
 	l.draining = len(view.InFlight.Drains)
 	isNext := func(n *decide.Node) bool { return len(view.JobsHolding(n)) == 0 }
-	if view.IsDraining() && !slices.ContainsFunc(view.Cluster.UnboundPods(), cluster.IsUnschedulable) && !slices.ContainsFunc(view.InFlight.AwaitingJobs, isNext) {
+	mayFillSlots := view.IsDraining() && !l.executor.IsBehind()
+	if mayFillSlots && !slices.ContainsFunc(view.Cluster.UnboundPods(), cluster.IsUnschedulable) && !slices.ContainsFunc(view.InFlight.AwaitingJobs, isNext) {
 		if changed, err = l.planIfDue(ctx, view); changed {
 			return true, err
 		}
