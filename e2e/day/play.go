@@ -22,11 +22,11 @@ const (
 	// warmUp lets the pool grow to the peak before anything is counted.
 	warmUp = 90 * time.Second
 
-	// daySettings have the default timers, divided by the speed.
+	// daySettings have the default timers, divided by the speed, and of a second at least.
 	daySettings rig.Settings = `
 apiVersion: ebb.dev/v1
 kind: Settings
-nodeOptimization: {interval: 1s, minNodeAge: 10s, waitBeforeRemoving: 5s, backOff: 10s, breaker: {buyBacks: 0}}
+nodeOptimization: {interval: 1s, minNodeAge: 10s, settleTime: 1s, waitBeforeRemoving: 5s, backOff: 10s, breaker: {buyBacks: 0}}
 autoscalerProfile: {scale-down-delay-after-add: 10s, scale-down-unneeded-time: 10s}
 `
 	autoscalerDelay = 10 * time.Minute / speed

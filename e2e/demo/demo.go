@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ebb-autoscaler/ebb/e2e/clone"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
@@ -32,6 +34,7 @@ type demo struct {
 	ebb        *rig.Ebb
 	autoscaler *rig.Autoscaler
 	history    *rig.History
+	jobPods    []corev1.Pod
 }
 
 // newDemo reads the user's files, so that a mistake shows before the long build.
@@ -51,9 +54,12 @@ func newDemo(o options) (*demo, error) {
 			return nil, err
 		}
 	}
-	// No container runs, so no Job ever ends.
-	const endlessJobs rig.Settings = "nodeOptimization: {maxWaitForJobs: 0s}"
-	if d.live, err = rig.MergeSettings(rig.Settings(own), rig.FastSettings, endlessJobs, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))); err != nil {
+	pieces := []rig.Settings{rig.Settings(own), rig.FastSettings, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))}
+	if o.jobTime == 0 {
+		// No container runs, so no Job ends by itself.
+		pieces = append(pieces, "nodeOptimization: {maxWaitForJobs: 0s}")
+	}
+	if d.live, err = rig.MergeSettings(pieces...); err != nil {
 		return nil, err
 	}
 	d.waiting, err = rig.MergeSettings(d.live, noDrains)
@@ -101,6 +107,9 @@ func (d *demo) rehearse(ctx context.Context, kind rig.AutoscalerKind) (err error
 		return err
 	}
 	if d.history, err = d.rig.Watch(ctx); err != nil {
+		return err
+	}
+	if d.jobPods, err = d.runningJobPods(ctx); err != nil {
 		return err
 	}
 	if err := d.startEbb(ctx); err != nil {

@@ -44,6 +44,9 @@ func (d *demo) follow(ctx context.Context) error {
 
 // waitUntilSettled returns after a quiet spell at whose end no work remains.
 func (d *demo) waitUntilSettled(ctx context.Context) error {
+	if err := d.endJobs(ctx); err != nil {
+		return err
+	}
 	lastEvent := time.Now()
 	for {
 		events := len(d.history.Events())

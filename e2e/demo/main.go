@@ -25,6 +25,7 @@ type options struct {
 	largest        bool
 	autoscalerOnly bool
 	keep           bool
+	jobTime        time.Duration
 	timeout        time.Duration
 }
 
@@ -38,6 +39,7 @@ func parseFlags() (options, error) {
 	flag.BoolVar(&o.largest, "largest", false, "have --rollouts restart the largest Deployments")
 	flag.BoolVar(&o.autoscalerOnly, "autoscaler-only", false, "keep Ebb in dry run, to measure the autoscaler alone")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs, as after a failure")
+	flag.DurationVar(&o.jobTime, "job-time", 0, "have the running Jobs end after this long (default: never)")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up if the cluster has not settled by then")
 	flag.Parse()
 	if flag.NArg() > 0 {
