@@ -41,7 +41,7 @@ func TestScaleInTakesThePodsOfTheNextNode(t *testing.T) {
 	const (
 		staying, empty, next = "general-0", "general-1", "general-2"
 		// The empty node goes first, and keeps the next one waiting.
-		scaleInFirst rig.Settings = "nodeOptimization: {waitBeforeRemoving: 1h, maxAwaitingRemoval: 1, anticipateDemand: true, emptyByScaleIn: true}"
+		scaleInFirst rig.Settings = "nodeOptimization: {waitBeforeRemoving: 1h, maxAwaitingRemoval: 1}"
 	)
 	c := newCluster(t, rig.Pool{Name: "general", Size: 3})
 	c.anchor(staying)

@@ -18,8 +18,12 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 )
 
-// restPerPlan is how many times as long as a plan took the running drains get before the next.
-const restPerPlan = 4
+const (
+	// restPerPlan is how many times as long as a plan took the running drains get before the next.
+	restPerPlan = 4
+	// maxStarts is how many drains one plan starts. No more follow while the loop is behind, so none times out waiting for its turn.
+	maxStarts = 128
+)
 
 func (l *loop) isPlanDue(view *decide.View) bool {
 	if view.IsDraining() && view.Now.Before(l.drainsFirstUntil) {
@@ -47,7 +51,7 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 	}
 	ahead := churn.Ahead(view, plan)
 	if len(actions) == 0 && !view.IsDraining() {
-		room, roomErr := placement.LastRoom(view)
+		room, roomErr := placement.LastRoom(view, plan.Forecast)
 		return false, errors.Join(err, roomErr, l.executor.TurnPodsAway(ctx, view, drain.Avoided{Ahead: ahead, LastRoom: room}))
 	}
 	var (
@@ -85,6 +89,8 @@ func (l *loop) causeToWait(view *decide.View, action decide.Action, started []de
 	switch trouble := lifecycle.AutoscalerTrouble(view); {
 	case claims > view.FreeDrainSlots():
 		return "maxConcurrentDrains nodes are draining"
+	case claims > maxStarts:
+		return "one plan starts no more drains"
 	case destinations.HasAny(action.Remove...):
 		return "another drain is sending pods to its node"
 	case len(view.Claimed)+claims > outOfService:

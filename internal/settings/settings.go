@@ -205,6 +205,8 @@ func Default() *Settings {
 			ReplacementFirst:    true,
 			RolloutRoom:         true,
 			MaxMovesToMakeRoom:  8,
+			AnticipateDemand:    true,
+			EmptyByScaleIn:      true,
 			BackOff:             duration(10 * time.Minute),
 			Breaker:             Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},

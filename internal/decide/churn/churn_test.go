@@ -32,7 +32,6 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{Builder: &ct.Builder{}, t: t, settings: settings.Default(), state: &state.State{}}
-	f.settings.NodeOptimization.AnticipateDemand, f.settings.NodeOptimization.EmptyByScaleIn = true, true
 	for i := range 6 {
 		f.Node(fmt.Sprint("n", i))
 	}

@@ -31,7 +31,6 @@ type timeline struct {
 
 func newTimeline(t *testing.T) *timeline {
 	l := &timeline{t: t, settings: settings.Default(), now: ct.Now}
-	l.settings.NodeOptimization.AnticipateDemand = true
 	return l
 }
 

@@ -1,6 +1,9 @@
 package demand
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/simulator"
 )
@@ -55,6 +58,11 @@ func Predict(v *decide.View) Forecast {
 		f.Pools[p] = trend.outlook(scaleOuts[p], f)
 	}
 	return f
+}
+
+// IsMoving reports whether any pool's demand is expected to rise, or is falling.
+func (f Forecast) IsMoving() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.Pools)), func(o Outlook) bool { return o.Sign != "" || o.IsFalling })
 }
 
 // PodsIn returns how many average pods it takes to request so much.

@@ -2,6 +2,9 @@
 package demand
 
 import (
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -64,6 +67,12 @@ func scaleOuts(v *decide.View) map[*decide.Pool]simulator.Resources {
 		}
 	}
 	return wanted
+}
+
+// HasBeenScaled reports whether a Deployment has changed more often than it has rolled out, as one under an autoscaler has.
+func HasBeenScaled(deployment *appsv1.Deployment) bool {
+	rollouts, _ := strconv.ParseInt(deployment.Annotations["deployment.kubernetes.io/revision"], 10, 64) // The first has no number yet.
+	return deployment.Generation > max(rollouts, 1)
 }
 
 // replicasOf returns the pods that need room of a controller and of its ReplicaSets.

@@ -3,6 +3,7 @@ package placement
 import (
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
@@ -19,7 +20,21 @@ type demandRoom struct {
 }
 
 // ReserveForDemand keeps the room that a forecast calls for, in place of any earlier one's.
-func (s *Simulation) ReserveForDemand(forecast demand.Forecast) { s.demand.forecast = forecast }
+func (s *Simulation) ReserveForDemand(forecast demand.Forecast) {
+	s.demand.forecast = forecast
+	if s.Settings.NodeOptimization.RolloutRoom {
+		return
+	}
+	// Room for average pods may be too scattered for a large one. That for a rollout, where it is kept, holds one of each.
+	if s.rollouts = (rolloutRoom{}); forecast.IsMoving() {
+		s.reserveSurges(func(deployment *appsv1.Deployment) int {
+			if demand.HasBeenScaled(deployment) {
+				return 1
+			}
+			return 0
+		})
+	}
+}
 
 // KeptForDemand returns a reason if a node could have been emptied but for a forecast.
 func (s *Simulation) KeptForDemand(n *decide.Node) []ebbv1.Reason {
@@ -29,12 +44,15 @@ func (s *Simulation) KeptForDemand(n *decide.Node) []ebbv1.Reason {
 	return nil
 }
 
-// sparesDemand reports whether an attempt leaves room for the expected rise, and notes why if not.
+// sparesDemand reports whether an attempt has succeeded and leaves room for the expected rise, and notes why if not.
 // The pools that its pods leave and go to share their room, as those pods show.
 func (s *Simulation) sparesDemand(a attempt) bool {
 	forecast := s.demand.forecast
-	if len(forecast.Pools) == 0 {
-		return true
+	if a.cramped != nil && !s.Settings.NodeOptimization.RolloutRoom {
+		s.keepForDemand(a.from, a.from.Pool, fmt.Sprintf("Without node %s there would be no room for another pod of %s, whose replicas change.", a.from.Name, a.cramped.deployment))
+	}
+	if !a.succeeded() || len(forecast.Pools) == 0 {
+		return a.succeeded()
 	}
 	pools := sets.New(a.from.Pool)
 	for _, p := range a.placed {
@@ -58,12 +76,14 @@ func (s *Simulation) sparesDemand(a attempt) bool {
 	if room >= expected {
 		return true
 	}
+	s.keepForDemand(a.from, rising, fmt.Sprintf("Without node %s there would be room for %s of average size. Ebb expects %d soon in pool %s, because %s.",
+		a.from.Name, text.Count(int(room), "more pod"), expected, rising.Name, forecast.Pools[rising].Sign))
+	return false
+}
+
+func (s *Simulation) keepForDemand(at *site, rising *decide.Pool, message string) {
 	if s.demand.kept == nil {
 		s.demand.kept = map[*decide.Node]ebbv1.Reason{}
 	}
-	s.demand.kept[a.from.node] = rising.Reason(ebbv1.DemandExpected,
-		fmt.Sprintf("Without node %s there would be room for %s of average size. Ebb expects %d soon in pool %s, because %s.",
-			a.from.Name, text.Count(int(room), "more pod"), expected, rising.Name, forecast.Pools[rising].Sign),
-		ebbv1.Fix{Advice: "Wait, or set nodeOptimization.anticipateDemand to false in the settings."})
-	return false
+	s.demand.kept[at.node] = rising.Reason(ebbv1.DemandExpected, message, ebbv1.Fix{Advice: "Wait, or set nodeOptimization.anticipateDemand to false in the settings."})
 }

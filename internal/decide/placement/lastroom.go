@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/demand"
 	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
@@ -16,10 +17,10 @@ const (
 	nodesPerGuarded = 10
 )
 
-// LastRoom returns the nodes that have the last room for a large pod's rollout. The scheduler
+// LastRoom returns the nodes that have the last room for a large pod's rollout or scale-out. The scheduler
 // prefers the emptiest node, so the next rollout of small pods would fill just those.
-func LastRoom(v *decide.View) ([]string, error) {
-	if o := v.Settings.NodeOptimization; v.Settings.DryRun || !o.Enabled || !o.RolloutRoom {
+func LastRoom(v *decide.View, forecast demand.Forecast) ([]string, error) {
+	if o := v.Settings.NodeOptimization; v.Settings.DryRun || !o.Enabled || !o.RolloutRoom && !forecast.IsMoving() {
 		return nil, nil
 	}
 	s, err := New(v)
@@ -27,6 +28,7 @@ func LastRoom(v *decide.View) ([]string, error) {
 		return nil, err
 	}
 	s.ReserveRolloutRoom()
+	s.ReserveForDemand(forecast)
 	var scarce [][]*site
 	for _, extra := range s.rollouts.surges {
 		if sites := s.scarceRoomFor(extra); len(sites) > 0 {

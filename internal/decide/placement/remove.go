@@ -44,7 +44,7 @@ func (s *Simulation) empty(at *site, by ebbv1.Method, l leeway) (attempt, bool) 
 	if s.finish(&a, toRemove); len(a.stuck) > 0 {
 		at.stuck = a.stuck[0]
 	}
-	emptied := a.succeeded() && s.sparesDemand(a)
+	emptied := s.sparesDemand(a)
 	if !emptied {
 		s.drop(a)
 	}

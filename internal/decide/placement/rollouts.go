@@ -2,8 +2,10 @@ package placement
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
@@ -28,14 +30,18 @@ type rolloutRoom struct {
 
 // ReserveRolloutRoom keeps, from now on, the room that the rollouts which fit now need.
 func (s *Simulation) ReserveRolloutRoom() {
-	if !s.Settings.NodeOptimization.RolloutRoom {
-		return
+	if s.Settings.NodeOptimization.RolloutRoom {
+		s.reserveSurges(func(*appsv1.Deployment) int { return math.MaxInt })
 	}
+}
+
+// reserveSurges keeps room for each Deployment's surge, up to so many pods.
+func (s *Simulation) reserveSurges(most func(*appsv1.Deployment) int) {
 	s.rollouts = rolloutRoom{seatedOn: make([][]*surge, len(s.sites)), ruled: map[cluster.Ref][]*surge{}}
 	// Only the surges that no other of their kind covers need seats.
 	largest := map[surgeKind][]*surge{}
 	for _, deployment := range s.Cluster.Deployments {
-		extra := s.surgeOf(s.Cluster.Workload(cluster.RefTo(cluster.DeploymentKind, deployment)))
+		extra := s.surgeOf(s.Cluster.Workload(cluster.RefTo(cluster.DeploymentKind, deployment)), most(deployment))
 		if extra == nil || extra.pods == 0 {
 			continue
 		}

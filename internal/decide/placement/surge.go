@@ -60,9 +60,9 @@ func (s *Simulation) kindOf(extra *surge, deployment *cluster.Workload) surgeKin
 }
 
 // surgeOf returns nil for a Deployment whose rollout buys no node.
-func (s *Simulation) surgeOf(deployment *cluster.Workload) *surge {
+func (s *Simulation) surgeOf(deployment *cluster.Workload, limit int) *surge {
 	pod := s.runningPodOf(deployment.Ref)
-	if pod == nil || deployment.MaxSurge() == 0 || s.Cluster.Priority(pod) < 0 {
+	if pod == nil || min(deployment.MaxSurge(), limit) == 0 || s.Cluster.Priority(pod) < 0 {
 		return nil
 	}
 	// An emptied node would count as a domain with no pods, though it is about to go.
@@ -80,7 +80,7 @@ func (s *Simulation) surgeOf(deployment *cluster.Workload) *surge {
 	if len(hostPortsOf(m.replacement)) > 0 || repelsItself(m.replacement) {
 		most = min(most, 1)
 	}
-	extra := &surge{deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most)}
+	extra := &surge{deployment: deployment.Ref, mover: m, pods: min(deployment.MaxSurge(), most, limit)}
 	extra.kind = s.kindOf(extra, deployment)
 	return extra
 }

@@ -19,7 +19,6 @@ func TestANodeWaitsForDemandThatIsExpected(t *testing.T) {
 		swinging := func(cpus ...int64) *fixture {
 			s := newFixture(t)
 			s.settings.Steering, s.settings.NodeOptimization.RolloutRoom = steering, false
-			s.settings.NodeOptimization.AnticipateDemand = true
 			s.nodes("n1", "n2", "n3", "n4")
 			s.App("web", "1", "n1", "n2", "n3", "n3", "n4", "n4")
 			s.Demand(10*time.Minute, cpus...)
@@ -44,7 +43,6 @@ func TestANodeWaitsForDemandThatIsExpected(t *testing.T) {
 
 func TestTheRoomOfThePoolThatTakesThePodsCountsForDemand(t *testing.T) {
 	s, _, _ := spareFixture(t)
-	s.settings.NodeOptimization.AnticipateDemand = true
 	s.Nodes[1].Labels[cluster.PoolLabel] = "other"
 	s.HeldNode("full")
 	s.Pod("large", "4", "full")
@@ -54,4 +52,27 @@ func TestTheRoomOfThePoolThatTakesThePodsCountsForDemand(t *testing.T) {
 
 	s.Nodes[1].Status.Allocatable["cpu"] = ct.CPU("3")["cpu"]
 	assert.Equal(t, "skipped [DemandExpected]", s.outcome("n1"))
+}
+
+func TestWhileDemandMovesAWorkloadThatScalesKeepsRoomForAPod(t *testing.T) {
+	t.Parallel()
+	falling := func(generation int64, cpus ...int64) *fixture {
+		s, _, _ := spareFixture(t)
+		s.settings.NodeOptimization.RolloutRoom = false
+		// With web's two pods, n2 has no room for 3 cores.
+		for _, name := range []string{"a", "b", "c", "d"} {
+			s.HeldNode(name)
+		}
+		s.App("large", "3", "a", "b", "c", "d").Deployment.Generation = generation
+		s.App("filler", "1", "a", "b", "c", "d")
+		s.Deployments[1].Status.ObservedGeneration = generation
+		s.Demand(time.Hour, cpus...)
+		return s
+	}
+
+	assert.Equal(t, []string{"n1"}, falling(1, 24, 20, 18).removed(), "it has never been scaled")
+	assert.Equal(t, []string{"n1"}, falling(5, 18, 18, 18).removed(), "demand stands still")
+	s := falling(5, 24, 20, 18)
+	require.Equal(t, "skipped [DemandExpected]", s.outcome("n1"))
+	assert.Equal(t, "Without node n1 there would be no room for another pod of Deployment default/large, whose replicas change.", s.verdictOn("n1").Reasons[0].Message)
 }

@@ -16,6 +16,7 @@ import (
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/demand"
 	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -322,7 +323,7 @@ func TestTheLastRoomForALargePodIsGuarded(t *testing.T) {
 			s.App("small", "100m", "n1", "n2")
 			tc.arrange(s)
 
-			guarded, err := placement.LastRoom(s.view())
+			guarded, err := placement.LastRoom(s.view(), demand.Forecast{})
 
 			require.NoError(t, err)
 			assert.Equal(t, tc.want, guarded)
