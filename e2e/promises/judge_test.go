@@ -66,7 +66,7 @@ func TestRequests(t *testing.T) {
 func TestEvictionFromClaimed(t *testing.T) {
 	assertEachBreaks(t, stories{
 		"never claimed":            (*story).evictWeb,
-		"another node is draining": func(s *story) { s.addNode("c"); s.claim("c", draining); s.evictWeb() },
+		"another node is draining": func(s *story) { s.askForANode(); s.addNode("c"); s.claim("c", draining); s.evictWeb() },
 		"undone":                   func(s *story) { s.claim("a", draining); s.undo("a"); s.evictWeb() },
 	}, EvictionFromClaimed)
 	assertEachBreaks(t, stories{"known by name": func(s *story) {
@@ -76,6 +76,7 @@ func TestEvictionFromClaimed(t *testing.T) {
 	assertEachIsClean(t, stories{
 		"claimed": (*story).drainA,
 		"displaced by another node's drain": func(s *story) {
+			s.askForANode()
 			s.addNode("c")
 			s.editNode("c", func(n *corev1.Node) {
 				n.Spec.Unschedulable, n.Annotations[claimAnnotation] = true, `{"step": "Draining", "displaced": ["/web"]}`

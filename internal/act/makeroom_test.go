@@ -65,7 +65,7 @@ func TestARefusedEvictionOfADisplacedPodIsTriedAgain(t *testing.T) {
 
 func TestNoPodMakesWayForRoomThatHasComeByItself(t *testing.T) {
 	s, _ := makingRoom(t)
-	s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool { return pod.Name == "db-1" })
+	s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool { return pod.Name == "db-0" })
 
 	s.after(time.Second)
 
@@ -73,11 +73,19 @@ func TestNoPodMakesWayForRoomThatHasComeByItself(t *testing.T) {
 }
 
 func TestAPodThatHasComeToBeHeldDoesNotMakeWay(t *testing.T) {
-	s, small := makingRoom(t)
-	small.Pods[0].Annotations["karpenter.sh/do-not-disrupt"] = "true"
+	for name, hold := range map[string]func(*fixture, ct.App){
+		"by a marker": func(_ *fixture, small ct.App) { small.Pods[0].Annotations["karpenter.sh/do-not-disrupt"] = "true" },
+		"by a PDB":    func(s *fixture, small ct.App) { s.PDB(small, 2) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, small := makingRoom(t)
+			s.App("tiny", "10m", "n1", "n2")
+			hold(s, small)
 
-	require.Equal(t, ebbv1.Draining, s.after(time.Second))
+			require.Equal(t, ebbv1.Draining, s.after(time.Second))
 
-	assert.Empty(t, s.after(s.settings.NodeOptimization.WaitBeforeRemoving.Duration+time.Second))
-	assert.Empty(t, s.evicted())
+			assert.Empty(t, s.after(s.settings.NodeOptimization.WaitBeforeRemoving.Duration+time.Second))
+			assert.Empty(t, s.evicted(), "no pod leaves a node that cannot be emptied")
+		})
+	}
 }

@@ -101,6 +101,21 @@ func (v *View) Rival(pod *corev1.Pod, moves []marks.Move) (marks.Move, bool) {
 	return marks.Move{}, false
 }
 
+// UnyieldingPDB finds a PodDisruptionBudget that allows no eviction although all of its
+// pods are healthy. Any other is waited for, as a drain may have spent it.
+func (v *View) UnyieldingPDB(pod *corev1.Pod) (holds.Hold, bool) {
+	for _, hold := range v.Holds.Pod(pod) {
+		if hold.Code != ebbv1.DisruptionBudget {
+			continue
+		}
+		status := v.Cluster.PDBsFor(marks.AsOwned(pod))[0].Status
+		if status.CurrentHealthy >= status.ExpectedPods && len(status.DisruptedPods) == 0 {
+			return hold, true
+		}
+	}
+	return holds.Hold{}, false
+}
+
 // IsDraining reports whether a drain is, or may be, under way.
 func (v *View) IsDraining() bool { return v.FreeDrainSlots() < v.DrainSlots() }
 

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -78,8 +79,8 @@ func (c *Client) nodeIsCurrent(ctx context.Context, known *corev1.Node, name str
 	return live.ResourceVersion == known.ResourceVersion, nil
 }
 
-// podsAreCurrent compares which pods are on the node, their specs and their
-// readiness. The pod to be evicted must not have changed at all.
+// podsAreCurrent is false if a pod has come to the node, left it, changed its spec or stopped being Ready. That one which
+// was ending has ended, or one has become Ready, is what a drain brings about. The pod to be evicted must not have changed at all.
 func (c *Client) podsAreCurrent(ctx context.Context, seen *cluster.Cluster, node string, pod *corev1.Pod) (bool, error) {
 	live, err := c.Kubernetes.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
@@ -87,18 +88,20 @@ func (c *Client) podsAreCurrent(ctx context.Context, seen *cluster.Cluster, node
 	if err != nil {
 		return false, err
 	}
-	known := seen.PodsOn(node)
+	unmatched := map[types.UID]*corev1.Pod{}
 	for i := range live.Items {
-		actual := &live.Items[i]
-		same := slices.ContainsFunc(known, func(cached *corev1.Pod) bool {
-			if pod != nil && cached.UID == pod.UID {
-				return cached.UID == actual.UID && cached.ResourceVersion == actual.ResourceVersion
-			}
-			return cached.UID == actual.UID && cached.Generation == actual.Generation && cluster.IsPodReady(cached) == cluster.IsPodReady(actual)
-		})
-		if !same {
+		unmatched[live.Items[i].UID] = &live.Items[i]
+	}
+	for _, cached := range seen.PodsOn(node) {
+		actual := unmatched[cached.UID]
+		delete(unmatched, cached.UID)
+		switch {
+		case cached.DeletionTimestamp != nil:
+		case actual == nil, actual.Generation != cached.Generation, cluster.IsPodReady(cached) && !cluster.IsPodReady(actual):
+			return false, nil
+		case pod != nil && cached.UID == pod.UID && cached.ResourceVersion != actual.ResourceVersion:
 			return false, nil
 		}
 	}
-	return len(live.Items) == len(known), nil
+	return len(unmatched) == 0, nil
 }

@@ -31,7 +31,7 @@ func EvictWith(client kubernetes.Interface) EvictFunc {
 
 // evictPod asks for this very pod, and never for a successor of the same name.
 func (m *Mover) evictPod(ctx context.Context, v *decide.View, pod *corev1.Pod, message string) (bool, error) {
-	m.tried[pod.UID] = v.Now
+	m.retryAt[pod.UID] = v.Now.Add(evictionRetry)
 	err := m.evict(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},

@@ -20,8 +20,12 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
-// evictionRetry is the pause before a pod is tried again.
-const evictionRetry = 2 * time.Second
+const (
+	// evictionRetry is the pause before a pod is tried again.
+	evictionRetry = 2 * time.Second
+	// viewRetry is the pause if only the view was behind, which the next is unlikely to be.
+	viewRetry = 250 * time.Millisecond
+)
 
 // Webhook finds out, there and then, whether new pods are sized and steered as a view expects.
 type Webhook interface {
@@ -33,14 +37,14 @@ type Mover struct {
 	*guarded.Client
 	evict   EvictFunc
 	webhook Webhook
-	// tried has when each pod's eviction was last tried, and refused since when the scheduler refuses each ticket's pod.
-	tried   timers.Set[types.UID]
+	// retryAt has when each pod may be tried again, and refused since when the scheduler refuses each ticket's pod.
+	retryAt map[types.UID]time.Time
 	refused timers.Set[string]
 }
 
 // New returns a Mover. The webhook may be nil if no view counts on it.
 func New(client *guarded.Client, evict EvictFunc, webhook Webhook) *Mover {
-	return &Mover{Client: client, evict: evict, webhook: webhook, tried: timers.Set[types.UID]{}, refused: timers.Set[string]{}}
+	return &Mover{Client: client, evict: evict, webhook: webhook, retryAt: map[types.UID]time.Time{}, refused: timers.Set[string]{}}
 }
 
 // Setback is an error that has left the pod as it was.
@@ -71,8 +75,8 @@ var ErrInDoubt = errors.New("it may have happened")
 
 // Take carries a step out, and reports whether it did. It calls store to record the step, before it touches the pod.
 func (m *Mover) Take(ctx context.Context, v *decide.View, step lifecycle.MoveStep, store func(context.Context) error) (taken bool, err error) {
-	maps.DeleteFunc(m.tried, func(pod types.UID, _ time.Time) bool { return !m.tried.IsWithin(pod, evictionRetry, v.Now) })
-	if _, triedLately := m.tried[step.Record.UID]; triedLately && step.Pod != nil {
+	maps.DeleteFunc(m.retryAt, func(_ types.UID, at time.Time) bool { return !v.Now.Before(at) })
+	if _, triedLately := m.retryAt[step.Record.UID]; triedLately && step.Pod != nil {
 		return false, nil
 	}
 	if step.Do == lifecycle.End && step.Record.Owner != nil {
@@ -113,6 +117,7 @@ func (m *Mover) touch(ctx context.Context, v *decide.View, step lifecycle.MoveSt
 	case err != nil:
 		return false, err
 	case stale != "":
+		m.retryAt[step.Record.UID] = v.Now.Add(viewRetry)
 		return false, &Setback{Kind: ViewBehind, Cause: fmt.Sprintf("Ebb's view of node %s stayed behind the API server's.", stale)}
 	case step.Do == lifecycle.Release:
 		return m.release(ctx, v, step.Pod)

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -40,7 +41,7 @@ func (m *Mover) takeBackTicket(ctx context.Context, v *decide.View, step lifecyc
 		return nil
 	}
 	// The ticket's two writes would wake the loop for another try at once.
-	m.tried[step.Record.UID] = v.Now
+	m.retryAt[step.Record.UID] = cmp.Or(m.retryAt[step.Record.UID], v.Now.Add(evictionRetry))
 	return m.UpdateState(ctx, func(s *state.State) { s.Steering.Withdraw(*step.Record.Owner) })
 }
 

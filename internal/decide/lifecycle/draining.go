@@ -127,18 +127,10 @@ func (c claimed) heedHolds() (_ Decision, held bool) {
 	return waitFor(hold).atMost(statusLag, "downtime", Undo{Cause: hold.Message}), true
 }
 
-// unyieldingPDB finds a PodDisruptionBudget that allows no eviction although all of its
-// pods are healthy. Any other is waited for, as this drain may have spent it.
 func (c claimed) unyieldingPDB() (holds.Hold, bool) {
 	for _, pod := range c.podsToMove() {
-		for _, hold := range c.view.Holds.Pod(pod) {
-			if hold.Code != ebbv1.DisruptionBudget {
-				continue
-			}
-			status := c.view.Cluster.PDBsFor(marks.AsOwned(pod))[0].Status
-			if status.CurrentHealthy >= status.ExpectedPods && len(status.DisruptedPods) == 0 {
-				return hold, true
-			}
+		if hold, found := c.view.UnyieldingPDB(pod); found {
+			return hold, true
 		}
 	}
 	return holds.Hold{}, false

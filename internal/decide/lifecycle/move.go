@@ -56,7 +56,7 @@ func firstStep(v *decide.View, move decide.Move, purpose string) MoveStep {
 	pod := move.Pod
 	step := MoveStep{
 		Do: Evict, Pod: pod, CausesReplacement: true, Steered: move.Steered,
-		Record:  marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: marks.Evicting, To: move.To},
+		Record:  marks.Move{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: marks.Evicting, To: move.To, MakesRoom: move.MakesRoom},
 		Message: strings.TrimSpace("Evicted "+purpose) + ". Its replacement fits on node " + move.To + ".",
 	}
 	switch {

@@ -58,30 +58,29 @@ const (
 // because the scheduler counts it as a spread domain until it is deleted.
 // The caller must keep the attempt or drop it.
 func (s *Simulation) tryToEmpty(from *site, why purpose) attempt {
-	a := s.begin(from, why)
-	s.finish(&a, why)
-	return a
+	return s.tryWith(leeway{}, from, why)
 }
 
-func (s *Simulation) begin(from *site, why purpose) attempt {
+func (s *Simulation) tryWith(l leeway, from *site, why purpose) attempt {
 	s.simulator.Fork()
 	s.cordon(from)
-	a := attempt{from: from, departed: s.replacementsSoFar(from), keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil, amends: why == toRemove && s.Steered}
-	if s.Steered && from.Claim != nil {
-		a.planned = from.Claim.Planned
+	a := attempt{
+		from: from, departed: s.replacementsSoFar(from), leeway: l,
+		keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil, amends: why == toRemove && s.Steered,
 	}
-	return a
-}
-
-func (s *Simulation) finish(a *attempt, why purpose) {
 	if a.keepsRolloutRoom {
-		if a.cramped = s.reseatOff(a.from); a.cramped != nil {
-			return
+		if a.cramped = s.reseatOff(from); a.cramped != nil {
+			return a
 		}
 	}
-	if s.moveAll(a, why); len(a.stuck) == 0 && a.keepsRolloutRoom {
+	if s.Steered && from.Claim != nil {
+		a.planned = from.Claim.Planned
+		s.resumeDisplacing(&a)
+	}
+	if s.moveAll(&a, why); len(a.stuck) == 0 && a.keepsRolloutRoom {
 		a.cramped = s.reseatAfter(a.placed)
 	}
+	return a
 }
 
 func (s *Simulation) cordon(from *site) {

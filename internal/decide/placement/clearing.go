@@ -101,6 +101,10 @@ func (s *Simulation) optionsOn(at *site, m *mover, a *attempt, withOwn bool, dep
 	}
 	whole := size(m)
 	for _, other := range s.displaceableOn(at, withOwn) {
+		// The pods of the node that goes may need it where it is. A drain tells its own pods from the displaced by their workloads.
+		if s.reachOn(a.from).MayMatch(other.replacement.Labels) || other.origin == at && a.leeway.owners.Has(other.owner()) {
+			continue
+		}
 		share := size(other) / whole
 		o := option{other, share + rerouteEffort}
 		if !hasRoom(other) {

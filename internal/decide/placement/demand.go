@@ -26,7 +26,8 @@ func (s *Simulation) ReserveForDemand(forecast demand.Forecast) {
 		return
 	}
 	// Room for average pods may be too scattered for a large one. That for a rollout, where it is kept, holds one of each.
-	if s.rollouts = (rolloutRoom{}); forecast.IsMoving() {
+	s.rollouts = rolloutRoom{}
+	if forecast.IsMoving() {
 		s.reserveSurges(func(deployment *appsv1.Deployment) int {
 			if demand.HasBeenScaled(deployment) {
 				return 1
@@ -44,15 +45,12 @@ func (s *Simulation) KeptForDemand(n *decide.Node) []ebbv1.Reason {
 	return nil
 }
 
-// sparesDemand reports whether an attempt has succeeded and leaves room for the expected rise, and notes why if not.
+// sparesDemand reports whether an attempt leaves room for the expected rise, and notes why if not.
 // The pools that its pods leave and go to share their room, as those pods show.
 func (s *Simulation) sparesDemand(a attempt) bool {
 	forecast := s.demand.forecast
-	if a.cramped != nil && !s.Settings.NodeOptimization.RolloutRoom {
-		s.keepForDemand(a.from, a.from.Pool, fmt.Sprintf("Without node %s there would be no room for another pod of %s, whose replicas change.", a.from.Name, a.cramped.deployment))
-	}
-	if !a.succeeded() || len(forecast.Pools) == 0 {
-		return a.succeeded()
+	if len(forecast.Pools) == 0 {
+		return true
 	}
 	pools := sets.New(a.from.Pool)
 	for _, p := range a.placed {
@@ -79,6 +77,13 @@ func (s *Simulation) sparesDemand(a attempt) bool {
 	s.keepForDemand(a.from, rising, fmt.Sprintf("Without node %s there would be room for %s of average size. Ebb expects %d soon in pool %s, because %s.",
 		a.from.Name, text.Count(int(room), "more pod"), expected, rising.Name, forecast.Pools[rising].Sign))
 	return false
+}
+
+// noteIfCrampedForDemand is for a surge whose room only the forecast keeps.
+func (s *Simulation) noteIfCrampedForDemand(a attempt) {
+	if a.cramped != nil && !s.Settings.NodeOptimization.RolloutRoom {
+		s.keepForDemand(a.from, a.from.Pool, fmt.Sprintf("Without node %s there would be no room for another pod of %s, whose replicas change.", a.from.Name, a.cramped.deployment))
+	}
 }
 
 func (s *Simulation) keepForDemand(at *site, rising *decide.Pool, message string) {

@@ -13,6 +13,7 @@ import (
 const (
 	closedSpot       decide.Closure = "spot capacity"
 	closedByThisPlan decide.Closure = "removed by this plan"
+	closedForAnother decide.Closure = "making room for another pod"
 )
 
 // closedTo says why this node takes no pod from that one. A pending pod comes from nil.

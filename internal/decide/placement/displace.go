@@ -12,6 +12,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/simulator"
 )
 
 // displaceableOn returns the pods that may leave a node that stays: those that the plan has sent there, and perhaps its own.
@@ -46,43 +47,56 @@ func spreadsByNode(pod *corev1.Pod) bool {
 	})
 }
 
-// tryClaimed is tryToEmpty for what a claimed node has left. The pods that its claim displaces move only while they are in the way.
-func (s *Simulation) tryClaimed(at *site, why purpose) attempt {
-	a := s.tryToEmpty(at, why)
-	if a.succeeded() || len(at.Claim.Displaced) == 0 {
-		return a
-	}
-	s.drop(a)
-	a = s.begin(at, why)
-	for _, name := range at.Claim.Displaced {
+// resumeDisplacing moves the pods that a claim displaces, as far as their room is still needed.
+func (s *Simulation) resumeDisplacing(a *attempt) {
+	var waiting []*mover
+	for _, name := range a.from.Claim.Displaced {
 		namespace, name, _ := strings.Cut(name, "/")
-		if pod := s.Cluster.Pod(namespace, name); pod != nil && s.site(pod.Spec.NodeName) != nil {
-			s.resumeDisplacing(pod, &a)
-		}
-	}
-	s.finish(&a, why)
-	return a
-}
-
-// resumeDisplacing frees a pod's room, unless something has come to keep the pod where it is.
-func (s *Simulation) resumeDisplacing(pod *corev1.Pod, a *attempt) {
-	at := s.site(pod.Spec.NodeName)
-	if !cluster.IsActive(pod) {
-		s.simulator.Remove(pod, at.simulated)
-		return
-	}
-	// Drains spend PodDisruptionBudgets and Ready pods themselves, and wait for those before each eviction.
-	lasts := func(hold holds.Hold) bool { return hold.Code != ebbv1.DisruptionBudget && hold.Code != ebbv1.Downtime }
-	if len(eligibility.Skips(s.View, at.node)) > 0 || len(eligibility.Pauses(s.View, at.node)) > 0 || slices.ContainsFunc(s.HoldsOn(at.node), lasts) {
-		return
-	}
-	for _, m := range s.displaceableOn(at, true) {
-		if m.pod != pod {
+		pod := s.Cluster.Pod(namespace, name)
+		if pod == nil || s.site(pod.Spec.NodeName) == nil {
 			continue
 		}
-		if p, moved := s.move(m, a.partOn(at)); moved {
-			a.displace(m, at)
+		if at := s.site(pod.Spec.NodeName); !cluster.IsActive(pod) {
+			s.simulator.Remove(pod, at.simulated)
+		} else if m := s.stillDisplaceable(pod, at); m != nil {
+			waiting = append(waiting, m)
+		}
+	}
+	for i, m := range waiting {
+		if s.hasRoomAsPlanned(m.origin, slices.Concat(waiting[i+1:], s.moversOn(a.from)), a.planned) {
+			continue
+		}
+		if p, moved := s.move(m, a.partOn(m.origin)); moved {
+			a.displace(m, m.origin)
 			a.placed = append(a.placed, p)
 		}
 	}
+}
+
+// stillDisplaceable returns nil if something has come to keep a pod where it is.
+func (s *Simulation) stillDisplaceable(pod *corev1.Pod, at *site) *mover {
+	// Drains spend PodDisruptionBudgets and Ready pods themselves, and wait for those before each eviction.
+	lasts := func(hold holds.Hold) bool { return hold.Code != ebbv1.DisruptionBudget && hold.Code != ebbv1.Downtime }
+	skips := slices.Concat(eligibility.Skips(s.View, at.node), eligibility.Pauses(s.View, at.node))
+	if _, unyielding := s.UnyieldingPDB(pod); unyielding || len(skips) > 0 || slices.ContainsFunc(s.HoldsOn(at.node), lasts) {
+		return nil
+	}
+	movers := s.displaceableOn(at, true)
+	if i := slices.IndexFunc(movers, func(m *mover) bool { return m.pod == pod && m.origin == at }); i >= 0 {
+		return movers[i]
+	}
+	return nil
+}
+
+// hasRoomAsPlanned reports whether a node has room for those of the pods that are planned to go there.
+func (s *Simulation) hasRoomAsPlanned(at *site, movers []*mover, planned map[string]string) bool {
+	needs := make(simulator.Amounts, len(s.simulator.Dimensions()))
+	for _, m := range movers {
+		if planned[m.name()] == at.Name {
+			for d, need := range s.screenOf(m).Needs {
+				needs[d] += need
+			}
+		}
+	}
+	return shareLacking(at.simulated.Room(), needs) == 0
 }

@@ -42,7 +42,7 @@ func PlanDrains(v *decide.View) (*Drains, error) {
 	d := &Drains{simulation: s, rests: map[*decide.Node]Rest{}, landing: s.seatReplacements()}
 	s.suppose(func() {
 		for _, n := range slices.Concat(v.InFlight.Drains, v.InFlight.AwaitingJobs) {
-			a := s.tryClaimed(s.siteOf(n), toCheck)
+			a := s.tryToEmpty(s.siteOf(n), toCheck)
 			if len(a.stuck) > 0 {
 				reasons, _ := s.whyStuck(a)
 				d.rests[n] = Rest{Stuck: reasons}

@@ -17,7 +17,7 @@ import (
 func (s *Simulation) ReserveInFlight() {
 	s.seatReplacements()
 	for _, n := range slices.Concat(s.InFlight.Drains, s.InFlight.AwaitingJobs) {
-		if a := s.tryClaimed(s.siteOf(n), toRemove); a.succeeded() {
+		if a := s.tryToEmpty(s.siteOf(n), toRemove); a.succeeded() {
 			s.keep(a)
 			for _, p := range a.placed {
 				p.isUnderWay, s.proposed.firstMoves[p.pod] = true, &p.move
@@ -101,7 +101,9 @@ func (s *Simulation) replacementsSoFar(from *site) []simulator.Placement {
 	}
 	var placed []simulator.Placement
 	for _, pod := range s.ReplacementsOf(from.Claim) {
-		if at := s.site(pod.Spec.NodeName); at != nil {
+		owner, _ := cluster.ControllerOf(pod)
+		madeRoom := slices.ContainsFunc(from.Claim.Disrupted, func(d marks.Disrupted) bool { return d.Owner == owner && d.MadeRoom })
+		if at := s.site(pod.Spec.NodeName); at != nil && !madeRoom {
 			placed = append(placed, simulator.Placement{Pod: pod, Node: at.simulated})
 		}
 	}

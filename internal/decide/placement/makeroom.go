@@ -21,6 +21,8 @@ type leeway struct {
 	// evictions is how many more pods it may take from the donors.
 	evictions int
 	donors    sets.Set[*decide.Node]
+	// owners are those of the node's own pods.
+	owners sets.Set[cluster.Ref]
 	// spare is the room on the other nodes. The less of a resource there is, the larger a pod that needs it counts.
 	spare volume
 }
@@ -29,12 +31,15 @@ type leeway struct {
 // only from the donors, and otherwise reroutes the pods of earlier actions. It is for a steered plan.
 func (s *Simulation) TryToMakeRoom(n *decide.Node, by ebbv1.Method, donors sets.Set[*decide.Node]) bool {
 	at := s.siteOf(n)
-	l := leeway{tries: maxTries, donors: donors, spare: s.spareRoom()[s.reserveOf(at)]}
+	l := leeway{tries: maxTries, donors: donors, owners: sets.New[cluster.Ref](), spare: s.spareRoom()[s.reserveOf(at)]}
 	if l.spare == nil || s.firmArrival(at) != nil {
 		return false
 	}
 	for d, room := range at.simulated.Room() {
 		l.spare[d] -= float64(room)
+	}
+	for _, m := range s.moversOn(at) {
+		l.owners.Insert(m.owner())
 	}
 	if len(donors) > 0 {
 		l.evictions = min(s.Settings.NodeOptimization.MaxMovesToMakeRoom, s.evictionsWorth(n))
@@ -99,8 +104,7 @@ func (s *Simulation) moveMakingRoom(m *mover, from *site, a *attempt, depth int)
 
 // clear displaces a clearing's pods, as far as it can.
 func (s *Simulation) clear(c clearing, a *attempt, depth int) (placed []seating, cleared bool) {
-	// No other pod may take the room that is being made.
-	c.at.closed = closedByThisPlan
+	c.at.closed = closedForAnother
 	defer func() { c.at.closed = decide.Open }()
 	for _, m := range c.displaced {
 		if m.origin == c.at && a.leeway.evictions == 0 {
@@ -125,6 +129,7 @@ func (s *Simulation) clear(c clearing, a *attempt, depth int) (placed []seating,
 
 // displace notes that a pod leaves a node that stays. Like putBack it edits no slice, as suppose shares those.
 func (a *attempt) displace(m *mover, at *site) {
+	at.stuck = nil
 	if m.origin != at {
 		at.arrivals = slices.DeleteFunc(slices.Clone(at.arrivals), func(other *mover) bool { return other == m })
 		return
@@ -149,7 +154,8 @@ func (s *Simulation) takeBack(placed []seating, a *attempt) {
 		if !p.move.MakesRoom {
 			continue
 		}
-		if a.putBack(p.mover, p.from); a.keepsRolloutRoom {
+		a.putBack(p.mover, p.from)
+		if a.keepsRolloutRoom {
 			// A surge may have been seated in the room that was made. It fitted without that before.
 			s.reseat(s.surgesOn(p.from, p.from.simulated.Room()))
 		}

@@ -36,6 +36,11 @@ type mover struct {
 
 func (m *mover) name() string { return m.pod.Namespace + "/" + m.pod.Name }
 
+func (m *mover) owner() cluster.Ref {
+	owner, _ := cluster.ControllerOf(m.pod)
+	return owner
+}
+
 // moversOn returns the pods of a node that need room elsewhere.
 func (s *Simulation) moversOn(n *site) []*mover {
 	if n.movers != nil {

@@ -39,12 +39,12 @@ func (s *Simulation) empty(at *site, by ebbv1.Method, l leeway) (attempt, bool) 
 	if at.emptied || at.awaitsReplacement || len(s.limitsOn(at, by)) > 0 || at.stuck != nil && !s.hasRoomFor(at.stuck, at) {
 		return attempt{}, false
 	}
-	a := s.begin(at, toRemove)
-	a.leeway = l
-	if s.finish(&a, toRemove); len(a.stuck) > 0 {
+	a := s.tryWith(l, at, toRemove)
+	if len(a.stuck) > 0 {
 		at.stuck = a.stuck[0]
 	}
-	emptied := s.sparesDemand(a)
+	s.noteIfCrampedForDemand(a)
+	emptied := a.succeeded() && s.sparesDemand(a)
 	if !emptied {
 		s.drop(a)
 	}

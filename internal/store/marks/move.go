@@ -39,6 +39,8 @@ type Move struct {
 	Bound int `json:"bound,omitempty"`
 	// Ready is how many have to be Ready after it. It is zero if the pod served nothing.
 	Ready int `json:"ready,omitempty"`
+	// MakesRoom is true if the pod is not the draining node's, but one that it displaces.
+	MakesRoom bool `json:"makesRoom,omitempty"`
 	// GraceSeconds is how long the pod may take to end, if its replacement cannot be created before that.
 	GraceSeconds int64 `json:"graceSeconds,omitempty"`
 }
@@ -59,6 +61,8 @@ func (m Move) In(phase Phase) Move {
 type Disrupted struct {
 	Owner cluster.Ref `json:"owner"`
 	Ready int         `json:"ready"`
+	// MadeRoom is true if its pods were displaced from other nodes.
+	MadeRoom bool `json:"madeRoom,omitempty"`
 	// Replacements are those of its pods that the drain has seen bound. They tell its own from those of other drains.
 	Replacements []types.UID `json:"replacements,omitempty"`
 }
@@ -68,7 +72,7 @@ func (c Claim) With(move Move) Claim {
 	c = c.Without(move)
 	c.Moves = append(c.Moves, move)
 	if move.Ready > 0 && move.Owner != nil && !slices.ContainsFunc(c.Disrupted, func(d Disrupted) bool { return d.Owner == *move.Owner }) {
-		c.Disrupted = append(slices.Clip(c.Disrupted), Disrupted{Owner: *move.Owner, Ready: move.Ready})
+		c.Disrupted = append(slices.Clip(c.Disrupted), Disrupted{Owner: *move.Owner, Ready: move.Ready, MadeRoom: move.MakesRoom})
 	}
 	return c
 }
