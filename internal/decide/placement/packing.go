@@ -12,7 +12,7 @@ const (
 	strandingPenalty = 8
 	// Stranded room counts up to lopsidedPenalty times more as it becomes all of a node's room, since then only rare
 	// pods can put it right. That fades out on a node with less than crumb of its room left.
-	lopsidedPenalty = 3
+	lopsidedPenalty = 1.5
 	crumb           = 0.05
 )
 
