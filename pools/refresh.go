@@ -13,19 +13,32 @@ import (
 // starts a moment before the provider that it wraps.
 const startupRetry = time.Second
 
+// An early read waits so many times as long as the last one took, up to maxRest.
+const (
+	restPerRead = 8
+	maxRest     = 5 * time.Second
+)
+
 // Run reads the back end at once, then after each interval and on request. A
 // failed read is logged and leaves the last good answer in place. Run returns
 // nil when ctx ends.
 func (c *Cache) Run(ctx context.Context) error {
 	log := logr.FromContextOrDiscard(ctx)
 	for ctx.Err() == nil {
+		started := time.Now()
 		if err := c.Refresh(ctx); err != nil && ctx.Err() == nil {
 			log.Error(err, "Cannot read the pools")
+		}
+		// Each write asks for a read, and in a large pool a run of deletions would have the back end read without a break.
+		rest := min(restPerRead*time.Since(started), maxRest, c.pause())
+		select {
+		case <-ctx.Done():
+		case <-time.After(rest):
 		}
 		select {
 		case <-ctx.Done():
 		case <-c.refreshWanted:
-		case <-time.After(c.pause()):
+		case <-time.After(c.pause() - rest):
 		}
 	}
 	return nil

@@ -26,6 +26,8 @@ type View struct {
 	Unrecovered []Unrecovered
 	// NextWindow returns when evictions are next allowed, or zero if they are now.
 	NextWindow func() time.Time
+	// AutoscalerStatus is the cluster's, parsed once.
+	AutoscalerStatus func() *cluster.AutoscalerStatus
 
 	nodeByName map[string]*Node
 	holdsOn    map[*Node][]holds.Hold
@@ -35,7 +37,7 @@ type View struct {
 // NewView returns the View of an Input.
 func NewView(in Input) *View {
 	v := &View{Input: in, Holds: holds.New(in.Cluster, in.Settings, in.Now), nodeByName: map[string]*Node{}, holdsOn: map[*Node][]holds.Hold{}}
-	v.NextWindow = sync.OnceValue(v.findNextWindow)
+	v.NextWindow, v.AutoscalerStatus = sync.OnceValue(v.findNextWindow), sync.OnceValue(in.Cluster.AutoscalerStatus)
 	for i, object := range in.Cluster.Nodes {
 		n := &Node{Node: object, Index: i}
 		n.Claim, n.ClaimErr = marks.OwnClaimOf(object, in.Namespace)

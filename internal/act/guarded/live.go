@@ -1,10 +1,12 @@
 package guarded
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,26 +21,40 @@ import (
 // they were seen, or "". A watch can fall behind without a sign. The pod is the one to be evicted, and may be nil.
 // One of its Ready siblings is checked too.
 func (c *Client) StaleNode(ctx context.Context, seen *cluster.Cluster, pod *corev1.Pod, nodes ...string) (string, error) {
-	for _, name := range nodes {
+	// The reads are made at once, as every eviction waits for them.
+	var reads errgroup.Group
+	stale := make([]string, 2*len(nodes)+1)
+	for i, name := range nodes {
 		if name == "" {
 			continue
 		}
-		current, err := c.nodeIsCurrent(ctx, seen.Node(name), name, pod)
-		if current {
-			current, err = c.podsAreCurrent(ctx, seen, name, pod)
-		}
-		if err != nil {
-			return "", fmt.Errorf("reading node %s again: %w", name, err)
-		}
-		if !current {
-			return name, nil
+		for j, isCurrent := range []comparison{c.nodeIsCurrent, c.podsAreCurrent} {
+			reads.Go(func() error {
+				current, err := isCurrent(ctx, seen, name, pod)
+				if err != nil {
+					return fmt.Errorf("reading node %s again: %w", name, err)
+				}
+				if !current {
+					stale[2*i+j] = name
+				}
+				return nil
+			})
 		}
 	}
-	if pod == nil {
-		return "", nil
+	if pod != nil {
+		reads.Go(func() (err error) {
+			stale[2*len(nodes)], err = c.staleSibling(ctx, seen, pod)
+			return err
+		})
 	}
-	return c.staleSibling(ctx, seen, pod)
+	if err := reads.Wait(); err != nil {
+		return "", err
+	}
+	return cmp.Or(stale...), nil
 }
+
+// comparison reports whether the API server has some part of a node as it was seen.
+type comparison func(ctx context.Context, seen *cluster.Cluster, node string, pod *corev1.Pod) (current bool, err error)
 
 // staleSibling checks one of the pods that are to serve in the evicted pod's place, and
 // returns its node if it no longer does. A workload may have been scaled down to this pod.
@@ -65,7 +81,8 @@ func (c *Client) staleSibling(ctx context.Context, seen *cluster.Cluster, pod *c
 	return "", nil
 }
 
-func (c *Client) nodeIsCurrent(ctx context.Context, known *corev1.Node, name string, pod *corev1.Pod) (bool, error) {
+func (c *Client) nodeIsCurrent(ctx context.Context, seen *cluster.Cluster, name string, pod *corev1.Pod) (bool, error) {
+	known := seen.Node(name)
 	live, err := c.Kubernetes.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case known == nil || apierrors.IsNotFound(err):

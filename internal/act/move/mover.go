@@ -40,6 +40,8 @@ type Mover struct {
 	// retryAt has when each pod may be tried again, and refused since when the scheduler refuses each ticket's pod.
 	retryAt map[types.UID]time.Time
 	refused timers.Set[string]
+	// steersAsOf is the time of the last view for which the webhook was confirmed.
+	steersAsOf time.Time
 }
 
 // New returns a Mover. The webhook may be nil if no view counts on it.
@@ -102,11 +104,13 @@ func (m *Mover) Take(ctx context.Context, v *decide.View, step lifecycle.MoveSte
 
 // prepareReplacement makes sure that the webhook will treat the replacement as the plan did.
 func (m *Mover) prepareReplacement(ctx context.Context, v *decide.View, step lifecycle.MoveStep) error {
-	if step.Record.To != "" && (v.CountsOnWebhook() || v.Steered) {
+	// A replacement that is not steered after all still fits. One that is not sized may not, so that is confirmed each time.
+	if step.Record.To != "" && (v.CountsOnWebhook() || v.Steered && !m.steersAsOf.Equal(v.Now)) {
 		// If this fails, the next view has the templates' sizes and is not steered.
 		if err := m.webhook.Confirm(ctx, v); err != nil {
 			return &Setback{WebhookUnproven, fmt.Sprintf("The webhook was not known to work for the replacement of pod %s: %v.", step.Record.Pod(), err), err}
 		}
+		m.steersAsOf = v.Now
 	}
 	return m.offerTicket(ctx, v, step)
 }

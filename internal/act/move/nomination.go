@@ -23,20 +23,26 @@ const preemptionLag = time.Second
 // SettleTickets ends the tickets that have served, and with them Ebb's nominations. This
 // one rule covers a finished move, an undo, a crash and a claim removed by hand.
 func (m *Mover) SettleTickets(ctx context.Context, v *decide.View) (changed bool, err error) {
+	var served []ticketEnd
 	for _, ticket := range v.State.Steering.Tickets {
-		settled, ticketErr := m.settleTicket(ctx, v, &ticket)
+		settled, ticketErr := m.settleTicket(ctx, v, &ticket, func(end ticketEnd) { served = append(served, end) })
 		changed, err = changed || settled && ticketErr == nil, errors.Join(err, ticketErr)
 	}
-	return changed, err
+	if len(served) == 0 {
+		return changed, err
+	}
+	endErr := m.endTickets(ctx, v, served...)
+	return changed || endErr == nil, errors.Join(err, endErr)
 }
 
-func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.Ticket) (changed bool, err error) {
+// settleTicket leaves the ticket's end to its caller, who stores all of them in one write.
+func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.Ticket, end func(ticketEnd)) (changed bool, err error) {
 	live := v.Now.Before(ticket.Expires) && v.InFlight.IsMoving(ticket.Replaces)
 	if ticket.IsOpen() {
-		if live {
-			return false, nil
+		if !live {
+			end(ticketEnd{apply: func(s *state.Steering) bool { return s.End(*ticket) }})
 		}
-		return true, m.endTicket(ctx, v, "", func(s *state.Steering) bool { return s.End(*ticket) })
+		return false, nil
 	}
 	pod := holderOf(v, ticket)
 	switch {
@@ -52,7 +58,9 @@ func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.
 			return false, err
 		}
 	}
-	return true, m.retire(ctx, v, ticket, pod)
+	delete(m.refused, ticket.Stamp)
+	end(retirement(ticket, pod))
+	return false, nil
 }
 
 // clearNomination is needed because before 1.35 a binding leaves it on. On a pending
@@ -110,9 +118,8 @@ func isPreempting(v *decide.View, pod *corev1.Pod) bool {
 	})
 }
 
-// retire scores a ticket by where its pod is, and ends it. The pod is nil if it never came.
-func (m *Mover) retire(ctx context.Context, v *decide.View, ticket *state.Ticket, pod *corev1.Pod) error {
-	delete(m.refused, ticket.Stamp)
+// retirement scores a ticket by where its pod is. The pod is nil if it never came.
+func retirement(ticket *state.Ticket, pod *corev1.Pod) ticketEnd {
 	var node, miss string
 	if pod == nil {
 		// A policy that refuses gated pods would otherwise slow every move, and steer none.
@@ -120,11 +127,11 @@ func (m *Mover) retire(ctx context.Context, v *decide.View, ticket *state.Ticket
 	} else if node = pod.Spec.NodeName; node != "" && node != ticket.To {
 		miss = fmt.Sprintf("Pod %s was planned for node %s, and the scheduler chose %s.", cluster.NameOf(pod), ticket.To, node)
 	}
-	return m.endTicket(ctx, v, miss, func(s *state.Steering) bool {
+	return ticketEnd{miss, func(s *state.Steering) bool {
 		ended := s.End(*ticket)
 		if ended && node == ticket.To {
 			s.Misses = 0
 		}
 		return ended
-	})
+	}}
 }

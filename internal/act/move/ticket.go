@@ -50,25 +50,37 @@ func (m *Mover) withdrawTicket(ctx context.Context, v *decide.View, owner cluste
 	if !v.State.Steering.TicketOf(owner).IsOpen() {
 		return nil
 	}
-	return m.endTicket(ctx, v, miss, func(s *state.Steering) bool { return s.Withdraw(owner) })
+	return m.endTickets(ctx, v, ticketEnd{miss, func(s *state.Steering) bool { return s.Withdraw(owner) }})
 }
 
-// endTicket counts the miss, if there is one, only when end reports that the ticket was still as the view has it.
-func (m *Mover) endTicket(ctx context.Context, v *decide.View, miss string, end func(*state.Steering) bool) error {
+// ticketEnd is one way for a ticket to end.
+type ticketEnd struct {
+	// miss says how the replacement went astray. It counts only if apply reports that the ticket was still as the view has it.
+	miss  string
+	apply func(*state.Steering) bool
+}
+
+func (m *Mover) endTickets(ctx context.Context, v *decide.View, ends ...ticketEnd) error {
 	var (
-		missed bool
+		misses []string
 		bar    *state.BackOff
 	)
 	err := m.UpdateState(ctx, func(s *state.State) {
-		if missed = end(&s.Steering) && miss != ""; missed {
-			s.Steering.NoteMiss(miss, v.Now)
+		misses = nil
+		for _, end := range ends {
+			if end.apply(&s.Steering) && end.miss != "" {
+				s.Steering.NoteMiss(end.miss, v.Now)
+				misses = append(misses, end.miss)
+			}
 		}
 		bar = s.Steering.Barred
 	})
-	if err != nil || !missed {
+	if err != nil || len(misses) == 0 {
 		return err
 	}
-	m.Journal.Record(ebbv1.Event{Kind: ebbv1.EventSteeringMissed, Message: miss})
+	for _, miss := range misses {
+		m.Journal.Record(ebbv1.Event{Kind: ebbv1.EventSteeringMissed, Message: miss})
+	}
 	if bar.IsActive(v.Now) {
 		m.Journal.Record(ebbv1.Event{
 			Kind:    ebbv1.EventSteeringStopped,

@@ -75,7 +75,7 @@ func AutoscalerTrouble(v *decide.View) string {
 }
 
 func autoscalerTrouble(v *decide.View) []Await {
-	status := v.Cluster.AutoscalerStatus()
+	status := v.AutoscalerStatus()
 	if status == nil {
 		return nil
 	}
@@ -98,7 +98,7 @@ func autoscalerTrouble(v *decide.View) []Await {
 
 // outdatedMinimum finds the autoscaler that has not read the lowered minimum from the cloud yet.
 func outdatedMinimum(v *decide.View, p *decide.Pool) []Await {
-	status := v.Cluster.AutoscalerStatus()
+	status := v.AutoscalerStatus()
 	if status == nil || p == nil || !p.Direct {
 		return nil
 	}
