@@ -111,14 +111,16 @@ func historyOf(apps []ct.App, known *cluster.Cluster) *usage.History {
 	const step = 30 * time.Minute
 	history, random, now := usage.NewHistory(), rand.New(rand.NewPCG(1, 2)), time.Now()
 	s := settings.Sizing{SampleInterval: metav1.Duration{Duration: step}}
-	pods := make([]metricsv1beta1.PodMetrics, len(apps))
-	for i, app := range apps {
-		pods[i].ObjectMeta, pods[i].Containers = app.Pods[0].ObjectMeta, []metricsv1beta1.ContainerMetrics{{Name: "main", Usage: ct.Amounts("200m/300Mi")}}
+	var pods []cluster.PodUsage
+	for _, app := range apps {
+		pods = append(pods, cluster.UsageIn(&metricsv1beta1.PodMetrics{
+			ObjectMeta: app.Pods[0].ObjectMeta, Containers: []metricsv1beta1.ContainerMetrics{{Name: "main", Usage: ct.Amounts("200m/300Mi")}},
+		})...)
 	}
 	for at := now.Add(-sizing.MemoryWindow); !at.After(now); at = at.Add(step) {
 		for i := range pods {
 			if pods[i].Timestamp.Time = at; i >= 3 {
-				pods[i].Containers[0].Usage[corev1.ResourceCPU] = *resource.NewMilliQuantity(int64(math.Pow(8000, random.Float64())), resource.DecimalSI)
+				pods[i].Containers[0].Usage.CPU = resource.NewMilliQuantity(int64(math.Pow(8000, random.Float64())), resource.DecimalSI)
 			}
 		}
 		history.Sample(known, &s, pods, at)

@@ -44,25 +44,34 @@ type marked struct {
 	claimed      map[string]*corev1.Node
 	handedOver   sets.Set[string]
 	destinations sets.Set[string]
+	// claims spare the next generation the parsing of those that have not changed.
+	claims map[*corev1.Node]*marks.Claim
 }
 
 func (p *policy) marked() *marked {
-	generation := p.cluster.Generation()
-	if m := p.memo.Load(); m != nil && m.generation == generation {
-		return m
+	generation, last := p.cluster.Generation(), p.memo.Load()
+	if last == nil {
+		last = &marked{}
+	} else if last.generation == generation {
+		return last
 	}
-	m := &marked{generation: generation, claimed: map[string]*corev1.Node{}, handedOver: sets.New[string](), destinations: sets.New[string]()}
+	m := &marked{
+		generation: generation, claimed: map[string]*corev1.Node{}, handedOver: sets.New[string](), destinations: sets.New[string](),
+		claims: map[*corev1.Node]*marks.Claim{},
+	}
 	configMap, _ := p.cluster.ConfigMap(cluster.StateConfigMap)
 	var err error
 	if m.state, err = state.Read(configMap); err != nil {
 		m.state = &state.State{} // The loop reports it. Until it is mended, no minimum counts as lowered.
 	}
 	for _, node := range p.cluster.Nodes() {
-		claim, err := marks.OwnClaimOf(node, p.namespace)
-		if err != nil || claim == nil {
-			continue
+		claim := last.claims[node]
+		if claim == nil {
+			if claim, err = marks.OwnClaimOf(node, p.namespace); err != nil || claim == nil {
+				continue
+			}
 		}
-		m.claimed[node.Name] = node
+		m.claimed[node.Name], m.claims[node] = node, claim
 		m.destinations.Insert(claim.Destinations...)
 		if claim.Step == ebbv1.HandedOver && claim.By.MayChangeCloud() {
 			m.handedOver.Insert(node.Name)

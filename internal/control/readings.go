@@ -44,11 +44,7 @@ func (r *readings) setNodes(nodes []*metricsv1beta1.NodeMetrics) {
 	r.latest.Nodes, r.nodesAt = indexed, time.Now()
 }
 
-func (r *readings) setPods(answer []metricsv1beta1.PodMetrics) {
-	pods := make([]*metricsv1beta1.PodMetrics, len(answer))
-	for i := range answer {
-		pods[i] = &answer[i]
-	}
+func (r *readings) setPods(pods []cluster.PodUsage) {
 	indexed := cluster.PodReadings(pods)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"time"
 
-	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
-
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/control/usage"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 const (
@@ -40,7 +39,7 @@ func (c *Controller) advise(ctx context.Context, publish func(context.Context, *
 	client := c.config.Client
 	a := &advisor{Controller: c, collector: &usage.Collector{
 		Store: &usage.Store{ConfigMaps: client.CoreV1().ConfigMaps(c.config.Namespace)},
-		ReadMetrics: func(ctx context.Context) ([]metricsv1beta1.PodMetrics, error) {
+		ReadMetrics: func(ctx context.Context) ([]cluster.PodUsage, error) {
 			pods, err := usage.ReadMetricsAPI(ctx, client)
 			if err == nil {
 				c.readings.setPods(pods)

@@ -62,7 +62,7 @@ func InputFrom(c *cluster.Cluster, namespace string, given *settings.Settings, n
 	if in.Sizes, err = in.publishedSizes(status); err != nil {
 		return Input{}, err
 	}
-	in.Usage = cluster.Usage{Nodes: cluster.NodeReadings(c.NodeMetrics), Pods: cluster.PodReadings(c.PodMetrics)}
+	in.Usage = cluster.Usage{Nodes: cluster.NodeReadings(c.NodeMetrics), Pods: cluster.PodReadings(cluster.UsageIn(c.PodMetrics...))}
 	in.PoolFacts = KnownPools(status, c)
 	// A snapshot keeps its sidecar's last word, however long ago that was.
 	in.Steered = in.Settings.Steering && (status == nil || status.Steering.Works)

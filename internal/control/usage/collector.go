@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
@@ -37,7 +36,7 @@ var errNoReadings = errors.New("the metrics API has no recent reading of any pod
 // Collector keeps a live cluster's history up to date and stored. It is for one goroutine.
 type Collector struct {
 	Store       *Store
-	ReadMetrics func(context.Context) ([]metricsv1beta1.PodMetrics, error)
+	ReadMetrics func(context.Context) ([]cluster.PodUsage, error)
 
 	history *History
 	// loaded is false until the stored history has been read. Saving before that would overwrite it.

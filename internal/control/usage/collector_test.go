@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
@@ -19,13 +19,13 @@ type sidecar struct {
 	t         *testing.T
 	stored    *configMaps
 	collector *Collector
-	metrics   func() ([]metricsv1beta1.PodMetrics, error)
+	metrics   func() ([]cluster.PodUsage, error)
 }
 
 func newSidecar(t *testing.T) *sidecar {
 	s := &sidecar{fixture: newFixture(), t: t, stored: newConfigMaps()}
 	s.settings.Sizing.FullHistory.Duration = time.Hour
-	s.metrics = func() ([]metricsv1beta1.PodMetrics, error) { return s.answer("200m/300Mi", "100m/100Mi"), nil }
+	s.metrics = func() ([]cluster.PodUsage, error) { return s.answer("200m/300Mi", "100m/100Mi"), nil }
 	s.restart()
 	return s
 }
@@ -33,7 +33,7 @@ func newSidecar(t *testing.T) *sidecar {
 func (s *sidecar) restart() {
 	s.collector = &Collector{
 		Store:       &Store{ConfigMaps: s.stored},
-		ReadMetrics: func(context.Context) ([]metricsv1beta1.PodMetrics, error) { return s.metrics() },
+		ReadMetrics: func(context.Context) ([]cluster.PodUsage, error) { return s.metrics() },
 	}
 }
 
@@ -79,7 +79,7 @@ func TestBadMetricsLowerNothingDespiteAFullHistory(t *testing.T) {
 			s := newSidecar(t)
 			good := s.metrics
 			require.Equal(t, "220m/330Mi", s.sizeAfter(time.Hour))
-			s.metrics = func() ([]metricsv1beta1.PodMetrics, error) {
+			s.metrics = func() ([]cluster.PodUsage, error) {
 				pods := s.answer(bad.uses...)
 				if bad.age > 0 {
 					pods[0].Timestamp.Time = s.now.Add(-bad.age)
@@ -96,7 +96,7 @@ func TestBadMetricsLowerNothingDespiteAFullHistory(t *testing.T) {
 
 func TestAnOOMKillCountsOnceAcrossARestart(t *testing.T) {
 	s := newSidecar(t)
-	s.metrics = func() ([]metricsv1beta1.PodMetrics, error) { return nil, errAway }
+	s.metrics = func() ([]cluster.PodUsage, error) { return nil, errAway }
 	s.sizeAfter(10 * time.Second)
 	ct.OOMKilled(s.web.Pods[0], ct.Now.Add(-time.Hour), s.now)
 	assert.True(t, s.collector.Step(t.Context(), s.Cluster(), &s.settings.Sizing, s.now), "a kill should not wait for the next sample")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
@@ -39,17 +40,17 @@ func newFixture() *fixture {
 }
 
 // answer gives each pod a use in the form of [ct.Amounts], and leaves out those with "".
-func (f *fixture) answer(uses ...string) []metricsv1beta1.PodMetrics {
-	var pods []metricsv1beta1.PodMetrics
+func (f *fixture) answer(uses ...string) []cluster.PodUsage {
+	var pods []*metricsv1beta1.PodMetrics
 	for i, use := range uses {
 		if use != "" {
-			pods = append(pods, metricsv1beta1.PodMetrics{
+			pods = append(pods, &metricsv1beta1.PodMetrics{
 				ObjectMeta: f.web.Pods[i].ObjectMeta, Timestamp: metav1.NewTime(f.now), Window: metav1.Duration{Duration: 30 * time.Second},
 				Containers: []metricsv1beta1.ContainerMetrics{{Name: "main", Usage: ct.Amounts(use)}},
 			})
 		}
 	}
-	return pods
+	return cluster.UsageIn(pods...)
 }
 
 func (f *fixture) run(length time.Duration, uses ...string) sizing.Observed {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -22,11 +21,13 @@ import (
 const maxReadingAge = 5 * time.Minute
 
 // ReadMetricsAPI returns what every pod is using.
-func ReadMetricsAPI(ctx context.Context, client kubernetes.Interface) ([]metricsv1beta1.PodMetrics, error) {
+func ReadMetricsAPI(ctx context.Context, client kubernetes.Interface) ([]cluster.PodUsage, error) {
 	result := client.Discovery().RESTClient().Get().
 		AbsPath("/apis", metricsv1beta1.SchemeGroupVersion.String(), "pods").SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
 	body, err := result.Raw()
-	var list metricsv1beta1.PodMetricsList
+	var list struct {
+		Items []cluster.PodUsage `json:"items"`
+	}
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, errors.New("the cluster has no metrics API: install metrics-server, or set sizing.prometheus.url")
@@ -49,15 +50,17 @@ type reading struct {
 }
 
 // readingsOf leaves out what cannot be true: no running container uses no memory.
-func readingsOf(pods []metricsv1beta1.PodMetrics, now time.Time) map[instance]reading {
+func readingsOf(pods []cluster.PodUsage, now time.Time) map[instance]reading {
 	readings := make(map[instance]reading, len(pods))
 	for i := range pods {
 		pod := &pods[i]
 		for _, container := range pod.Containers {
-			_, hasCPU := container.Usage[corev1.ResourceCPU]
-			r := reading{pod.Timestamp.Add(-pod.Window.Duration), container.Usage.Cpu().MilliValue(), container.Usage.Memory().Value()}
-			if hasCPU && r.millicores >= 0 && 0 < r.bytes && r.bytes <= maxBytes && now.Sub(pod.Timestamp.Time) <= maxReadingAge {
-				readings[instance{pod.Namespace, pod.Name, container.Name}] = r
+			if container.Usage.CPU == nil {
+				continue
+			}
+			r := reading{pod.Timestamp.Add(-pod.Window.Duration), container.Usage.CPU.MilliValue(), container.Usage.Memory.Value()}
+			if r.millicores >= 0 && 0 < r.bytes && r.bytes <= maxBytes && now.Sub(pod.Timestamp.Time) <= maxReadingAge {
+				readings[instance{pod.Pod.Namespace, pod.Pod.Name, container.Name}] = r
 			}
 		}
 	}
@@ -76,7 +79,7 @@ type busiest struct {
 //
 // While a replica is missing, the others can show that more memory is needed,
 // but not that less of anything is: the busiest may be the missing one.
-func (h *History) Sample(c *cluster.Cluster, s *settings.Sizing, pods []metricsv1beta1.PodMetrics, now time.Time) bool {
+func (h *History) Sample(c *cluster.Cluster, s *settings.Sizing, pods []cluster.PodUsage, now time.Time) bool {
 	readings, merged := readingsOf(pods, now), map[sizing.Key]busiest{}
 	startup, interval := s.StartupPeriod.Duration, s.SampleInterval.Duration
 	for replica := range replicasIn(c) {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
@@ -24,10 +26,10 @@ func FetchNodeMetrics(ctx context.Context, client kubernetes.Interface) ([]*metr
 	return fetchMetrics[*metricsv1beta1.NodeMetrics](ctx, client, "nodes")
 }
 
-func fetchMetrics[T Object](ctx context.Context, client kubernetes.Interface, resource string) ([]T, error) {
+func fetchMetrics[T Object](ctx context.Context, client kubernetes.Interface, plural string) ([]T, error) {
 	ctx, cancel := context.WithTimeout(ctx, metricsTimeout)
 	defer cancel()
-	return listJSON[T](ctx, client.Discovery().RESTClient().Get().AbsPath("/apis", metricsv1beta1.SchemeGroupVersion.String(), resource))
+	return listJSON[T](ctx, client.Discovery().RESTClient().Get().AbsPath("/apis", metricsv1beta1.SchemeGroupVersion.String(), plural))
 }
 
 // Usage is what nodes and pods were last seen to use. The zero value knows nothing.
@@ -42,32 +44,65 @@ type Reading struct {
 	MilliCPU, Memory int64
 }
 
-func (r *Reading) add(used corev1.ResourceList) {
-	r.MilliCPU, r.Memory = r.MilliCPU+used.Cpu().MilliValue(), r.Memory+used.Memory().Value()
-}
-
 // NodeReadings indexes the metrics API's answer. It leaves out what cannot be true: nothing runs on no memory.
 func NodeReadings(nodes []*metricsv1beta1.NodeMetrics) map[string]Reading {
 	readings := make(map[string]Reading, len(nodes))
 	for _, node := range nodes {
-		reading := Reading{At: node.Timestamp.Time}
-		if reading.add(node.Usage); reading.Memory > 0 {
+		reading := Reading{At: node.Timestamp.Time, MilliCPU: node.Usage.Cpu().MilliValue(), Memory: node.Usage.Memory().Value()}
+		if reading.Memory > 0 {
 			readings[node.Name] = reading
 		}
 	}
 	return readings
 }
 
+// PodUsage is what Ebb reads of a PodMetrics. For every pod of a large cluster, the API's own type would take hundreds of megabytes.
+type PodUsage struct {
+	Pod        types.NamespacedName `json:"metadata"`
+	Timestamp  metav1.Time          `json:"timestamp"`
+	Window     metav1.Duration      `json:"window"`
+	Containers []ContainerUsage     `json:"containers"`
+}
+
+// ContainerUsage is one container's part of a [PodUsage].
+type ContainerUsage struct {
+	Name  string `json:"name"`
+	Usage struct {
+		// CPU is nil if it was not measured.
+		CPU    *resource.Quantity `json:"cpu"`
+		Memory resource.Quantity  `json:"memory"`
+	} `json:"usage"`
+}
+
+// UsageIn converts the API's objects.
+func UsageIn(pods ...*metricsv1beta1.PodMetrics) []PodUsage {
+	all := make([]PodUsage, len(pods))
+	for i, pod := range pods {
+		all[i] = PodUsage{Pod: NameOf(pod), Timestamp: pod.Timestamp, Window: pod.Window}
+		for _, measured := range pod.Containers {
+			container := ContainerUsage{Name: measured.Name}
+			container.Usage.Memory = *measured.Usage.Memory()
+			if cpu, has := measured.Usage[corev1.ResourceCPU]; has {
+				container.Usage.CPU = &cpu
+			}
+			all[i].Containers = append(all[i].Containers, container)
+		}
+	}
+	return all
+}
+
 // PodReadings is like [NodeReadings], for pods.
-func PodReadings(pods []*metricsv1beta1.PodMetrics) map[types.NamespacedName]Reading {
+func PodReadings(pods []PodUsage) map[types.NamespacedName]Reading {
 	readings := make(map[types.NamespacedName]Reading, len(pods))
 	for _, pod := range pods {
 		reading := Reading{At: pod.Timestamp.Time}
 		for _, container := range pod.Containers {
-			reading.add(container.Usage)
+			if reading.Memory += container.Usage.Memory.Value(); container.Usage.CPU != nil {
+				reading.MilliCPU += container.Usage.CPU.MilliValue()
+			}
 		}
 		if reading.Memory > 0 {
-			readings[NameOf(pod)] = reading
+			readings[pod.Pod] = reading
 		}
 	}
 	return readings

@@ -58,11 +58,12 @@ func (parts sharedParts) shareInSpec(spec *corev1.PodSpec) {
 	share(parts, &spec.Tolerations)
 	share(parts, &spec.TopologySpreadConstraints)
 	share(parts, &spec.SecurityContext)
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			share(parts, &containers[i].Resources)
-			share(parts, &containers[i].ReadinessProbe)
-			share(parts, &containers[i].SecurityContext)
+	share(parts, &spec.Volumes)
+	for _, containers := range []*[]corev1.Container{&spec.InitContainers, &spec.Containers} {
+		for i := range *containers {
+			// Different workloads have these alike too.
+			share(parts, &(*containers)[i].Resources)
 		}
+		share(parts, containers)
 	}
 }

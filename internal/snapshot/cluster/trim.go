@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"slices"
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +13,7 @@ import (
 //
 // A write is a merge patch, worked out against the cached object, and such a
 // patch replaces a list whole. So all that Ebb patches stays as it is: the
-// metadata of pods and nodes, and the spec of nodes. A pod's containers must
+// metadata of pods and nodes, and the spec of nodes. A pod's spec and conditions must
 // never be written from the cache by a merge patch.
 func (parts sharedParts) trim(object any) (any, error) {
 	if o, ok := object.(Object); ok {
@@ -21,6 +24,7 @@ func (parts sharedParts) trim(object any) (any, error) {
 		o.Status.Images = nil
 	case *corev1.Pod:
 		parts.trimPodSpec(&o.Spec)
+		o.Status.Conditions = without(o.Status.Conditions, isNeverRead)
 		parts.shareInPod(o)
 	case *corev1.Service:
 		o.Annotations, o.Spec, o.Status = nil, corev1.ServiceSpec{Selector: o.Spec.Selector}, corev1.ServiceStatus{}
@@ -43,15 +47,37 @@ func (parts sharedParts) trimWorkload(workload Object, template *corev1.PodTempl
 	parts.trimPodSpec(&template.Spec)
 }
 
+// isToken is true of the volume that nearly every pod gets for its service account. Its random name is all that tells siblings' specs apart.
+func isToken(volume corev1.Volume) bool {
+	return volume.Projected != nil && strings.HasPrefix(volume.Name, "kube-api-access-")
+}
+
+func isNeverRead(condition corev1.PodCondition) bool {
+	return condition.Type == corev1.PodInitialized || condition.Type == corev1.ContainersReady || condition.Type == corev1.PodReadyToStartContainers
+}
+
+// without returns a list that holds no memory for what is left out.
+func without[T any](list []T, unwanted func(T) bool) []T {
+	if !slices.ContainsFunc(list, unwanted) {
+		return list
+	}
+	return append([]T(nil), slices.DeleteFunc(list, unwanted)...)
+}
+
 func (parts sharedParts) trimPodSpec(spec *corev1.PodSpec) {
+	var token string
+	if i := slices.IndexFunc(spec.Volumes, isToken); i >= 0 {
+		token = spec.Volumes[i].Name
+	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			c := &containers[i]
 			c.Env, c.EnvFrom, c.LivenessProbe, c.StartupProbe = nil, nil, nil, nil
+			c.VolumeMounts = without(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == token })
 		}
 	}
+	spec.Volumes = without(spec.Volumes, isToken)
 	for i := range spec.Volumes {
-		// Nearly every pod has one, for its service account.
 		if projected := spec.Volumes[i].Projected; projected != nil {
 			projected.Sources = nil
 		}

@@ -22,11 +22,14 @@ func TestTrimmingKeepsWhatIsPatchedOrDecidedOn(t *testing.T) {
 	bulky := lean.DeepCopy()
 	bulky.Containers[0].Env, bulky.Containers[0].LivenessProbe = []corev1.EnvVar{{Name: "A"}}, &corev1.Probe{}
 	bulky.Volumes[0].Projected.Sources = []corev1.VolumeProjection{{}}
+	bulky.Volumes = append(bulky.Volumes, corev1.Volume{Name: "kube-api-access-x7k2p", VolumeSource: bulky.Volumes[0].VolumeSource})
+	bulky.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "kube-api-access-x7k2p"}}
+	conditions := []corev1.PodCondition{{Type: corev1.PodInitialized}, {Type: corev1.PodReady}}
 
 	trim := newSharedParts().trim
-	pod, err := trim(&corev1.Pod{ObjectMeta: applied(), Spec: *bulky.DeepCopy()})
+	pod, err := trim(&corev1.Pod{ObjectMeta: applied(), Spec: *bulky.DeepCopy(), Status: corev1.PodStatus{Conditions: conditions}})
 	require.NoError(t, err)
-	assert.Equal(t, &corev1.Pod{ObjectMeta: applied(), Spec: lean}, pod)
+	assert.Equal(t, &corev1.Pod{ObjectMeta: applied(), Spec: lean, Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady}}}}, pod)
 
 	set := &appsv1.ReplicaSet{ObjectMeta: applied(), Spec: appsv1.ReplicaSetSpec{Template: corev1.PodTemplateSpec{Spec: *bulky}}}
 	_, err = trim(set)

@@ -52,10 +52,10 @@ func (e *ebb) observe(m minute) {
 		ct.Started(e.pod, e.now)
 	}
 	e.now = e.now.Add(time.Minute)
-	e.history.Sample(e.cluster, &e.settings.Sizing, []metricsv1beta1.PodMetrics{{
+	e.history.Sample(e.cluster, &e.settings.Sizing, cluster.UsageIn(&metricsv1beta1.PodMetrics{
 		ObjectMeta: e.pod.ObjectMeta, Timestamp: metav1.NewTime(e.now), Window: metav1.Duration{Duration: time.Minute},
 		Containers: []metricsv1beta1.ContainerMetrics{{Name: e.pod.Spec.Containers[0].Name, Usage: request{m.cpu, m.memory}.list()}},
-	}}, e.now)
+	}), e.now)
 }
 
 func (e *ebb) request(policy settings.Policy) request {
