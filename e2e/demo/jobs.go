@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,9 +43,7 @@ func (d *demo) endJobs(ctx context.Context) error {
 	}
 	finished := 0
 	for _, pod := range d.jobPods {
-		_, err := d.rig.Client.CoreV1().Pods(pod.Namespace).
-			Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`), metav1.PatchOptions{}, "status")
-		if err == nil {
+		if err := d.succeed(ctx, &pod); err == nil {
 			finished++
 		} else if !apierrors.IsNotFound(err) {
 			return fmt.Errorf("ending pod %s: %w", cluster.NameOf(&pod), err)
@@ -52,4 +51,15 @@ func (d *demo) endJobs(ctx context.Context) error {
 	}
 	log.Printf("The Jobs have ended. %d of their %d pods ran to the end", finished, len(d.jobPods))
 	return nil
+}
+
+func (d *demo) succeed(ctx context.Context, pod *corev1.Pod) error {
+	pods := d.rig.Client.CoreV1().Pods(pod.Namespace)
+	// A copied pod lacks the finalizer by which its Job counts it, and the Job would start another.
+	tracked := fmt.Appendf(nil, `{"metadata": {"finalizers": [%q]}}`, batchv1.JobTrackingFinalizer)
+	if _, err := pods.Patch(ctx, pod.Name, types.StrategicMergePatchType, tracked, metav1.PatchOptions{}); err != nil {
+		return err
+	}
+	_, err := pods.Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`), metav1.PatchOptions{}, "status")
+	return err
 }
