@@ -148,6 +148,7 @@ func TestAWorkspaceAnswersLikeANewSimulator(t *testing.T) {
 	reused := 0
 	for seed := range uint64(25) {
 		b, random := intricate(seed)
+		var away *corev1.Node
 		for round := range 5 {
 			before := workspace.last
 			s, err := workspace.New(Objects{
@@ -164,17 +165,26 @@ func TestAWorkspaceAnswersLikeANewSimulator(t *testing.T) {
 			requireShortcutsAgree(t, s, b.Pods, map[Cause]int{})
 
 			// The caller leaves changes behind, some in an open fork.
-			shuffle(t, s, b.Pods[:2])
+			placed := slices.DeleteFunc(slices.Clone(b.Pods), func(pod *corev1.Pod) bool { return s.Node(pod.Spec.NodeName) == nil })
+			shuffle(t, s, placed[:len(placed)/4])
 			s.Fork()
-			shuffle(t, s, b.Pods[2:])
+			shuffle(t, s, placed[len(placed)/4:])
 			b.Nodes, b.Pods = slices.Clone(b.Nodes), slices.Clone(b.Pods[1:])
 			i, moved, ended := random.IntN(len(b.Nodes)), random.IntN(len(b.Pods)), random.IntN(len(b.Pods))
 			b.Nodes[i], b.Pods[moved], b.Pods[ended] = retouched(b.Nodes[i], random), b.Pods[moved].DeepCopy(), b.Pods[ended].DeepCopy()
 			b.Pods[moved].Spec.NodeName, b.Pods[ended].Status.Phase = b.Nodes[i].Name, corev1.PodSucceeded
 			b.Pod("new-"+string("abcde"[round]), "500m", b.Nodes[0].Name)
+			// A node goes before its pods do, and later comes back to them.
+			switch round {
+			case 1:
+				away = b.Nodes[i]
+				b.Nodes = slices.Delete(b.Nodes, i, i+1)
+			case 3:
+				b.Nodes = slices.Insert(b.Nodes, i, away)
+			}
 		}
 	}
-	assert.GreaterOrEqual(t, reused, 100)
+	assert.GreaterOrEqual(t, reused, 90)
 }
 
 func TestAHostPortStaysTakenWhileOneOfItsUsersRemains(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/features"
@@ -51,7 +52,6 @@ type snapshot struct {
 func newSnapshot(objects []*corev1.Node, namespaces []*corev1.Namespace) *snapshot {
 	s := &snapshot{
 		SharedLister:   cache.NewEmptySnapshot(),
-		byName:         make(map[string]*Node, len(objects)),
 		claimUsers:     map[string]int{},
 		inZone:         map[workloadZone]int{},
 		parser:         newParser(namespaces),
@@ -60,24 +60,59 @@ func newSnapshot(objects []*corev1.Node, namespaces []*corev1.Namespace) *snapsh
 		avoiding:       newRuleIndex(),
 		counters:       newSpreadCounters(),
 		crowd:          defaultCrowd,
-		room:           newRoom(objects),
 		admissions:     map[string]*admission{},
 		domains:        map[string][][]*Node{},
 		comparesTaints: utilfeature.DefaultFeatureGate.Enabled(features.TaintTolerationComparisonOperators),
 	}
+	s.setNodes(objects)
+	return s
+}
+
+// setNodes replaces the list of nodes, and returns the names that are new. Those that stay keep their pods.
+// The caller must have dropped the admissions and the counters.
+func (s *snapshot) setNodes(objects []*corev1.Node) (added []string) {
+	if s.room == nil || !slices.EqualFunc(s.nodes, objects, func(node *Node, object *corev1.Node) bool { return node.Name() == object.Name }) {
+		added = s.reindex(objects)
+	}
+	for i, object := range objects {
+		if s.nodes[i].Object() != object {
+			s.setObject(s.nodes[i], object)
+		}
+	}
+	return added
+}
+
+func (s *snapshot) reindex(objects []*corev1.Node) (added []string) {
+	before, staying := s.byName, sets.New[string]()
+	for _, object := range objects {
+		if staying.Insert(object.Name); before[object.Name] == nil {
+			added = append(added, object.Name)
+		}
+	}
+	for _, node := range s.nodes {
+		if !staying.Has(node.Name()) {
+			for _, pod := range slices.Collect(node.residents()) {
+				s.remove(pod, node)
+			}
+		}
+	}
+	clear(s.domains)
+	s.nodes, s.whole, s.byName, s.room = nil, nil, make(map[string]*Node, len(objects)), newRoom(objects)
 	// Scans go through the nodes in order, so they and their amounts lie side by side.
-	nodes, width := make([]Node, len(objects)), len(s.room.dimensions)
+	fresh, width := make([]Node, len(added)), len(s.room.dimensions)
 	amounts := make(Amounts, 2*width*len(objects))
 	for i, object := range objects {
-		node := &nodes[i]
-		node.index, node.info = i, framework.NewNodeInfo()
-		node.room, node.capacity, amounts = amounts[:width:width], amounts[width:2*width:2*width], amounts[2*width:]
-		node.narrowed.NodeInfo = node.info
-		s.setObject(node, object)
-		s.nodes, s.whole = append(s.nodes, node), append(s.whole, node.info)
-		s.byName[object.Name] = node
+		node := before[object.Name]
+		if node == nil {
+			node, fresh = &fresh[0], fresh[1:]
+			node.info = framework.NewNodeInfo()
+			node.narrowed.NodeInfo = node.info
+		}
+		node.index, node.room, node.capacity, amounts = i, amounts[:width:width], amounts[width:2*width:2*width], amounts[2*width:]
+		s.room.measure(node)
+		s.nodes, s.whole, s.byName[object.Name] = append(s.nodes, node), append(s.whole, node.info), node
 	}
-	return s
+	return added
 }
 
 func (s *snapshot) setObject(node *Node, object *corev1.Node) {

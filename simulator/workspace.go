@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Workspace builds Simulators for one state of a cluster after another, each at
@@ -12,8 +13,7 @@ import (
 // to use. It is not safe for concurrent use.
 type Workspace struct {
 	last  *Simulator
-	nodes []*corev1.Node
-	pods  []*corev1.Pod
+	pods []*corev1.Pod
 }
 
 // New is like the function [New], and ends the use of the Simulator that it
@@ -21,7 +21,7 @@ type Workspace struct {
 //
 // It takes the same pointer for the same object, so objects must be replaced and
 // never edited, as in an informer's cache. It is fastest with pods in the order
-// of namespace and name, and starts afresh when a node comes or goes, or the
+// of namespace and name, and starts afresh when the nodes offer other resources, or the
 // namespaces change while a rule selects some by label.
 func (w *Workspace) New(objects Objects) (*Simulator, error) {
 	if w == nil {
@@ -31,7 +31,7 @@ func (w *Workspace) New(objects Objects) (*Simulator, error) {
 	s := w.last
 	w.last = nil
 	var err error
-	if s != nil && slices.EqualFunc(w.nodes, objects.Nodes, haveSameShape) && s.snapshot.parser.isValidFor(objects.Namespaces) {
+	if s != nil && slices.Equal(s.Dimensions(), dimensionsOf(objects.Nodes)) && s.snapshot.parser.isValidFor(objects.Namespaces) {
 		s, err = w.renew(s, objects)
 	} else {
 		s, err = New(objects)
@@ -40,13 +40,8 @@ func (w *Workspace) New(objects Objects) (*Simulator, error) {
 		return nil, err
 	}
 	s.Fork()
-	w.last, w.nodes, w.pods = s, objects.Nodes, objects.Pods
+	w.last, w.pods = s, objects.Pods
 	return s, nil
-}
-
-// haveSameShape reports whether one node can take the other's place in the indexes.
-func haveSameShape(a, b *corev1.Node) bool {
-	return a == b || a.Name == b.Name && slices.Equal(dimensionsOf([]*corev1.Node{a}), dimensionsOf([]*corev1.Node{b}))
 }
 
 // renew takes the nodes and pods of the last Simulator. All else is cheap to build again.
@@ -60,15 +55,19 @@ func (w *Workspace) renew(last *Simulator, objects Objects) (*Simulator, error) 
 	last.snapshot.counters = newSpreadCounters()
 	last.snapshot.parser.restart(objects.Namespaces)
 	s := newSimulator(last.snapshot, objects)
-	for i, node := range objects.Nodes {
-		if node != w.nodes[i] {
-			s.snapshot.setObject(s.Nodes()[i], node)
-		}
-	}
 	gone, come := difference(w.pods, objects.Pods)
 	for _, pod := range gone {
 		if node := s.nodeOf(pod); node != nil {
 			s.snapshot.remove(node.find(pod), node)
+		}
+	}
+	if added := sets.New(s.snapshot.setNodes(objects.Nodes)...); len(added) > 0 {
+		// A pod may have been seen before its node.
+		come = slices.DeleteFunc(come, func(pod *corev1.Pod) bool { return added.Has(pod.Spec.NodeName) })
+		for _, pod := range objects.Pods {
+			if added.Has(pod.Spec.NodeName) {
+				come = append(come, pod)
+			}
 		}
 	}
 	s.load(come)
