@@ -102,6 +102,8 @@ func (c *Checker) Recovering(pod *corev1.Pod) string {
 	switch down := len(h.starting) + len(unsettled) + missing; {
 	case down == 0 || down+len(h.failing) < c.mayBeDown(pod):
 		return ""
+	case down == len(unsettled) && down+len(h.failing) < c.mayBeSettling(pod):
+		return ""
 	case len(h.starting) > 0:
 		return fmt.Sprintf("pod %s of the same workload is not Ready", cluster.NameOf(h.starting[0]))
 	case len(unsettled) > 0:
@@ -110,12 +112,27 @@ func (c *Checker) Recovering(pod *corev1.Pod) string {
 	return fmt.Sprintf("%s has only %d of its %s", owner, active, text.Count(workload.Replicas, "pod"))
 }
 
-// mayBeDown is how many of a workload's pods may be on the move at once. It is more than one only where several
-// nodes may drain: a tenth of a Deployment, and no more than its own rollouts take down.
+// mayBeDown is how many of a workload's pods may be on the move at once. It is more than one only where several nodes may drain.
 func (c *Checker) mayBeDown(pod *corev1.Pod) int {
+	if c.settings.NodeOptimization.MaxConcurrentDrains.Of(len(c.cluster.Nodes)) < 2 {
+		return 1
+	}
+	return c.spareReplicas(pod)
+}
+
+// mayBeSettling is [Checker.mayBeDown] for pods that their owner counts as available, and only Ebb does not yet.
+func (c *Checker) mayBeSettling(pod *corev1.Pod) int {
+	if owner := c.cluster.OwnerOf(pod); owner == nil || owner.MinReady() > 0 {
+		return 1
+	}
+	return c.spareReplicas(pod)
+}
+
+// spareReplicas is a tenth of a Deployment, and no more than its own rollouts take down. Every workload has one.
+func (c *Checker) spareReplicas(pod *corev1.Pod) int {
 	ref, _ := c.cluster.TopOwnerOf(pod)
 	workload := c.cluster.Workload(ref)
-	if workload == nil || c.settings.NodeOptimization.MaxConcurrentDrains.Of(len(c.cluster.Nodes)) < 2 {
+	if workload == nil {
 		return 1
 	}
 	return max(1, min(workload.Replicas/10, workload.MaxUnavailable()))

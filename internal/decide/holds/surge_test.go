@@ -1,6 +1,7 @@
 package holds_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -123,4 +124,37 @@ func TestAPodWaitsForItsWorkloadToRecover(t *testing.T) {
 
 	ct.Unready(s.pod)
 	assert.Empty(t, s.checker().Recovering(s.pod), "a pod that serves nothing has nothing to wait for")
+}
+
+func TestATenthOfADeploymentMayBeSettling(t *testing.T) {
+	const unsettled = "pod default/api-1 of the same workload has not been Ready for long enough"
+	for name, tc := range map[string]struct {
+		replicas, justReady int
+		arrange             func(ct.App)
+		want                string
+	}{
+		"two of thirty":       {replicas: 30, justReady: 2},
+		"three of thirty":     {replicas: 30, justReady: 3, want: unsettled},
+		"one of nineteen":     {replicas: 19, justReady: 1, want: unsettled},
+		"its owner waits too": {30, 1, func(api ct.App) { api.ReplicaSet.Spec.MinReadySeconds = 5 }, unsettled},
+		"its rollouts take none down": {30, 1, func(api ct.App) {
+			api.Deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0))}
+		}, unsettled},
+		"one is not Ready": {30, 1, func(api ct.App) {
+			ct.Unready(api.Pods[2])
+			api.Pods[2].CreationTimestamp.Time = ct.Now
+		}, "pod default/api-2 of the same workload is not Ready"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newFixture()
+			api := s.App("api", "10m", slices.Repeat([]string{"n1"}, tc.replicas)...)
+			for _, pod := range api.Pods[1:][:tc.justReady] {
+				pod.Status.Conditions[0].LastTransitionTime.Time = ct.Now
+			}
+			if tc.arrange != nil {
+				tc.arrange(api)
+			}
+			assert.Equal(t, tc.want, s.checker().Recovering(api.Pods[0]))
+		})
+	}
 }
