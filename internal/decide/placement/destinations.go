@@ -83,7 +83,7 @@ func (s *Simulation) destinations(m *mover, from *site, trial lazyTrial) iter.Se
 			case !steered:
 				s.staying.add(simulated, appeal(to, needs))
 			default:
-				s.staying.add(simulated, s.scarcity.snugness(simulated, screen.Needs, s.useAt(to).unrequested))
+				s.staying.add(simulated, s.packing.snugness(simulated, screen.Needs, s.useAt(to).unrequested))
 				if len(s.staying) == maxCompared && !s.staying.useUp(offerIfWelcome) {
 					return
 				}

@@ -38,7 +38,7 @@ func (s *Simulation) seatReplacements() (landing []*mover) {
 		}
 	}
 	for _, m := range s.seatPendingPods() {
-		owner, _ := cluster.ControllerOf(m.pod)
+		owner := m.owner()
 		if slices.ContainsFunc(s.InFlight.Moves, func(move marks.Move) bool { return ptr.Equal(move.Owner, &owner) }) {
 			landing = append(landing, m)
 		}

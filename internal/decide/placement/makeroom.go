@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -48,11 +49,24 @@ func (s *Simulation) TryToMakeRoom(n *decide.Node, by ebbv1.Method, donors sets.
 	return s.remove(at, by, l)
 }
 
-// SpareRoomCovers reports whether the other nodes could take a node's pods, if their room were in one piece.
-func (s *Simulation) SpareRoomCovers(n *decide.Node) bool {
-	at := s.siteOf(n)
-	room := s.spareRoom()[s.reserveOf(at)]
-	return room != nil && room.covers(s.loadOn(at).loss)
+// CoveredBySpareRoom yields the candidates whose pods the other nodes could take, if their room were in one piece.
+// The caller may remove the one that it is given.
+func (s *Simulation) CoveredBySpareRoom(candidates []*decide.Node) iter.Seq[*decide.Node] {
+	return func(yield func(*decide.Node) bool) {
+		spare := s.spareRoom()
+		for _, n := range candidates {
+			at := s.siteOf(n)
+			if room := spare[s.reserveOf(at)]; room == nil || !room.covers(s.loadOn(at).loss) {
+				continue
+			}
+			if !yield(n) {
+				return
+			}
+			if at.emptied {
+				spare = s.spareRoom()
+			}
+		}
+	}
 }
 
 // evictionsWorth is how many pods the cluster runs for what a node costs. Freeing it is worth no more evictions on top of its own.

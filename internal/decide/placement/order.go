@@ -130,7 +130,7 @@ func (s *Simulation) disruptionCosts(candidates []*decide.Node) []float64 {
 	spare := s.spareRoom()
 	for i, n := range candidates {
 		at := s.siteOf(n)
-		costs[i], shares[i] = s.loadOn(at).evictionCost, spare[s.reserveOf(at)].shareOf(s.loadOn(at).loss, s.scarcity)
+		costs[i], shares[i] = s.loadOn(at).evictionCost, spare[s.reserveOf(at)].shareOf(s.loadOn(at).loss, s.packing.scarcity)
 		for _, m := range at.arrivals {
 			costs[i] += s.evictionCost(m.pod)
 		}

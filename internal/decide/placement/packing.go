@@ -16,6 +16,21 @@ const (
 	crumb           = 0.05
 )
 
+// packing is what steered pods are packed by.
+type packing struct {
+	scarcity        scarcity
+	lopsidedPenalty float64
+}
+
+func (s *Simulation) newPacking() packing {
+	p := packing{scarcity: s.measureScarcity(), lopsidedPenalty: lopsidedPenalty}
+	if s.Settings.NodeOptimization.RolloutRoom {
+		// Evening a node out takes room on the emptier ones, which rollouts need in one piece.
+		p.lopsidedPenalty /= 2
+	}
+	return p
+}
+
 // scarcity weighs each dimension by how much of it the cluster's pods take.
 // The one that will run out first weighs 1.
 type scarcity []float64
@@ -46,10 +61,10 @@ func (s *Simulation) measureScarcity() scarcity {
 // stranded as far as it exceeds the node's tightest dimension, like memory beside
 // no CPU or a GPU beside no memory. The best node is the one on which the pod
 // takes up stranded room and leaves little.
-func (w scarcity) snugness(node *simulator.Node, needs simulator.Amounts, unrequested simulator.Resources) float64 {
+func (p packing) snugness(node *simulator.Node, needs simulator.Amounts, unrequested simulator.Resources) float64 {
 	var taken, left, weight float64
 	tightestBefore, tightestAfter := 1.0, 1.0
-	room := node.Room()
+	w, room := p.scarcity, node.Room()
 	for d, capacity := range node.Capacity() {
 		if capacity <= 0 || w[d] == 0 {
 			continue
@@ -66,11 +81,11 @@ func (w scarcity) snugness(node *simulator.Node, needs simulator.Amounts, unrequ
 			tightestAfter = after
 		}
 	}
-	return -left - strandingPenalty*(waste(left, weight*tightestAfter)-waste(left+taken, weight*tightestBefore))
+	return -left - strandingPenalty*(p.waste(left, weight*tightestAfter)-p.waste(left+taken, weight*tightestBefore))
 }
 
 // waste weighs the part of a node's room that is not usable.
-func waste(room, usable float64) float64 {
+func (p packing) waste(room, usable float64) float64 {
 	stranded := room - usable
-	return stranded * (1 + lopsidedPenalty*stranded/(max(room, 0)+crumb))
+	return stranded * (1 + p.lopsidedPenalty*stranded/(max(room, 0)+crumb))
 }

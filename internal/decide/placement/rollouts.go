@@ -57,8 +57,8 @@ func (s *Simulation) reserveSurges(most func(*appsv1.Deployment) int) {
 		if !slices.Contains(largest[extra.kind], extra) {
 			extra.seats = nil
 		}
-		if owner, _ := cluster.ControllerOf(extra.pod); extra.hasRules() {
-			s.rollouts.ruled[owner] = largest[extra.kind]
+		if extra.hasRules() {
+			s.rollouts.ruled[extra.owner()] = largest[extra.kind]
 		}
 	}
 }
@@ -183,8 +183,7 @@ func (s *Simulation) reseatAround(m *mover, to *site) *surge {
 func (s *Simulation) reseatAfter(placed []seating) *surge {
 	var unseated []*surge
 	for _, p := range placed {
-		owner, _ := cluster.ControllerOf(p.pod)
-		for _, extra := range s.rollouts.ruled[owner] {
+		for _, extra := range s.rollouts.ruled[p.owner()] {
 			if !slices.Contains(unseated, extra) {
 				unseated = append(unseated, extra)
 			}

@@ -29,8 +29,7 @@ type Simulation struct {
 	left     map[*decide.Pool]int
 	proposed proposals
 	watched  watch
-	// scarcity is what steered pods are packed by.
-	scarcity scarcity
+	packing  packing
 	// leaversReach has the selectors of the pods on emptied nodes, in a steered plan.
 	leaversReach simulator.Reach
 	rollouts     rolloutRoom
@@ -109,7 +108,7 @@ func New(v *decide.View) (*Simulation, error) {
 	for _, p := range v.Pools {
 		s.left[p] = p.Serving
 	}
-	s.scarcity = s.measureScarcity()
+	s.packing = s.newPacking()
 	return s, nil
 }
 

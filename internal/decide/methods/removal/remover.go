@@ -58,13 +58,12 @@ func (r *remover) removeByRerouting(n *decide.Node) bool {
 
 // removeByEvictingOthers is for the nodes that cannot go otherwise. It reports whether any has.
 func (r *remover) removeByEvictingOthers(candidates []*decide.Node, donors sets.Set[*decide.Node]) (freed bool) {
-	for i, failures := 0, 0; i < len(candidates) && failures < maxFailures; i++ {
-		switch n := candidates[i]; {
-		case !r.SpareRoomCovers(n):
-		case r.TryToMakeRoom(n, r.by, donors):
+	failures := 0
+	for n := range r.CoveredBySpareRoom(candidates) {
+		if r.TryToMakeRoom(n, r.by, donors) {
 			freed, failures = true, 0
-		default:
-			failures++
+		} else if failures++; failures == maxFailures {
+			break
 		}
 	}
 	return freed
