@@ -29,13 +29,17 @@ type advice struct {
 
 // adviceBox carries advice from the loop that makes it to the loop that acts.
 type adviceBox struct {
-	// latest is nil until this term has made a recommendation.
+	// latest is nil until this term has made a recommendation, and while sizing is off.
 	latest atomic.Pointer[advice]
 	// fresh receives when the sizes have changed, so that an OOM kill does not wait out a pause.
 	fresh chan struct{}
 }
 
-func (l *loop) takeAdvice(_ context.Context, report *sizing.Report) {
+func (l *loop) takeAdvice(report *sizing.Report) {
+	if report == nil {
+		l.advice.latest.Store(nil)
+		return
+	}
 	next := &advice{}
 	encoded, err := report.Targets.Encode()
 	switch {
@@ -48,7 +52,7 @@ func (l *loop) takeAdvice(_ context.Context, report *sizing.Report) {
 		next.sizes, next.problem = decide.DecodeSizes(state.PublishedSizing{Targets: encoded})
 	}
 	last := l.advice.latest.Swap(next)
-	if (last == nil || !bytes.Equal(last.encoded, next.encoded)) && l.settings.get().Sizing.AutomaticallyOptimize {
+	if last == nil || !bytes.Equal(last.encoded, next.encoded) {
 		select {
 		case l.advice.fresh <- struct{}{}:
 		default:

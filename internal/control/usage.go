@@ -25,6 +25,8 @@ type advisor struct {
 	collector *usage.Collector
 	// reported is the problem that was last logged, with whether sizing was on.
 	reported usageProblem
+	// hasNews is true if what was last published does not rest on the latest usage.
+	hasNews bool
 }
 
 type usageProblem struct {
@@ -33,9 +35,9 @@ type usageProblem struct {
 }
 
 // advise gathers usage until ctx ends, and calls publish whenever the sizes may
-// have changed. It runs with sizing off too, so that there is a history by the
-// time someone asks.
-func (c *Controller) advise(ctx context.Context, publish func(context.Context, *sizing.Report)) {
+// have changed. With sizing off it publishes nil, and gathers all the same, so that
+// there is a history by the time someone asks.
+func (c *Controller) advise(ctx context.Context, publish func(*sizing.Report)) {
 	client := c.config.Client
 	a := &advisor{Controller: c, collector: &usage.Collector{
 		Store: &usage.Store{ConfigMaps: client.CoreV1().ConfigMaps(c.config.Namespace)},
@@ -54,9 +56,7 @@ func (c *Controller) advise(ctx context.Context, publish func(context.Context, *
 			sleep(ctx, settingsPoll, nil)
 			continue
 		}
-		if report := a.pass(ctx, inForce.Settings); report != nil && ctx.Err() == nil {
-			publish(ctx, report)
-		}
+		a.pass(ctx, inForce.Settings, publish)
 		sleep(ctx, tickWithin(inForce.Sizing.SampleInterval.Duration)-time.Since(started), nil)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
@@ -71,16 +71,22 @@ func tickWithin(interval time.Duration) time.Duration {
 	return interval / ((interval + killTick - 1) / killTick)
 }
 
-// pass returns nil if there is nothing new.
-func (a *advisor) pass(ctx context.Context, s *settings.Settings) *sizing.Report {
+func (a *advisor) pass(ctx context.Context, s *settings.Settings, publish func(*sizing.Report)) {
 	stepCtx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	snapshot, now := a.watcher.Snapshot(), time.Now().UTC()
-	if !a.collector.Step(stepCtx, snapshot, &s.Sizing, now) || ctx.Err() != nil {
-		return nil
+	if a.collector.Step(stepCtx, snapshot, &s.Sizing, now) && ctx.Err() == nil {
+		a.hasNews = true
+		a.report(s.Sizing.AutomaticallyOptimize)
 	}
-	a.report(s.Sizing.AutomaticallyOptimize)
-	return sizing.Recommend(sizing.Input{Cluster: snapshot, Settings: s, Usage: a.collector.Usage(now), Now: now})
+	switch {
+	case !s.Sizing.AutomaticallyOptimize:
+		a.hasNews = true
+		publish(nil)
+	case a.hasNews && ctx.Err() == nil:
+		a.hasNews = false
+		publish(sizing.Recommend(sizing.Input{Cluster: snapshot, Settings: s, Usage: a.collector.Usage(now), Now: now}))
+	}
 }
 
 // report says once why there is no usage. That is a failure only if sizing is switched on.

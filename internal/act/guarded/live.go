@@ -23,13 +23,24 @@ import (
 func (c *Client) StaleNode(ctx context.Context, seen *cluster.Cluster, pod *corev1.Pod, nodes ...string) (string, error) {
 	// The reads are made at once, as every eviction waits for them.
 	var reads errgroup.Group
+	read := func(call func() error) {
+		reads.Go(func() (err error) {
+			// The loop that survives a panic is on another goroutine.
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("panic: %v", cause)
+				}
+			}()
+			return call()
+		})
+	}
 	stale := make([]string, 2*len(nodes)+1)
 	for i, name := range nodes {
 		if name == "" {
 			continue
 		}
 		for j, isCurrent := range []comparison{c.nodeIsCurrent, c.podsAreCurrent} {
-			reads.Go(func() error {
+			read(func() error {
 				current, err := isCurrent(ctx, seen, name, pod)
 				if err != nil {
 					return fmt.Errorf("reading node %s again: %w", name, err)
@@ -42,7 +53,7 @@ func (c *Client) StaleNode(ctx context.Context, seen *cluster.Cluster, pod *core
 		}
 	}
 	if pod != nil {
-		reads.Go(func() (err error) {
+		read(func() (err error) {
 			stale[2*len(nodes)], err = c.staleSibling(ctx, seen, pod)
 			return err
 		})
