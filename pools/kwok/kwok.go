@@ -21,8 +21,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/internal/kit"
 )
 
-const pageSize = 500
-
 // Backend keeps node groups in a cluster's API server.
 type Backend struct {
 	client    kubernetes.Interface
@@ -70,7 +68,11 @@ func (b *Backend) IncreaseSize(ctx context.Context, id pools.ID, delta int) erro
 	if err := group.pool(members).CheckIncrease(delta); err != nil {
 		return err
 	}
-	return kit.Repeat(ctx, delta, func(ctx context.Context, _ int) error { return b.createNode(ctx, group) })
+	zones, err := b.nextZones(ctx, group, members, delta)
+	if err != nil {
+		return err
+	}
+	return kit.Repeat(ctx, delta, func(ctx context.Context, i int) error { return b.createNode(ctx, group, zones[i]) })
 }
 
 // DecreaseTargetSize always refuses: a node exists as soon as it is asked for,
@@ -89,7 +91,11 @@ func (b *Backend) DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.No
 	b.resizing.Lock()
 	defer b.resizing.Unlock()
 
-	group, members, err := b.groupWithMembers(ctx, id)
+	group, err := b.group(ctx, id)
+	if err != nil {
+		return err
+	}
+	members, err := b.membersToDelete(ctx, group, nodes)
 	if err != nil {
 		return err
 	}
@@ -152,38 +158,13 @@ func (b *Backend) group(ctx context.Context, id pools.ID) (*Group, error) {
 	return findGroup(groups, id)
 }
 
-func (b *Backend) groupWithMembers(ctx context.Context, id pools.ID) (*Group, []*corev1.Node, error) {
-	group, err := b.group(ctx, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	members, err := b.members(ctx, PoolLabel+"="+string(id))
-	return group, members[id], err
-}
-
-// members lists the nodes that match a label selector, by group.
-func (b *Backend) members(ctx context.Context, selector string) (map[pools.ID][]*corev1.Node, error) {
-	nodes, err := kit.ListAll(func(token string) ([]corev1.Node, string, error) {
-		page, err := b.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: pageSize, Continue: token})
-		if err != nil {
-			return nil, "", fmt.Errorf("list nodes: %w", kit.MarkDenial(err))
-		}
-		return page.Items, page.Continue, nil
-	})
-	members := map[pools.ID][]*corev1.Node{}
-	for i := range nodes {
-		if node := &nodes[i]; node.Spec.ProviderID != "" {
-			id := pools.ID(node.Labels[PoolLabel])
-			members[id] = append(members[id], node)
-		}
-	}
-	return members, err
-}
-
-func (b *Backend) createNode(ctx context.Context, group *Group) error {
+func (b *Backend) createNode(ctx context.Context, group *Group, zone string) error {
 	node, err := group.newNode(rand.String(suffixLength))
 	if err != nil {
 		return err
+	}
+	if zone != "" {
+		node.Labels[corev1.LabelTopologyZone] = zone
 	}
 	if _, err := b.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("create node %s: %w", node.Name, kit.MarkDenial(err))

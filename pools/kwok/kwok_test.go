@@ -186,3 +186,16 @@ func TestABadConfigMapIsAnErrorAndNotAnEmptyList(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 }
+
+func TestAGroupWithNoZoneGrowsWhereItHasTheFewest(t *testing.T) {
+	inA, inB := member("a", "general"), member("b", "other")
+	inA.Labels[corev1.LabelTopologyZone], inB.Labels[corev1.LabelTopologyZone] = "a", "b"
+	client := fake.NewClientset(inA, inB)
+	require.NoError(t, kwok.Install(t.Context(), client, namespace, []kwok.Group{{ID: "general", MaxSize: 4, Template: template()}}))
+
+	require.NoError(t, kwok.New(client, namespace).IncreaseSize(t.Context(), "general", 3))
+
+	for _, zone := range []string{"a", "b"} {
+		assert.Len(t, listNodes(t, client, kwok.PoolLabel+"=general,"+corev1.LabelTopologyZone+"="+zone), 2)
+	}
+}
