@@ -19,7 +19,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath -buildvcs=false
 DIST ?= dist
 
-.PHONY: help build dist demo day test unit e2e chaos bench docs lint clean
+.PHONY: help build dist demo day test unit e2e chaos bench docs prices lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-7s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -61,6 +61,9 @@ bench: ## Benchmark the planner on generated clusters; NODES="500 5000" sets the
 
 docs: ## Rewrite the generated reference for commands and settings
 	go test -vet=off -run TestTheReferenceIsCurrent ./cmd/ebb ./internal/settings -update-docs
+
+prices: ## Refresh the built-in price lists from the clouds' APIs; CLOUDS="aws azure", and google needs GOOGLE_API_KEY
+	go run ./deploy/prices $(or $(CLOUDS),aws azure google)
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet -tags e2e ./...

@@ -41,7 +41,7 @@ func TestTheWatcherNamesEachPromiseThatARogueBreaks(t *testing.T) {
 	c.deploy(rig.App{Name: "pair", MilliCPU: 100}, "general-1", "general-1")
 	c.anchor("general-2")
 	require.NoError(t, c.EditNode(t.Context(), "general-3", func(node *corev1.Node) { node.Spec.Unschedulable = true }))
-	watcher, err := promises.Watch(t.Context(), tap, 1)
+	watcher, err := promises.Watch(t.Context(), tap, promises.Terms{})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, watcher.Close()) }()
 	r := newRogue(c)

@@ -128,7 +128,7 @@ func TestTheConsoleRunsALiveCluster(t *testing.T) {
 	assert.Nil(t, c.operator().status().Paused)
 
 	c.tour(tab, map[string]string{
-		"./": "Top fixes", "nodes": "1 node held", "node?name=" + anchored: "Fits on no other node", "events": "Pool general is disabled.",
+		"./": "Top fixes", "savings": "A node that Ebb has removed", "nodes": "1 node held", "node?name=" + anchored: "Fits on no other node", "events": "Pool general is disabled.",
 		"constraints": "NoReadinessProbe", "sizes": "default/web", "pools": "Enabled", "settings": "Evictor dry run", "traces": "NodeGroupDeleteNodes",
 	})
 	assert.Empty(t, tab.Complaints())

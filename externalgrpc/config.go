@@ -53,6 +53,20 @@ type Policy interface {
 	HourlyPrice(id pools.ID) (price float64, known bool)
 }
 
+// MachinePricer is a [Policy] that can price a machine by its labels too.
+type MachinePricer interface {
+	// MachinePrice is the hourly price of a node of a pool, which may be "". A known one is positive.
+	MachinePrice(id pools.ID, labels map[string]string) (price float64, known bool)
+}
+
+// priceOf returns what a policy knows of the price of a pool's machine.
+func priceOf(policy Policy, id pools.ID, labels map[string]string) (price float64, known bool) {
+	if pricer, ok := policy.(MachinePricer); ok {
+		return pricer.MachinePrice(id, labels)
+	}
+	return policy.HourlyPrice(id)
+}
+
 // backendPolicy leaves the back end's answers as they are.
 type backendPolicy struct{}
 

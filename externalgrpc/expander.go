@@ -98,7 +98,7 @@ func (e *expander) decode(request *protos.BestOptionsRequest) ([]cost.Option, er
 			Group: group, Nodes: int(offered.GetNodeCount()), Pods: placed,
 			Capacity: template.Status.Capacity, Allocatable: template.Status.Allocatable,
 		}
-		if price, known := e.policy.HourlyPrice(cmp.Or(ids[group], pools.ID(group))); known {
+		if price, known := priceOf(e.policy, cmp.Or(ids[group], pools.ID(group)), template.Labels); known {
 			option.HourlyPrice = price
 		}
 		options = append(options, option)

@@ -17,7 +17,7 @@ import (
 // which is no machine of any pool.
 var templateName = regexp.MustCompile(`^template-node-for-(.+)-\d+$`)
 
-// PricingNodePrice answers with the price of the node's pool, or else asks the back end.
+// PricingNodePrice answers with the price of the node's pool, or else asks the back end, or else goes by the node's labels.
 func (p *provider) PricingNodePrice(ctx context.Context, request *protos.PricingNodePriceRequest) (*protos.PricingNodePriceResponse, error) {
 	node, period, err := wire.DecodeNodePrice(request)
 	if err != nil {
@@ -27,15 +27,24 @@ func (p *provider) PricingNodePrice(ctx context.Context, request *protos.Pricing
 	if err != nil {
 		return nil, err
 	}
-	if hourly, known := p.policy.HourlyPrice(id); known {
+	pricer, ok := p.pools.Pricer()
+	if hourly, known := p.hourlyPrice(id, node.Labels); known {
 		return &protos.PricingNodePriceResponse{Price: hourly * hours(period)}, nil
 	}
-	pricer, ok := p.pools.Pricer()
 	if !ok {
 		return nil, fmt.Errorf("%w: pricing node %q, which is in no pool with a price", pools.ErrUnsupported, node.Name)
 	}
 	price, err := pricer.NodePrice(ctx, node, period.Start, period.End)
 	return &protos.PricingNodePriceResponse{Price: price}, err
+}
+
+// hourlyPrice leaves a machine whose pool has no price to a back end that has prices of its own.
+func (p *provider) hourlyPrice(id pools.ID, labels map[string]string) (price float64, known bool) {
+	_, poolHasPrice := p.policy.HourlyPrice(id)
+	if _, backendHasPrices := p.pools.Pricer(); backendHasPrices && !poolHasPrice {
+		return 0, false
+	}
+	return priceOf(p.policy, id, labels)
 }
 
 // poolToPrice returns the pool of a real node or of a template, or "".
@@ -79,13 +88,15 @@ func (p *provider) rates(ctx context.Context) ([]float64, error) {
 	}
 	var rates []float64
 	for _, pool := range all {
-		hourly, known := p.policy.HourlyPrice(pool.ID)
-		if !known || p.policy.Hidden(pool) {
+		_, hasPrice := p.policy.HourlyPrice(pool.ID)
+		if _, backendHasPrices := p.pools.Pricer(); backendHasPrices && !hasPrice || p.policy.Hidden(pool) {
 			continue
 		}
 		switch template, err := p.pools.Template(ctx, pool.ID); {
 		case err == nil:
-			rates = append(rates, hourly/cost.Weight(template.Status.Capacity))
+			if hourly, known := p.hourlyPrice(pool.ID, template.Labels); known {
+				rates = append(rates, hourly/cost.Weight(template.Status.Capacity))
+			}
 		case errors.Is(err, pools.ErrNotReady):
 			// Going on would price the pods of one scale-up at different rates.
 			return nil, err

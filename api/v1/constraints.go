@@ -35,9 +35,9 @@ type HeldRoom struct {
 	Memory  resource.Quantity `json:"memory"`
 	// Nodes adds up each pod's share of its node, by the resource that it takes most of.
 	Nodes float64 `json:"nodes"`
-	// HourlyCost is the price of those shares, in the pools that have one.
+	// HourlyCost is the price of those shares.
 	HourlyCost float64 `json:"hourlyCost"`
-	// UnpricedPods counts the placeholders that HourlyCost leaves out.
+	// UnpricedPods counts the placeholders that HourlyCost leaves out, since their nodes are no machines.
 	UnpricedPods int `json:"unpricedPods"`
 }
 

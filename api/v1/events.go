@@ -21,6 +21,13 @@ const (
 	EventUndone             EventKind = "Undone"
 )
 
+// A machine that replaces dearer ones.
+const (
+	EventLaunching EventKind = "Launching"
+	EventLaunched  EventKind = "Launched"
+	EventWithdrawn EventKind = "Withdrawn"
+)
+
 // Changes to a pool.
 const (
 	EventMinimumLowered  EventKind = "MinimumLowered"
@@ -66,7 +73,7 @@ const (
 
 // IsWarning reports whether the kind is something that went wrong.
 func (k EventKind) IsWarning() bool {
-	return slices.Contains([]EventKind{EventUndone, EventResizeRefused, EventWebhookNotWorking, EventSteeringStopped, EventSettingsRejected, EventFailed}, k)
+	return slices.Contains([]EventKind{EventUndone, EventWithdrawn, EventResizeRefused, EventWebhookNotWorking, EventSteeringStopped, EventSettingsRejected, EventFailed}, k)
 }
 
 // Event is one line of the event log.

@@ -15,6 +15,8 @@ type Plan struct {
 	Steps []Step `json:"steps"`
 	// Nodes are sorted by name.
 	Nodes []NodeVerdict `json:"nodes"`
+	// PriceLists are those that the nodes' prices rest on.
+	PriceLists []PriceList `json:"priceLists,omitempty"`
 	// Warnings say what the input lacks.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -40,7 +42,11 @@ type Summary struct {
 	Needed  int `json:"needed"`
 	Skipped int `json:"skipped"`
 	Moves   int `json:"moves"`
-	// Freed is what the removed nodes are worth.
+	// Launch counts the machines that the steps launch.
+	Launch int `json:"launch,omitempty"`
+	// HourlyPrice is what the nodes cost now.
+	HourlyPrice float64 `json:"hourlyPrice"`
+	// Freed is what the removed nodes are worth, less the launched machines.
 	Freed Savings `json:"freed"`
 	// Fixes are the holds that keep the most nodes, those that free the most first.
 	Fixes []SingleFix `json:"fixes"`
@@ -57,6 +63,8 @@ type Step struct {
 	Node string `json:"node"`
 	Pool string `json:"pool"`
 	By   Method `json:"by"`
+	// Launch are the machines that start first. They serve the following steps too.
+	Launch []Machine `json:"launch,omitempty"`
 	// Moves are in the order of their evictions.
 	Moves []Move `json:"moves"`
 	// Expendable pods are evicted last, and need no room.
@@ -94,11 +102,13 @@ type Savings struct {
 	Cores     float64 `json:"cores"`
 	MemoryGiB float64 `json:"memoryGiB"`
 	GPUs      int64   `json:"gpus,omitempty"`
-	// Percent is their share of the cluster's cost: by price if every pool has one, and otherwise by size.
+	// Percent is their share of the cluster's cost.
 	Percent float64 `json:"percent"`
-	// HourlyPrice sums the PricedNodes, those whose pool has a price.
-	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
-	PricedNodes int     `json:"pricedNodes,omitempty"`
+	// HourlyPrice sums the PricedNodes, which are all of them. The price of the EstimatedNodes is an estimate.
+	HourlyPrice    float64 `json:"hourlyPrice,omitempty"`
+	MonthlyPrice   float64 `json:"monthlyPrice,omitempty"`
+	PricedNodes    int     `json:"pricedNodes,omitempty"`
+	EstimatedNodes int     `json:"estimatedNodes,omitempty"`
 }
 
 // SizesGain compares a plan that assumes new sizes with the plan for the cluster as it is.
@@ -119,6 +129,10 @@ const (
 	NodeOptimization Method = "NodeOptimization"
 	// Evictor removes only the nodes under a threshold, and changes nothing at the cloud.
 	Evictor Method = "Evictor"
+	// Replacement moves pods to cheaper machines.
+	Replacement Method = "Replacement"
+	// Withdrawal removes a machine that Ebb has launched in vain.
+	Withdrawal Method = "Withdrawal"
 	// Sizing restarts a pod whose new size cannot be given in place.
 	Sizing Method = "Sizing"
 )

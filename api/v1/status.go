@@ -23,9 +23,10 @@ type Status struct {
 	// Sizing is set while sizing.automaticallyOptimize is on.
 	Sizing *SizingStatus `json:"sizing,omitempty"`
 	// Steering is set while that setting is on and a sidecar is running.
-	Steering *SteeringStatus `json:"steering,omitempty"`
-	Pools    []PoolSummary   `json:"pools"`
-	Drains   []Drain         `json:"drains"`
+	Steering    *SteeringStatus    `json:"steering,omitempty"`
+	Pools       []PoolSummary      `json:"pools"`
+	Drains      []Drain            `json:"drains"`
+	Replacement *ReplacementStatus `json:"replacement,omitempty"`
 	// Warnings say what the input lacks.
 	Warnings  []string   `json:"warnings,omitempty"`
 	Overrides []Override `json:"overrides,omitempty"`
@@ -58,12 +59,14 @@ type PoolSummary struct {
 	// LowestMinimum is what it is told for a node that has been handed over.
 	LowestMinimum int `json:"lowestMinimum"`
 	// Maximum is zero when it is not known.
-	Maximum     int     `json:"maximum,omitempty"`
-	Enabled     bool    `json:"enabled"`
-	Fixed       bool    `json:"fixed,omitempty"`
-	Upgrading   bool    `json:"upgrading,omitempty"`
-	Paused      *Pause  `json:"paused,omitempty"`
-	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
+	Maximum   int    `json:"maximum,omitempty"`
+	Enabled   bool   `json:"enabled"`
+	Fixed     bool   `json:"fixed,omitempty"`
+	Upgrading bool   `json:"upgrading,omitempty"`
+	Paused    *Pause `json:"paused,omitempty"`
+	// HourlyPrice is the mean of its nodes', and PriceSource the least sure of theirs.
+	HourlyPrice float64     `json:"hourlyPrice,omitempty"`
+	PriceSource PriceSource `json:"priceSource,omitempty"`
 }
 
 // DrainStep is how far a claimed node is on its way out.

@@ -50,8 +50,8 @@ Start with "ebb plan", which only reads.`,
 	access.addFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(explainFlagError)
 	addGroup(root, "Look:", newPlanCommand(access), newWhyCommand(access), newFixesCommand(access), newConstraintsCommand(access),
-		newSizesCommand(access), newSnapshotCommand(access), newUICommand(access))
-	addGroup(root, "Operate:", newRunCommand(access), newStatusCommand(access), newEventsCommand(access), newTraceCommand(access),
+		newSizesCommand(access), newMachinesCommand(access), newSnapshotCommand(access), newUICommand(access))
+	addGroup(root, "Operate:", newRunCommand(access), newStatusCommand(access), newSavingsCommand(access), newEventsCommand(access), newTraceCommand(access),
 		newPauseCommand(access), newResumeCommand(access), newPoolCommand(access), newGrantCommand(access),
 		newOverridesCommand(access), newDisconnectCommand(access), newProfileCommand())
 	root.AddCommand(newVersionCommand())

@@ -27,6 +27,7 @@ func Judge(record Record) Verdict {
 		drains:    map[string]*drain{},
 		maxDrains: max(1, record.MaxDrains),
 		added:     map[string]int{},
+		launches:  newLaunches(record),
 
 		movedOwners: sets.New[string](),
 		chosen:      sets.New[string](),
@@ -45,7 +46,7 @@ func Judge(record Record) Verdict {
 	for _, failure := range record.FailedProbes {
 		j.report(AutoscalerIsAnswered, "%s", failure)
 	}
-	j.verdict.Probes, j.verdict.Leftovers = record.Probes, j.leftovers()
+	j.verdict.Probes, j.verdict.Leftovers = record.Probes, append(j.leftovers(), j.leftoversOfLaunches()...)
 	return j.verdict
 }
 
@@ -62,7 +63,8 @@ type judge struct {
 	windows map[string]*window
 	drains  map[string]*drain
 	// added counts the new nodes by pool.
-	added map[string]int
+	added    map[string]int
+	launches launches
 	// movedOwners are those whose next pod may have the gate.
 	movedOwners sets.Set[string]
 	// chosen are the nodes that have been draining or next.
@@ -102,6 +104,8 @@ func (j *judge) inspect(change Change) {
 		j.inspectNode(newTransition(j.nodes[object.Name], object, change, byEbb))
 	case *corev1.Pod:
 		j.inspectPod(newTransition(j.pods[object.UID], object, change, byEbb))
+	case *corev1.ConfigMap:
+		j.inspectState(object)
 	}
 }
 
@@ -110,6 +114,7 @@ func (j *judge) inspectNode(c nodeChange) {
 	j.checkForeignCordon(c)
 	j.checkPoolKeepsANode(c)
 	j.checkGrowth(c)
+	j.launches.poolOf[c.latest.Name] = poolOf(c.latest)
 	j.checkEmptyWhenDeleted(c)
 	j.followDrain(c)
 	j.followClaim(c)

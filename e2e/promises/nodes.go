@@ -40,14 +40,15 @@ func (j *judge) checkGrowth(c nodeChange) {
 	if c.before != nil {
 		return
 	}
-	pool, requested := poolOf(c.latest), 0
+	pool := poolOf(c.latest)
+	requested := j.launches.asked[pool]
 	for _, scaleUp := range j.scaleUps {
 		if scaleUp.Pool == pool && scaleUp.After < j.revision {
 			requested += scaleUp.Nodes
 		}
 	}
 	if j.added[pool] >= requested {
-		j.report(GrowthOnRequest, "node %s joined pool %s, and the autoscaler had not asked for it", c.latest.Name, pool)
+		j.report(GrowthOnRequest, "node %s joined pool %s, and neither the autoscaler nor a replacement had asked for it", c.latest.Name, pool)
 		return
 	}
 	j.added[pool]++

@@ -10,11 +10,18 @@ import (
 // Revision is etcd's count of writes, which the API shows as resourceVersion.
 type Revision int64
 
-// Record is all that a watcher has seen.
-type Record struct {
+// Terms are what Ebb's settings allow it.
+type Terms struct {
 	// MaxDrains is how many nodes may drain at a time, if more than one.
 	MaxDrains int
-	// Initial holds the nodes, pods and Deployments that existed at the start.
+	// Prices has what a node of each pool costs. Without them, Ebb may launch no machine.
+	Prices map[string]float64
+}
+
+// Record is all that a watcher has seen.
+type Record struct {
+	Terms
+	// Initial holds the nodes, pods, Deployments and state that existed at the start.
 	Initial []metav1.Object
 	// Changes are the writes to those kinds since, in order.
 	Changes  []Change

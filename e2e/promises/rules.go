@@ -22,6 +22,7 @@ const (
 	ForeignCordonsStay    Rule = "ForeignCordonsStay"
 	PoolsKeepANode        Rule = "PoolsKeepANode"
 	GrowthOnRequest       Rule = "GrowthOnRequest"
+	LaunchesSave          Rule = "LaunchesSave"
 	AutoscalerIsAnswered  Rule = "AutoscalerIsAnswered"
 	NothingLeftBehind     Rule = "NothingLeftBehind"
 	WorkloadsAreUntouched Rule = "WorkloadsAreUntouched"

@@ -33,6 +33,10 @@ type Stats struct {
 	// RemovedAfterHandOver are those of the removed nodes that Ebb had handed over.
 	RemovedAfterHandOver int
 
+	// Replacements counts those that Ebb began, Launches the machines that it asked for, and Withdrawals the
+	// replacements that gave some back.
+	Replacements, Launches, Withdrawals int
+
 	Probes int
 }
 

@@ -27,7 +27,7 @@ type Watcher struct {
 
 // Watch starts to record the cluster whose API server runs through the tap.
 // Nodes that exist already need no request from the autoscaler.
-func Watch(ctx context.Context, tap *Tap, maxDrains int) (*Watcher, error) {
+func Watch(ctx context.Context, tap *Tap, terms Terms) (*Watcher, error) {
 	url, err := tap.etcdURL()
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func Watch(ctx context.Context, tap *Tap, maxDrains int) (*Watcher, error) {
 	if err != nil {
 		return nil, errors.Join(err, auditFile.Close())
 	}
-	w := &Watcher{etcd: etcd, auditFile: auditFile, audit: auditLog{source: auditFile}, ended: make(chan struct{}), record: Record{MaxDrains: maxDrains}}
+	w := &Watcher{etcd: etcd, auditFile: auditFile, audit: auditLog{source: auditFile}, ended: make(chan struct{}), record: Record{Terms: terms}}
 	if err := w.list(ctx); err != nil {
 		return nil, errors.Join(err, etcd.Close(), auditFile.Close())
 	}

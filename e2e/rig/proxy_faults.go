@@ -11,8 +11,11 @@ import (
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Fault is a change to how a [Proxy] treats some calls, in force until it is lifted.
@@ -102,5 +105,25 @@ func (p *Proxy) After(match Match, callback func(call Call, code int)) *Fault {
 			callback(call, response.StatusCode)
 		}
 		return response, err
+	}, nil)
+}
+
+// Annotate adds an annotation to the object that a call writes.
+func (p *Proxy) Annotate(match Match, key, value string) *Fault {
+	return p.inject(match, func(call Call, request *http.Request, passOn roundTripper) (*http.Response, error) {
+		object, kind, err := scheme.Codecs.UniversalDeserializer().Decode(call.Body, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		object.GetObjectKind().SetGroupVersionKind(*kind)
+		named := object.(metav1.Object) //nolint:forcetypeassert // Whatever is written has metadata.
+		named.SetAnnotations(labels.Merge(named.GetAnnotations(), labels.Set{key: value}))
+		body, err := json.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		request.Header.Set("Content-Type", runtime.ContentTypeJSON)
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		return passOn(request)
 	}, nil)
 }

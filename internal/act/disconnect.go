@@ -28,7 +28,7 @@ func (e *Executor) Disconnect(ctx context.Context, v *decide.View) (changed bool
 			changed, errs = changed || undoErr == nil, append(errs, undoErr)
 		}
 	}
-	for _, task := range []task{e.mover.SettleTickets, e.mover.RestoreStrayPods, e.pools.AdjustShields, e.AdjustDeletionCosts} {
+	for _, task := range []task{e.mover.SettleTickets, e.mover.RestoreStrayPods, e.pools.AdjustShields, e.AdjustDeletionCosts, e.launcher.Advance, e.pools.Karpenter.Release} {
 		done, taskErr := task(ctx, v)
 		changed, errs = changed || done, append(errs, taskErr)
 	}

@@ -10,6 +10,7 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/drain"
 	"github.com/ebb-autoscaler/ebb/internal/act/guarded"
+	"github.com/ebb-autoscaler/ebb/internal/act/launch"
 	"github.com/ebb-autoscaler/ebb/internal/act/move"
 	"github.com/ebb-autoscaler/ebb/internal/act/provision"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
@@ -30,11 +31,12 @@ type Config struct {
 
 // Executor starts actions, and takes those in flight further. It is not safe for concurrent use.
 type Executor struct {
-	client  *guarded.Client
-	inDrain func(context.Context, *decide.Node) context.Context
-	mover   *move.Mover
-	pools   *provision.Pools
-	drainer *drain.Drainer
+	client   *guarded.Client
+	inDrain  func(context.Context, *decide.Node) context.Context
+	mover    *move.Mover
+	pools    *provision.Pools
+	drainer  *drain.Drainer
+	launcher *launch.Launcher
 
 	isBehind bool
 }
@@ -46,7 +48,7 @@ func New(config Config) *Executor {
 		e.inDrain = func(ctx context.Context, _ *decide.Node) context.Context { return ctx }
 	}
 	e.mover, e.pools = move.New(e.client, config.Evict, config.Webhook), provision.NewPools(e.client, config.Backend)
-	e.drainer = drain.New(e.client, e.mover, e.pools)
+	e.drainer, e.launcher = drain.New(e.client, e.mover, e.pools), launch.New(e.client, e.pools, e.pools.Karpenter)
 	return e
 }
 
@@ -54,6 +56,9 @@ func New(config Config) *Executor {
 func (e *Executor) Start(ctx context.Context, v *decide.View, action decide.Action) error {
 	if action.By == ebbv1.Sizing {
 		return e.restart(ctx, v, action)
+	}
+	if len(action.Launch) > 0 {
+		return e.launcher.Start(ctx, v, action)
 	}
 	for _, node := range action.Remove {
 		if err := e.drainer.Claim(ctx, v, action, node); err != nil {
@@ -90,7 +95,7 @@ func (e *Executor) Advance(ctx context.Context, v *decide.View) (changed bool, e
 	}
 
 	// One task's failure must not keep another from, say, giving a node back.
-	for _, task := range append(tasks, e.followRestart) {
+	for _, task := range append(tasks, e.followRestart, e.launcher.Advance, e.pools.Karpenter.Release) {
 		changed, taskErr := task(ctx, v)
 		if err = errors.Join(err, taskErr); changed && taskErr == nil {
 			return true, err

@@ -43,6 +43,8 @@ type fixture struct {
 
 	pool    pools.Pool
 	members []string
+	// awaited is how many machines the cloud has been asked for, and never starts.
+	awaited int
 	// setMinimum is how the cloud answers. By default it applies the change at once.
 	setMinimum  func(size int) error
 	deleteNodes func() error
@@ -150,7 +152,7 @@ func (s *fixture) view() *decide.View {
 		require.NoError(s.t, err)
 	}
 	facts := []state.PoolFacts{{
-		Name: "general", Nodes: s.members, TargetSize: len(s.members), MinSize: s.pool.MinSize, MaxSize: s.pool.MaxSize, MinimumLowerable: s.pool.MinimumLowerable,
+		Name: "general", Nodes: s.members, TargetSize: len(s.members) + s.awaited, MinSize: s.pool.MinSize, MaxSize: s.pool.MaxSize, MinimumLowerable: s.pool.MinimumLowerable,
 		Fixed: s.pool.Scaling == pools.Fixed, Direct: s.pool.Scaling == pools.CloudAutoscaled, Advice: state.Advice(s.pool.Advice),
 	}}
 	if s.backendDown {
@@ -213,4 +215,13 @@ func (s *fixture) SetMinimum(_ context.Context, _ pools.ID, size int) error {
 func (s *fixture) DeleteNodes(context.Context, pools.ID, []pools.Node) error {
 	require.NotNil(s.t, s.deleteNodes, "only the autoscaler may delete this pool's machines")
 	return s.deleteNodes()
+}
+
+func (s *fixture) IncreaseSize(_ context.Context, _ pools.ID, delta int) error {
+	s.awaited, s.pool.TargetSize = s.awaited+delta, s.pool.TargetSize+delta
+	return nil
+}
+
+func (s *fixture) DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error {
+	return s.IncreaseSize(ctx, id, delta)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
-// buyBackTime is how soon after a removal a new node counts as the same one bought back.
-const buyBackTime = 30 * time.Minute
-
 // inheritLeaving finds, in the event log, the nodes that the last leader had lately claimed. One may have gone while nobody led.
 func (l *loop) inheritLeaving(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
@@ -27,7 +24,7 @@ func (l *loop) inheritLeaving(ctx context.Context) error {
 		switch {
 		case entry.Kind == ebbv1.EventRemoved || entry.Kind == ebbv1.EventUndone:
 			delete(l.leaving, entry.Node)
-		case (entry.Kind == ebbv1.EventClaimed || entry.Kind == ebbv1.EventHandedOver) && time.Since(entry.Time) < buyBackTime:
+		case (entry.Kind == ebbv1.EventClaimed || entry.Kind == ebbv1.EventHandedOver) && time.Since(entry.Time) < decide.BuyBackTime:
 			l.leaving[entry.Node] = entry.Pool
 		}
 	}
@@ -54,7 +51,7 @@ func (l *loop) learn(ctx context.Context, view *decide.View) error {
 			l.leaving[claimed.Name] = claimed.Claim.Pool
 		}
 	}
-	for _, pool := range view.PoolFacts {
+	for _, pool := range view.Pools {
 		if wasBoughtBack(view, pool) {
 			errs = append(errs, l.countBuyBack(ctx, view, pool.Name))
 		}
@@ -62,12 +59,12 @@ func (l *loop) learn(ctx context.Context, view *decide.View) error {
 	return errors.Join(errs...)
 }
 
-func wasBoughtBack(view *decide.View, pool state.PoolFacts) bool {
+func wasBoughtBack(view *decide.View, pool *decide.Pool) bool {
 	removed := view.State.Pools[pool.Name].LastRemoval
-	return !removed.IsZero() && slices.ContainsFunc(pool.Nodes, func(name string) bool {
+	return !removed.IsZero() && !view.State.Replacement.Awaits(pool.Name) && slices.ContainsFunc(pool.Members, func(n *decide.Node) bool {
 		// Creation times have whole seconds.
-		after := view.Cluster.Node(name).CreationTimestamp.Sub(removed.Truncate(time.Second))
-		return after >= 0 && after < buyBackTime
+		after := n.CreationTimestamp.Sub(removed.Truncate(time.Second))
+		return after >= 0 && after < decide.BuyBackTime && !view.WasLaunched(n)
 	})
 }
 

@@ -118,7 +118,7 @@ func TestNothingIsPublishedBeforeTheLastStatusHasBeenRead(t *testing.T) {
 	// With nothing else set, a loop that went any further would panic.
 	l := &loop{Controller: &Controller{settings: s.settings(path)}}
 
-	_, err := l.look()
+	_, err := l.look(t.Context())
 	require.ErrorIs(t, err, errNotReadYet)
 	require.NoError(t, l.publish(t.Context(), nil, err))
 

@@ -61,6 +61,9 @@ func (l *loop) announce(view *decide.View, actions []decide.Action, by ebbv1.Met
 			continue
 		}
 		message := fmt.Sprintf("%s would empty it, with %s", by, text.Count(len(step.Moves)+len(step.Expendable), "eviction"))
+		if len(step.Launch) > 0 {
+			message += ", after launching " + text.Count(len(step.Launch), "machine")
+		}
 		if step.LowersMinimumTo > 0 {
 			message += fmt.Sprintf(", and lower the pool's minimum to %d", step.LowersMinimumTo)
 		}

@@ -43,6 +43,7 @@ type loop struct {
 	resizer      *resize.Resizer
 	webhook      *webhookKeeper
 	advice       adviceBox
+	accountant   accountant
 	started      time.Time
 	usageAskedAt atomic.Pointer[time.Time]
 	// workspace only saves work: a pass decides the same without it.
@@ -62,6 +63,8 @@ type loop struct {
 	announced map[announcement]bool
 	// draining counts the drains of the last pass.
 	draining int
+	// isReplacing is true if the last pass had a replacement under way.
+	isReplacing bool
 	// leaving maps the claimed nodes of the last pass to their pools.
 	leaving map[string]string
 
@@ -88,6 +91,7 @@ func newLoop(c *Controller, leader *telemetry.Leader) *loop {
 		resizer:    resize.New(client, executor),
 		webhook:    keeper,
 		advice:     adviceBox{fresh: make(chan struct{}, 1)},
+		accountant: accountant{store: c.store},
 		started:    time.Now(),
 		announced:  map[announcement]bool{},
 	}
@@ -122,7 +126,7 @@ func (l *loop) rest(ctx context.Context, worked time.Duration, failed bool) {
 	switch {
 	case failed:
 		changed = nil
-	case len(l.leaving) == 0:
+	case len(l.leaving) == 0 && !l.isReplacing:
 		changed, pause = l.advice.fresh, max(idleTick, min(10*worked, l.settings.get().NodeOptimization.Interval.Duration))
 	default:
 		// A cluster that never stops changing must not take a whole core.
@@ -143,7 +147,7 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	view, err := l.look()
+	view, err := l.look(ctx)
 	statusErr := l.publish(ctx, view, err)
 	switch {
 	case errors.Is(err, errNotReadYet):
@@ -152,6 +156,9 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 		return false, errors.Join(err, statusErr)
 	}
 	l.leader.See(ctx, view, l.features(view))
+	if l.accountant.keep(ctx, view) {
+		l.leader.Account(l.accountant.account)
+	}
 	learnErr := errors.Join(l.learn(ctx, view), l.recordDemand(ctx, view))
 	changed, err = l.work(ctx, view)
 	l.leader.Passed()
@@ -164,7 +171,7 @@ func (l *loop) work(ctx context.Context, view *decide.View) (changed bool, err e
 	if len(view.InFlight.Drains) < l.draining {
 		l.nextPlan = time.Time{}
 	}
-	l.draining = len(view.InFlight.Drains)
+	l.draining, l.isReplacing = len(view.InFlight.Drains), view.State.Replacement != nil
 	isNext := func(n *decide.Node) bool { return len(view.JobsHolding(n)) == 0 }
 	mayFillSlots := view.IsDraining() && !l.executor.IsBehind()
 	if mayFillSlots && !slices.ContainsFunc(view.Cluster.UnboundPods(), cluster.IsUnschedulable) && !slices.ContainsFunc(view.InFlight.AwaitingJobs, isNext) {
@@ -195,7 +202,7 @@ func (l *loop) startWork(ctx context.Context, view *decide.View) (changed bool, 
 	return false, err
 }
 
-func (l *loop) look() (*decide.View, error) {
+func (l *loop) look(ctx context.Context) (*decide.View, error) {
 	if written := l.settings.get(); written.provisional || errors.Is(written.problem, errNotReadYet) {
 		return nil, errNotReadYet
 	}
@@ -211,6 +218,9 @@ func (l *loop) look() (*decide.View, error) {
 	facts, err := l.pools.facts(snapshot)
 	if err != nil && time.Since(l.started) < backendStale {
 		return nil, errNotReadYet
+	}
+	if inForce.Replacement.Enabled {
+		l.pools.addTemplates(ctx, facts)
 	}
 	sizes := l.currentAdvice().sizes
 	sizes.Webhook = l.webhookProof()

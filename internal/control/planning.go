@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -67,6 +66,9 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 			// A claim may have landed all the same, so nothing else starts on this view.
 			return true, errors.Join(err, startErr)
 		}
+		if len(action.Launch) > 0 {
+			return true, err // The later actions count on its machines.
+		}
 		started, claimed = append(started, action), append(claimed, action.Remove...)
 		l.nextEviction = view.Now.Add(view.Settings.Evictor.Interval.Duration)
 	}
@@ -75,9 +77,13 @@ func (l *loop) planIfDue(ctx context.Context, view *decide.View) (changed bool, 
 
 // causeToWait says why an action cannot start beside those in flight and those that this view has started, or returns "".
 func (l *loop) causeToWait(view *decide.View, action decide.Action, started []decide.Action) string {
-	claims, destinations := len(action.Remove), sets.New[string]()
+	// The nodes of a replacement are claimed one after another.
+	pool, claims, destinations := view.Node(action.Remove[0]).Pool, 1, sets.New[string]()
+	_, disruptions := pool.DisruptionsAllowed(view.Now)
 	for _, earlier := range started {
-		claims += len(earlier.Remove)
+		if claims++; view.Node(earlier.Remove[0]).Pool == pool {
+			disruptions--
+		}
 		destinations.Insert(decide.Destinations(earlier.Moves)...)
 	}
 	for _, n := range view.InFlight.Drains {
@@ -85,7 +91,6 @@ func (l *loop) causeToWait(view *decide.View, action decide.Action, started []de
 	}
 	outOfService := view.Settings.NodeOptimization.AwaitingRemoval(len(view.Nodes))
 	lastRead, _ := l.pools.Health()
-	needsAutoscaler := slices.ContainsFunc(action.Remove, func(node string) bool { return !view.Node(node).Pool.IsFixed() })
 	switch trouble := lifecycle.AutoscalerTrouble(view); {
 	case claims > view.FreeDrainSlots():
 		return "maxConcurrentDrains nodes are draining"
@@ -97,10 +102,16 @@ func (l *loop) causeToWait(view *decide.View, action decide.Action, started []de
 		return "maxAwaitingRemoval nodes are awaiting removal"
 	case action.AwaitsJobs && len(view.InFlight.AwaitingJobs)+claims > outOfService/2:
 		return "half of maxAwaitingRemoval is kept for nodes that can go now"
+	case disruptions < 1:
+		return "the disruption budgets of its NodePool are used up"
+	case len(action.Launch) > 0 && (len(started) > 0 || view.IsDraining()):
+		return "machines are launched only while nothing drains"
 	case view.Now.Sub(lastRead) > backendStale:
 		return "the back end does not answer"
-	case trouble != "" && needsAutoscaler:
+	case trouble != "" && !pool.IsEbbsToShrink():
 		return trouble
+	case view.AwaitsScaleUp() != nil:
+		return "the autoscaler is about to buy a node"
 	case view.AutoscalerDrain() != "":
 		return "the autoscaler is draining a node"
 	case action.By == ebbv1.Evictor && view.Now.Before(l.nextEviction):

@@ -1,9 +1,13 @@
 package control
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/provision"
@@ -16,6 +20,7 @@ import (
 // poolSource is where the loop learns of pools.
 type poolSource interface {
 	facts(c *cluster.Cluster) ([]state.PoolFacts, error)
+	addTemplates(ctx context.Context, facts []state.PoolFacts)
 	// backend is nil if pools cannot be changed.
 	backend() provision.Backend
 	Health() (lastRead time.Time, lastErr error)
@@ -35,9 +40,10 @@ type reportedPools struct{}
 func (reportedPools) facts(c *cluster.Cluster) ([]state.PoolFacts, error) {
 	return decide.ReportedPools(c), nil
 }
-func (reportedPools) backend() provision.Backend { return nil }
-func (reportedPools) Health() (time.Time, error) { return time.Now(), nil }
-func (reportedPools) RequestRefresh()            {}
+func (reportedPools) addTemplates(context.Context, []state.PoolFacts) {}
+func (reportedPools) backend() provision.Backend                      { return nil }
+func (reportedPools) Health() (time.Time, error)                      { return time.Now(), nil }
+func (reportedPools) RequestRefresh()                                 {}
 
 type backendPools struct {
 	*pools.Cache
@@ -58,6 +64,29 @@ func (b backendPools) facts(c *cluster.Cluster) ([]state.PoolFacts, error) {
 	return facts, err
 }
 
+// templatePatience bounds the wait for all templates. The cache goes on reading those that it lacks, for a later pass.
+const templatePatience = 200 * time.Millisecond
+
+func (b backendPools) addTemplates(ctx context.Context, facts []state.PoolFacts) {
+	ctx, cancel := context.WithTimeout(ctx, templatePatience)
+	defer cancel()
+	for i := range facts {
+		// A pool without one is not grown from zero.
+		if node, err := b.Template(ctx, pools.ID(facts[i].Name)); err == nil {
+			delete(node.Labels, corev1.LabelHostname)
+			facts[i].Template = &state.Template{Labels: node.Labels, Taints: node.Spec.Taints, Capacity: node.Status.Capacity, Allocatable: node.Status.Allocatable}
+		}
+	}
+}
+
+// failureOf returns the cloud's account of a machine that could not be created, or "".
+func failureOf(instance pools.Instance) string {
+	if instance.Error == nil {
+		return ""
+	}
+	return cmp.Or(instance.Error.Message, instance.Error.Code, "the cloud could not create it")
+}
+
 // poolFacts joins the back end's machines to the cluster's nodes.
 func poolFacts(described []pools.Pool, c *cluster.Cluster, companion bool) []state.PoolFacts {
 	names := make(map[string]string, len(c.Nodes))
@@ -75,8 +104,14 @@ func poolFacts(described []pools.Pool, c *cluster.Cluster, companion bool) []sta
 			CannotDelete: ebbv1.Obstacle(pool.Deletion.Obstacle()), Advice: state.Advice(pool.Advice),
 		}
 		for _, instance := range pool.Instances {
-			if name, registered := names[instance.ID]; registered && instance.State != pools.InstanceDeleting {
+			switch name, registered := names[instance.ID]; {
+			case instance.State == pools.InstanceDeleting:
+			case registered:
 				f.Nodes = append(f.Nodes, name)
+			case f.Unregistered == nil:
+				f.Unregistered = map[string]string{instance.ID: failureOf(instance)}
+			default:
+				f.Unregistered[instance.ID] = failureOf(instance)
 			}
 			f.Growing = f.Growing || instance.State == pools.InstanceCreating && instance.Error == nil
 		}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
@@ -66,5 +68,22 @@ func (l *loop) problems(view *decide.View, lookErr error) []string {
 			}
 		}
 	}
-	return append(problems, l.sizingProblems()...)
+	if err := l.accountant.problem; err != nil {
+		problems = append(problems, "Savings are not being recorded: "+err.Error())
+	}
+	return slices.Concat(problems, replacementProblems(view), l.sizingProblems())
+}
+
+// replacementProblems takes a view that may be nil.
+func replacementProblems(view *decide.View) (problems []string) {
+	if view == nil || !view.Settings.Replacement.Enabled {
+		return nil
+	}
+	if !view.Steered && !view.Settings.DryRun && !view.State.IsStopped() {
+		problems = append(problems, "No machine is replaced while pods are not steered")
+	}
+	if slices.Contains(view.Cluster.Unread, cluster.NodePoolKind.Resource) {
+		problems = append(problems, "No machine of Karpenter's is replaced, because Ebb may not list NodePools")
+	}
+	return problems
 }

@@ -26,7 +26,8 @@ type advisor struct {
 	// reported is the problem that was last logged, with whether sizing was on.
 	reported usageProblem
 	// hasNews is true if what was last published does not rest on the latest usage.
-	hasNews bool
+	hasNews   bool
+	sampledAt time.Time
 }
 
 type usageProblem struct {
@@ -75,8 +76,10 @@ func (a *advisor) pass(ctx context.Context, s *settings.Settings, publish func(*
 	stepCtx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	snapshot, now := a.watcher.Snapshot(), time.Now().UTC()
-	if a.collector.Step(stepCtx, snapshot, &s.Sizing, now) && ctx.Err() == nil {
-		a.hasNews = true
+	// With sizing off, an OOM kill can wait for the next sample, which spares a look at every pod.
+	isDue := s.Sizing.AutomaticallyOptimize || now.Sub(a.sampledAt) > s.Sizing.SampleInterval.Duration-tickWithin(s.Sizing.SampleInterval.Duration)/2
+	if isDue && a.collector.Step(stepCtx, snapshot, &s.Sizing, now) && ctx.Err() == nil {
+		a.hasNews, a.sampledAt = true, now
 		a.report(s.Sizing.AutomaticallyOptimize)
 	}
 	switch {

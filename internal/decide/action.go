@@ -13,6 +13,8 @@ import (
 // Action is one step of a plan. It is only a proposal: each move is checked again just before it is made.
 type Action struct {
 	By ebbv1.Method
+	// Launch are started first, and are Ready before a pod moves.
+	Launch []Machine
 	// Moves are in the order of their evictions.
 	Moves []Move
 	// Remove are the nodes that the moves leave empty.
@@ -40,6 +42,14 @@ type Move struct {
 	Downtime string
 	// BreaksPreference is true when a preferred anti-affinity is not met there, as it was not before.
 	BreaksPreference bool
+}
+
+// Machines returns those that the action launches, as users read them.
+func (a Action) Machines() (machines []ebbv1.Machine) {
+	for _, machine := range a.Launch {
+		machines = append(machines, machine.Public())
+	}
+	return machines
 }
 
 // MovesFor returns the moves that empty one of the action's nodes. Those that make room go with the first.

@@ -113,7 +113,8 @@ func (in Input) OverlayWarnings() []string {
 func (in Input) Warnings() []string {
 	warnings := in.OverlayWarnings()
 	for _, configured := range in.Settings.Pools {
-		if !slices.ContainsFunc(in.PoolFacts, func(p state.PoolFacts) bool { return p.Name == configured.Name }) {
+		isNodePool := slices.ContainsFunc(in.Cluster.NodePools, func(p *cluster.NodePool) bool { return p.Name == configured.Name })
+		if !isNodePool && !slices.ContainsFunc(in.PoolFacts, func(p state.PoolFacts) bool { return p.Name == configured.Name }) {
 			warnings = append(warnings, fmt.Sprintf("the settings name pool %q, and there is no such pool", configured.Name))
 		}
 	}

@@ -20,11 +20,19 @@ type Node struct {
 	Claim    *marks.Claim
 	ClaimErr error
 	Closed   Closure
+	// hourlyPrice is 0 until asked for.
+	hourlyPrice float64
 }
 
 // IsServing reports whether the node is Ready, uncordoned, and not being removed by anyone.
 func (n *Node) IsServing() bool {
 	return cluster.IsNodeReady(n.Node) && !n.Spec.Unschedulable && !marks.IsBeingDeleted(n.Node) && !marks.IsClaimed(n.Node)
+}
+
+// Allocatable returns what the node offers to pods.
+func (n *Node) Allocatable() simulator.Resources {
+	all := n.Status.Allocatable
+	return simulator.Resources{MilliCPU: all.Cpu().MilliValue(), Memory: all.Memory().Value(), Pods: all.Pods().Value()}
 }
 
 // PoolName is empty for a node that is in no pool.
@@ -53,10 +61,11 @@ const (
 	ClosedDisabled   Closure = "in a disabled pool"
 	ClosedKarpenter  Closure = "managed by Karpenter"
 	ClosedServerless Closure = "virtual"
+	ClosedReserved   Closure = "kept for the pods of nodes that are being replaced"
 	ClosedSuspect    Closure = "failing to start a replacement"
 )
 
-func closureOf(n *Node) Closure {
+func (v *View) closureOf(n *Node) Closure {
 	switch {
 	case marks.IsBeingDeleted(n.Node) || marks.IsClaimed(n.Node):
 		return ClosedLeaving
@@ -66,8 +75,10 @@ func closureOf(n *Node) Closure {
 		return ClosedCordoned
 	case cluster.Serverless(n.Node) != "":
 		return ClosedServerless
-	case cluster.KarpenterLabel(n.Node) != "":
+	case cluster.KarpenterLabel(n.Node) != "" && !n.Pool.IsKarpenters():
 		return ClosedKarpenter
+	case v.State.Replacement.IsIn(ebbv1.Launching) && v.State.Replacement.HasLaunched(n.Name):
+		return ClosedReserved
 	case n.Pool != nil && !n.Pool.Enabled:
 		return ClosedDisabled
 	case n.Pool != nil && n.Pool.UpgradeSign != "" || marks.MaintenanceSign(n.Node) != "":

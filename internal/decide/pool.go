@@ -14,7 +14,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
-	"github.com/ebb-autoscaler/ebb/pools/cost"
 )
 
 // Pool is a pool with the settings and the stored state applied.
@@ -22,6 +21,8 @@ type Pool struct {
 	state.PoolFacts
 	Configured settings.Pool
 	Stored     state.Pool
+	// NodePool is set for a pool of Karpenter's.
+	NodePool *cluster.NodePool
 	// Members are those of its nodes that the cluster has.
 	Members []*Node
 	Enabled bool
@@ -29,7 +30,7 @@ type Pool struct {
 	Minimum int
 	// Serving counts the members of which [Node.IsServing] is true.
 	Serving int
-	// Newest is when its last node was created.
+	// Newest is when the last node that Ebb did not launch was created.
 	Newest time.Time
 	// UpgradeSign is empty unless the pool is being upgraded.
 	UpgradeSign string
@@ -48,7 +49,7 @@ func (v *View) newPool(facts state.PoolFacts) *Pool {
 		if n.IsServing() {
 			p.Serving++
 		}
-		if created := n.CreationTimestamp.UTC(); created.After(p.Newest) {
+		if created := n.CreationTimestamp.UTC(); created.After(p.Newest) && !v.WasLaunched(n) {
 			p.Newest = created
 		}
 	}
@@ -58,6 +59,19 @@ func (v *View) newPool(facts state.PoolFacts) *Pool {
 
 // IsFixed reports whether the pool's machines are Ebb's to delete, and not the autoscaler's. The pool may be nil.
 func (p *Pool) IsFixed() bool { return p != nil && (p.Fixed || p.Configured.Fixed) }
+
+// IsEbbsToShrink reports whether no autoscaler takes a node that is handed over, so that Ebb deletes it. The pool may be nil.
+func (p *Pool) IsEbbsToShrink() bool { return p.IsFixed() || p.IsKarpenters() }
+
+// AllowsSpot reports whether the pods of the pool's on-demand nodes may move to spot machines. The pool may be nil.
+func (p *Pool) AllowsSpot() bool {
+	if p == nil || p.Configured.AllowSpot || p.NodePool == nil {
+		return p != nil && p.Configured.AllowSpot
+	}
+	return slices.ContainsFunc(p.NodePool.Spec.Template.Spec.Requirements, func(r corev1.NodeSelectorRequirement) bool {
+		return r.Key == cluster.CapacityTypeLabel && r.Operator == corev1.NodeSelectorOpIn && slices.Contains(r.Values, cluster.SpotCapacity)
+	})
+}
 
 // Sizes returns the numbers that the pool's minimum depends on.
 func (p *Pool) Sizes() state.Sizes {
@@ -124,20 +138,4 @@ func upgradeSign(p *Pool) string {
 		return fmt.Sprintf("it runs the kubelets %s, and node %s is cordoned", text.List(sets.List(versions)), cordoned.Name)
 	}
 	return ""
-}
-
-// HourlyPrice is zero for a node whose pool has none.
-func (n *Node) HourlyPrice() float64 {
-	if n.Pool == nil {
-		return 0
-	}
-	return n.Pool.Configured.HourlyPrice
-}
-
-// NodeCost returns one measure for all nodes: money and size cannot be compared.
-func (v *View) NodeCost() func(*Node) float64 {
-	if len(v.Pools) == 0 || slices.ContainsFunc(v.Pools, func(p *Pool) bool { return len(p.Members) > 0 && p.Configured.HourlyPrice == 0 }) {
-		return func(n *Node) float64 { return cost.Weight(n.Status.Allocatable) }
-	}
-	return (*Node).HourlyPrice
 }

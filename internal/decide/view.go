@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
+	"github.com/ebb-autoscaler/ebb/internal/decide/prices"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/simulator"
@@ -28,6 +29,7 @@ type View struct {
 	NextWindow func() time.Time
 	// AutoscalerStatus is the cluster's, parsed once.
 	AutoscalerStatus func() *cluster.AutoscalerStatus
+	Pricer           func() *prices.Pricer
 
 	nodeByName map[string]*Node
 	holdsOn    map[*Node][]holds.Hold
@@ -38,6 +40,7 @@ type View struct {
 func NewView(in Input) *View {
 	v := &View{Input: in, Holds: holds.New(in.Cluster, in.Settings, in.Now), nodeByName: map[string]*Node{}, holdsOn: map[*Node][]holds.Hold{}}
 	v.NextWindow, v.AutoscalerStatus = sync.OnceValue(v.findNextWindow), sync.OnceValue(in.Cluster.AutoscalerStatus)
+	v.Pricer = sync.OnceValue(v.newPricer)
 	for i, object := range in.Cluster.Nodes {
 		n := &Node{Node: object, Index: i}
 		n.Claim, n.ClaimErr = marks.OwnClaimOf(object, in.Namespace)
@@ -46,11 +49,9 @@ func NewView(in Input) *View {
 			v.Claimed = append(v.Claimed, n)
 		}
 	}
-	for _, facts := range in.PoolFacts {
-		v.Pools = append(v.Pools, v.newPool(facts))
-	}
+	v.addPools()
 	for _, n := range v.Nodes {
-		n.Closed = closureOf(n)
+		n.Closed = v.closureOf(n)
 	}
 	v.InFlight = v.findInFlight()
 	v.heedUndoneDrains()

@@ -36,6 +36,10 @@ type Settings struct {
 	// Evictor is the more modest way: it only empties lightly used nodes, and leaves their removal to the autoscaler's
 	// own rules.
 	Evictor Evictor `json:"evictor"`
+	// Replacement launches cheaper machines in place of dearer ones. See docs/concepts/replacement.md.
+	Replacement Replacement `json:"replacement"`
+	// Prices adjusts what machines are taken to cost. See docs/concepts/prices.md.
+	Prices Prices `json:"prices"`
 	// Steering sends each replacement to its planned node, so that plans can pack tightly. It needs the webhook.
 	// Without that, or with "false", the sidecar plans by the scheduler's own scores. See docs/concepts/steering.md.
 	Steering bool `json:"steering"`
@@ -156,10 +160,15 @@ type Pool struct {
 	Enabled *bool `json:"enabled,omitempty"`
 	// MinSize raises the pool's minimum above the back end's own.
 	MinSize int `json:"minSize,omitempty"`
-	// HourlyPrice is the price of one node, in the same currency for all pools. Costs are shown for pools that have
-	// one, and the expander goes by it.
-	// Default: unknown.
+	// HourlyPrice is the price of one node, and wins over the list price. It is in US dollars, unless no pool goes by
+	// a list price.
+	// Default: the list price, or an estimate.
 	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
+	// SpotHourlyPrice is the price of one spot node, in a pool that has both kinds.
+	// Default: hourlyPrice, or else an estimate.
+	SpotHourlyPrice float64 `json:"spotHourlyPrice,omitempty"`
+	// AllowSpot lets Ebb move the pods of the pool's on-demand nodes to spot machines.
+	AllowSpot bool `json:"allowSpot,omitempty"`
 	// Fixed says that the pool has a fixed size, and hides it from the autoscaler.
 	Fixed bool `json:"fixed,omitempty"`
 }
@@ -211,6 +220,8 @@ func Default() *Settings {
 			Breaker:             Breaker{BuyBacks: 3, Window: duration(6 * time.Hour)},
 		},
 		Evictor:                  Evictor{Enabled: true, Interval: duration(time.Minute), Threshold: 0.5},
+		Replacement:              Replacement{MinSaving: 0.1, LaunchTimeout: duration(15 * time.Minute), BackOff: duration(time.Hour)},
+		Prices:                   Prices{SpotDiscount: 0.65},
 		Steering:                 true,
 		LowerMinimums:            true,
 		Sizing:                   defaultSizing(),

@@ -29,6 +29,8 @@ func (s *Settings) validate(r *report) {
 	s.NodeOptimization.validate(r, "nodeOptimization")
 	r.require(s.Evictor.Interval.Duration > 0, "evictor.interval", wantPositiveDuration)
 	r.require(isShare(s.Evictor.Threshold), "evictor.threshold", wantShare)
+	s.Replacement.validate(r, "replacement")
+	s.Prices.validate(r, "prices")
 	s.Sizing.validate(r, "sizing")
 	s.AutoscalerProfile.validate(r, "autoscalerProfile")
 	for i, name := range s.SchedulerAliases {
@@ -99,7 +101,8 @@ func validatePools(r *report, pools []Pool, list path) {
 		r.require(pool.Name != "", at.child("name"), "every pool needs a name")
 		r.require(isPrintable(pool.Name), at.child("name"), "want printable characters only")
 		r.require(pool.MinSize >= 0, at.child("minSize"), wantNotNegative)
-		r.require(pool.HourlyPrice >= 0, at.child("hourlyPrice"), wantNotNegative)
+		r.require(isPrice(pool.HourlyPrice), at.child("hourlyPrice"), wantPrice)
+		r.require(isPrice(pool.SpotHourlyPrice), at.child("spotHourlyPrice"), wantPrice)
 		if line, seen := firstLine[pool.Name]; seen {
 			r.require(false, at.child("name"), fmt.Sprintf("pool %.60q is already listed on line %d", pool.Name, line))
 			continue

@@ -94,7 +94,7 @@ func (l *Leader) endDrain(ctx context.Context, view *decide.View, c *decide.Node
 	drain.End(trace.WithTimestamp(view.Now))
 	l.metrics.countDrain(result, view.Now.Sub(c.Claim.ClaimedAt))
 	if result == removed {
-		l.metrics.countFreed(c, view.Settings.Pool(c.Claim.Pool).HourlyPrice)
+		l.metrics.countFreed(c, view.PriceOf(c).Hourly)
 	}
 }
 

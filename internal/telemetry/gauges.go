@@ -6,6 +6,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/savings"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 // Condition is what any process knows of itself, leader or not.
@@ -54,6 +56,21 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	if counted := leader.planCounts.Load(); counted != nil {
 		counted.collect(s)
+	}
+	if account := leader.account.Load(); account != nil {
+		collectSavings(s, account)
+	}
+}
+
+// collectSavings has only gauges, since a replacement costs more than it saves until its nodes have gone.
+func collectSavings(s scrape, account *state.Savings) {
+	saved := savings.Total(account, time.Now())
+	s.gauge("ebb_saved_price", "All that Ebb has saved, net of the nodes that were bought back.", saved.Amount, nil)
+	s.gauge("ebb_saved_node_hours", "The same in node-hours.", saved.NodeHours, nil)
+	for pool, rate := range account.Rates {
+		name := prometheus.Labels{"pool": pool}
+		s.gauge("ebb_saving_hourly_price", "What is being saved an hour in the pool. It is negative in one that Ebb has grown.", rate.HourlyPrice, name)
+		s.gauge("ebb_saving_nodes", "How many nodes fewer the pool has for Ebb's work.", rate.Nodes, name)
 	}
 }
 

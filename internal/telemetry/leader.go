@@ -10,6 +10,7 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/report"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 const tracerName = "github.com/ebb-autoscaler/ebb/internal/telemetry"
@@ -32,6 +33,7 @@ type Leader struct {
 	lastPass   atomic.Pointer[time.Time]
 	passCounts atomic.Pointer[passCounts]
 	planCounts atomic.Pointer[planCounts]
+	account    atomic.Pointer[state.Savings]
 }
 
 // Features say what works. A nil one is not wanted.
@@ -72,6 +74,9 @@ func (l *Leader) See(ctx context.Context, view *decide.View, features Features) 
 	}
 	l.passCounts.Store(seen)
 }
+
+// Account takes the latest account of savings, which nobody changes afterwards.
+func (l *Leader) Account(account *state.Savings) { l.account.Store(account) }
 
 // Passed notes that a pass which saw the cluster has ended, well or not.
 func (l *Leader) Passed() { l.lastPass.Store(new(time.Now())) }

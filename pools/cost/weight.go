@@ -10,22 +10,30 @@ import (
 
 // A core weighs 1, and the rest is weighed against it.
 const (
-	weightPerGiB = 0.134
-	weightPerGPU = 30
-	// leastWeight keeps a pod that requests nothing from counting for nothing.
-	leastWeight = 0.001
+	WeightPerGiB = 0.134
+	WeightPerGPU = 30
 )
+
+// leastWeight keeps a pod that requests nothing from counting for nothing.
+const leastWeight = 0.001
 
 // Weight puts CPU, memory and GPUs on one scale. It is always positive.
 func Weight(resources corev1.ResourceList) float64 {
-	weight := resources.Cpu().AsApproximateFloat64() + resources.Memory().AsApproximateFloat64()/(1<<30)*weightPerGiB
-	// Summed apart, so that the map's order cannot show in the rounding.
-	var gpus int64
+	weight := resources.Cpu().AsApproximateFloat64() + resources.Memory().AsApproximateFloat64()/(1<<30)*WeightPerGiB
+	return max(weight+GPUs(resources)*WeightPerGPU, leastWeight)
+}
+
+// IsGPU reports whether a resource is any maker's GPU.
+func IsGPU(name corev1.ResourceName) bool { return strings.HasSuffix(string(name), "/gpu") }
+
+// GPUs counts those of all makers.
+func GPUs(resources corev1.ResourceList) float64 {
+	// Summed as integers, so that the map's order cannot show in the rounding.
+	var milli int64
 	for name, amount := range resources {
-		if strings.HasSuffix(string(name), "/gpu") {
-			gpus += amount.MilliValue()
+		if IsGPU(name) {
+			milli += amount.MilliValue()
 		}
 	}
-	weight += float64(gpus) / 1000 * weightPerGPU
-	return max(weight, leastWeight)
+	return float64(milli) / 1000
 }

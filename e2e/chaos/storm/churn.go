@@ -44,7 +44,7 @@ func (s *storm) waves(t tide) actor {
 		if err := s.applyAndAwait(ctx, s.isPlaced(t.small), spread); err != nil {
 			return err
 		}
-		return s.applyAndAwait(ctx, s.hasShrunk(t.pool), fall...)
+		return s.applyAndAwait(ctx, s.hasShrunk(t.pool, lowTideNodes), fall...)
 	}
 }
 
@@ -56,12 +56,12 @@ func (s *storm) isPlaced(app rig.App) event {
 	}
 }
 
-func (s *storm) hasShrunk(pool rig.Pool) event {
+func (s *storm) hasShrunk(pool rig.Pool, to int) event {
 	return func(ctx context.Context) (bool, error) {
 		inService, err := s.nodesWhere(ctx, func(node *corev1.Node) bool {
 			return node.Labels[kwok.PoolLabel] == pool.Name && (!isClaimed(node) || isDraining(node))
 		})
-		return len(inService) <= lowTideNodes, err
+		return len(inService) <= to, err
 	}
 }
 

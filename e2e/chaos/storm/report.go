@@ -22,6 +22,8 @@ type Report struct {
 	LeaderKills, KillsInDrain, KillsInLaterStep int
 	// Faults counts, by name, those that had something to hit.
 	Faults map[string]int
+	// LaunchFaults does so for the faults of launches.
+	LaunchFaults map[string]int
 
 	// Start and End describe the Ebb that is never killed, while it leads.
 	Start, End Footprint
@@ -30,7 +32,9 @@ type Report struct {
 	leaderSamples, survivorSamples int
 }
 
-func newReport(options Options) *Report { return &Report{options: options, Faults: map[string]int{}} }
+func newReport(options Options) *Report {
+	return &Report{options: options, Faults: map[string]int{}, LaunchFaults: map[string]int{}}
+}
 
 // Err says why the run failed, or is nil.
 func (r *Report) Err() error {
@@ -53,11 +57,15 @@ func (r *Report) String() string {
 	line("", "%d of the completed evicted a pod; the longest drain took %s; at most %d ran at once", r.DrainsThatEvicted, r.LongestDrain.Round(time.Second), r.MostDrains)
 	line("Evictions", "%d by Ebb; %d replacements started first, %d steered", r.Evictions, r.Surges, r.Gated)
 	line("Nodes", "%d added, %d removed (%d after a hand-over), %d given back once emptied", r.NodesAdded, r.NodesRemoved, r.RemovedAfterHandOver, r.GivenBack)
+	line("Launches", "%d machines for %d replacements, of which %d withdrew some", r.Launches, r.Replacements, r.Withdrawals)
 	line("Kills", "%d, %d of the leader: %d during a drain, %d at a later step", r.Kills, r.LeaderKills, r.KillsInDrain, r.KillsInLaterStep)
 	heading := "Faults"
 	for _, f := range allFaults {
 		line(heading, "%d %s", r.Faults[f.name], f.name)
 		heading = ""
+	}
+	for _, f := range launchFaults {
+		line("", "%d %s", r.LaunchFaults[f.name], f.name)
 	}
 	line("Probes", "%d rounds of the autoscaler's read calls", r.Probes)
 	line("Survivor", "held the Lease %d%% of the time", 100*r.survivorSamples/max(r.leaderSamples, 1))

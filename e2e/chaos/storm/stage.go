@@ -25,6 +25,8 @@ nodeOptimization:
   handOverTimeout: 45s
   breaker: {buyBacks: 0}
 evictor: {interval: 5s}
+replacement: {enabled: true, launchTimeout: 15s, backOff: 1s}
+pools: [{name: general, hourlyPrice: 1}, {name: batch, hourlyPrice: 1}, {name: dear, hourlyPrice: 1}, {name: cheap, hourlyPrice: 0.5}]
 autoscalerProfile:
   scale-down-unneeded-time: 3s
 `
@@ -34,10 +36,14 @@ autoscalerProfile:
 	settleLimit = 3 * time.Minute
 )
 
-// Neither minimum is 0, so the autoscaler has no right to a pool's last node either.
+// No minimum is 0, so the autoscaler has no right to a pool's last node either.
 var (
 	general = rig.Pool{Name: "general", Size: 5, Min: 1, Max: 14}
 	batch   = rig.Pool{Name: "batch", Size: 4, Min: 3, Max: 14}
+	dear    = rig.Pool{Name: "dear", Size: 1, Min: 1, Max: 8}
+	cheap   = rig.Pool{Name: "cheap", Size: 1, Min: 1, Max: 8}
+
+	prices = map[string]float64{general.Name: 1, batch.Name: 1, dear.Name: 1, cheap.Name: 0.5}
 )
 
 // stage is the cluster and the programs that a run acts on.
@@ -95,13 +101,13 @@ func (s *stage) startCluster(ctx context.Context, binaries rig.Binaries, dir str
 		return err
 	}
 	s.closers = append(s.closers, s.rig.Close)
-	if err := s.rig.AddPools(ctx, rig.Namespace, general, batch); err != nil {
+	if err := s.rig.AddPools(ctx, rig.Namespace, general, batch, dear, cheap); err != nil {
 		return err
 	}
 	if err := createWorkloads(ctx, s.rig); err != nil {
 		return err
 	}
-	if s.watcher, err = promises.Watch(ctx, tap, maxDrains); err != nil {
+	if s.watcher, err = promises.Watch(ctx, tap, promises.Terms{MaxDrains: maxDrains, Prices: prices}); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.watcher.Close)

@@ -89,7 +89,7 @@ func (s *storm) rage(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	raging, calm := context.WithTimeout(ctx, s.Timeout)
 	defer calm()
-	actors := []actor{s.waves(tide{general, worker, web}), s.waves(tide{batch, crunch, queue}), s.faults(), s.killLeader, s.sampleLeader}
+	actors := []actor{s.waves(tide{general, worker, web}), s.waves(tide{batch, crunch, queue}), s.replacements(), s.faults(), s.killLeader, s.sampleLeader}
 	seeds := rand.New(rand.NewPCG(s.Seed, 0))
 	for _, act := range actors {
 		dice := rand.New(rand.NewPCG(s.Seed, seeds.Uint64()))

@@ -39,6 +39,15 @@ var (
 		t.Spec.PriorityClassName = priorityClass
 	}}
 
+	// Each pod of ballast buys a dear node, and leaves room for one of nomad, which can run on a cheap one too.
+	ballast = rig.App{Name: "ballast", MilliCPU: 2100, Pool: dear.Name}
+	nomad   = rig.App{Name: "nomad", MilliCPU: 1700, Edit: func(t *corev1.PodTemplateSpec) {
+		either := corev1.NodeSelectorRequirement{Key: kwok.PoolLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{dear.Name, cheap.Name}}
+		t.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{either}}},
+		}}}
+	}}
+
 	marked  = rig.App{Name: "marked", MilliCPU: 200, Annotations: map[string]string{rig.RemovalDisabled: "true"}}
 	scratch = rig.App{Name: "scratch", MilliCPU: 200, Edit: func(t *corev1.PodTemplateSpec) {
 		t.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
@@ -62,6 +71,8 @@ func createWorkloads(ctx context.Context, r *rig.Rig) error {
 		r.CreateDeployment(ctx, urgent, 2),
 		r.CreateDeployment(ctx, marked, 1),
 		r.CreateDeployment(ctx, scratch, 0),
+		r.CreateDeployment(ctx, ballast, 0),
+		r.CreateDeployment(ctx, nomad, 0),
 		createStatefulSet(ctx, r),
 		createBudget(ctx, r, web, policyv1.PodDisruptionBudgetSpec{MaxUnavailable: one}),
 		createBudget(ctx, r, budgetedSingle, policyv1.PodDisruptionBudgetSpec{MinAvailable: one}),

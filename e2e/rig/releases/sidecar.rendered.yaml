@@ -335,7 +335,7 @@ metadata:
 rules:
 - {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-settings], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-state, ebb-status], verbs: [get, list, watch, update]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-events, ebb-traces], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-events, ebb-traces, ebb-savings], verbs: [get, update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ebb], verbs: [get, update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}

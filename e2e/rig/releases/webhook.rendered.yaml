@@ -56,6 +56,8 @@ data:
   settings.yaml: |
     apiVersion: ebb.dev/v1
     kind: Settings
+    replacement:
+      enabled: true
 ---
 # Source: ebb/templates/configmaps.yaml
 apiVersion: v1
@@ -159,6 +161,20 @@ metadata:
     app.kubernetes.io/component: eviction
 rules:
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+---
+# Source: ebb/templates/rbac/ebb.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "ebb:release-namespace:replacement"
+  labels:
+    app.kubernetes.io/name: ebb
+    app.kubernetes.io/instance: "ebb"
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/component: replacement
+rules:
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list]}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get, create, patch, delete]}
 ---
 # Source: ebb/templates/rbac/ebb.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -290,6 +306,20 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: "ebb:release-namespace:replacement"
+  labels:
+    app.kubernetes.io/name: ebb
+    app.kubernetes.io/instance: "ebb"
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/component: replacement
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "ebb:release-namespace:replacement"}
+subjects:
+- {kind: ServiceAccount, name: "ebb", namespace: "release-namespace"}
+---
+# Source: ebb/templates/rbac/ebb.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: "ebb:release-namespace:advice"
   labels:
     app.kubernetes.io/name: ebb
@@ -403,7 +433,7 @@ metadata:
 rules:
 - {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-settings], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-state, ebb-status], verbs: [get, list, watch, update]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-events, ebb-traces], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-events, ebb-traces, ebb-savings], verbs: [get, update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ebb], verbs: [get, update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}

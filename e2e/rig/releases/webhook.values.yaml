@@ -1,2 +1,3 @@
 backend: {name: kwok}
 rbac: {allowSizing: true}
+settings: {replacement: {enabled: true}}

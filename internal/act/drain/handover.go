@@ -34,6 +34,8 @@ func (w *work) enter(ctx context.Context, step ebbv1.DrainStep) (bool, error) {
 		w.record(ebbv1.EventEmptied, "Every replacement is Ready, and the node is out of load balancers.")
 	case step == ebbv1.HandedOver && w.node.Pool.IsFixed():
 		w.record(ebbv1.EventHandedOver, "Its pool has a fixed size, so Ebb deletes the machine.")
+	case step == ebbv1.HandedOver && w.node.Pool.IsKarpenters():
+		w.record(ebbv1.EventHandedOver, "Ebb deletes its NodeClaim.")
 	case step == ebbv1.HandedOver:
 		w.record(ebbv1.EventHandedOver, "The autoscaler may now remove it.")
 	}

@@ -1,4 +1,5 @@
-// Package provision changes what supplies the machines, so that the nodes which Ebb has emptied can go, and no others.
+// Package provision changes what supplies the machines: so that the nodes which Ebb has emptied can go, and no others,
+// and so that cheaper ones come.
 package provision
 
 import (
@@ -28,6 +29,8 @@ type Backend interface {
 	Pool(id pools.ID) (pools.Pool, error)
 	// SetMinimum refreshes once the change is accepted.
 	SetMinimum(ctx context.Context, id pools.ID, size int) error
+	IncreaseSize(ctx context.Context, id pools.ID, delta int) error
+	DecreaseTargetSize(ctx context.Context, id pools.ID, delta int) error
 	DeleteNodes(ctx context.Context, id pools.ID, nodes []pools.Node) error
 }
 
@@ -37,7 +40,9 @@ type Backend interface {
 type Pools struct {
 	*guarded.Client
 	backend Backend
-	asked   timers.Set[request]
+	// Karpenter has the machines of NodePools.
+	Karpenter *Karpenter
+	asked     timers.Set[request]
 	// refusals holds, by pool, the back end's last refusal to change its minimum.
 	refusals map[string]error
 	// unheard holds the pools whose back end is known to have taken none of the requests on record.
@@ -55,7 +60,7 @@ const reread = -1
 
 // NewPools returns a provisioner. The back end may be nil if every pool is known only from the autoscaler's status.
 func NewPools(client *guarded.Client, backend Backend) *Pools {
-	return &Pools{Client: client, backend: backend, asked: timers.Set[request]{}, refusals: map[string]error{}, unheard: sets.New[string]()}
+	return &Pools{Client: client, backend: backend, Karpenter: NewKarpenter(client), asked: timers.Set[request]{}, refusals: map[string]error{}, unheard: sets.New[string]()}
 }
 
 // HasBackend is false if the cloud cannot be asked anything.
@@ -68,8 +73,13 @@ func (p *Pools) Refusal(pool string) error { return p.refusals[pool] }
 func (p *Pools) DeleteMachine(ctx context.Context, v *decide.View, n *decide.Node) error {
 	callCtx, cancel := context.WithTimeout(ctx, backendTimeout)
 	defer cancel()
-	node := pools.Node{Name: n.Name, ProviderID: n.Spec.ProviderID, Labels: n.Labels, Annotations: n.Annotations}
-	err := p.backend.DeleteNodes(callCtx, pools.ID(n.Pool.Name), []pools.Node{node})
+	var err error
+	if n.Pool.IsKarpenters() {
+		err = p.Karpenter.DeleteMachine(callCtx, n)
+	} else {
+		node := pools.Node{Name: n.Name, ProviderID: n.Spec.ProviderID, Labels: n.Labels, Annotations: n.Annotations}
+		err = p.backend.DeleteNodes(callCtx, pools.ID(n.Pool.Name), []pools.Node{node})
+	}
 	if !errors.Is(err, pools.ErrDenied) {
 		return err
 	}

@@ -40,7 +40,7 @@ func (p *Pools) AdjustShields(ctx context.Context, v *decide.View) (changed bool
 	return changed, err
 }
 
-// exposedNodes are a drain's destinations, and the nodes of a pool whose
+// exposedNodes are a drain's destinations, the machines that wait to be filled, and the nodes of a pool whose
 // minimum is lowered for others. The autoscaler could take any of them.
 func exposedNodes(v *decide.View) sets.Set[string] {
 	exposed := sets.New[string]()
@@ -51,6 +51,11 @@ func exposedNodes(v *decide.View) sets.Set[string] {
 	for _, claimed := range v.Claimed {
 		if claimed.Claim != nil {
 			destinations.Insert(claimed.Claim.Destinations...)
+		}
+	}
+	for _, n := range v.Nodes {
+		if v.State.Replacement.Protects(n.Name) {
+			destinations.Insert(n.Name)
 		}
 	}
 	pooled := sets.New[string]()

@@ -29,8 +29,6 @@ type Pool struct {
 	MinSize int
 	// MaxSize is zero if it is unknown.
 	MaxSize int
-	// HourlyPrice is that of one node, or zero if it is unknown.
-	HourlyPrice float64
 }
 
 // Severities has the gravest first.

@@ -230,14 +230,15 @@ func TestFind(t *testing.T) {
 func TestHeadroom(t *testing.T) {
 	s := scenario{
 		objects: web{replicas: 4, pending: 1, container: placeholderOf("1"), spec: "priority: -1"}.String() +
-			object("v1", "Pod", "name: unpriced", "spec: {nodeName: big, priority: -1, containers: [{name: main, resources: {requests: {cpu: 1, memory: 16Gi}}}]}") +
+			object("v1", "Pod", "name: estimated", "spec: {nodeName: big, priority: -1, containers: [{name: main, resources: {requests: {cpu: 1, memory: 16Gi}}}]}") +
 			object("v1", "Pod", "name: expendable", "spec: {nodeName: n1, priority: -11, containers: ["+soundContainer+"]}"),
-		pools: []Pool{{Name: "general", Nodes: []string{"n1"}, HourlyPrice: 0.4}},
+		pools:    []Pool{{Name: "general", Nodes: []string{"n1"}}},
+		settings: "pools: [{name: general, hourlyPrice: 0.4}]",
 	}
 	encoded, err := json.Marshal(Find(s.input(t, unchanged)))
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"apiVersion": "ebb.dev/v1", "kind": "Constraints", "findings": [], "headroom":
-		{"pods": 4, "pending": 1, "cpu": "4", "memory": "19Gi", "nodes": 1, "hourlyCost": 0.3, "unpricedPods": 1}}`, string(encoded))
+		{"pods": 4, "pending": 1, "cpu": "4", "memory": "19Gi", "nodes": 1, "hourlyCost": 1.4813, "unpricedPods": 0}}`, string(encoded))
 }
 
 func TestEveryCodeIsDocumentedAndTested(t *testing.T) {

@@ -6,15 +6,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
+	"github.com/ebb-autoscaler/ebb/internal/decide/prices"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
 func headroomOf(in survey) ebbv1.HeldRoom {
-	prices := map[string]float64{}
+	pricer, poolOf := prices.New(in.Settings), map[string]string{}
 	for _, pool := range in.Pools {
 		for _, node := range pool.Nodes {
-			prices[node] = pool.HourlyPrice
+			poolOf[node] = pool.Name
 		}
+	}
+	for _, node := range in.Cluster.Nodes {
+		pricer.Learn(poolOf[node.Name], node)
 	}
 	var h ebbv1.HeldRoom
 	for _, pod := range in.Cluster.Pods {
@@ -23,7 +27,7 @@ func headroomOf(in survey) ebbv1.HeldRoom {
 		case node == nil:
 			h.Pending++
 		default:
-			addPlaceholder(&h, requestsOf(pod), node, prices[node.Name])
+			addPlaceholder(&h, requestsOf(pod), node, pricer.Of(poolOf[node.Name], node).Hourly)
 		}
 	}
 	h.Nodes, h.HourlyCost = round(h.Nodes), round(h.HourlyCost)

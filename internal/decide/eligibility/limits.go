@@ -15,7 +15,7 @@ const giveBackend = "Lower the minimum at the cloud, or give Ebb a --backend wit
 // with that many serving. A node is drained only if its removal can follow.
 func PoolLimits(v *decide.View, p *decide.Pool, left int, by ebbv1.Method) []ebbv1.Reason {
 	var reasons []ebbv1.Reason
-	if left < 1 {
+	if left < 1 && by != ebbv1.Withdrawal {
 		reasons = append(reasons, p.Reason(ebbv1.LastNode,
 			fmt.Sprintf("It is the last node in service of pool %s, and every pool keeps one.", p.Name),
 			ebbv1.Fix{Advice: "If the pool is not needed, delete it, or give it a minimum of 0 and let the autoscaler empty it."}))

@@ -6,6 +6,7 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
@@ -23,7 +24,28 @@ func Postponements(v *decide.View, n *decide.Node) []ebbv1.Reason {
 	if p := n.Pool; p.Unreadable {
 		reasons = append(reasons, p.Reason(ebbv1.Paused, fmt.Sprintf("The back end cannot read pool %s.", p.Name), ebbv1.Fix{Advice: "Find the cause with", Command: "ebb status"}))
 	}
-	return append(reasons, cooldown(v, n.Pool)...)
+	if allowed, _ := n.Pool.DisruptionsAllowed(v.Now); allowed < 1 {
+		reasons = append(reasons, n.Pool.Reason(ebbv1.Paused, fmt.Sprintf("The disruption budgets of NodePool %s allow none just now.", n.Pool.Name),
+			ebbv1.Fix{Advice: "Wait, or change its budgets", Command: text.Kubectl("edit", "nodepools.karpenter.sh", n.Pool.Name)}))
+	}
+	if running := v.State.Replacement; running.Withdraws(n.Name) || running.IsIn(ebbv1.Filling) && running.Removes(n.Name) {
+		return reasons // The machines are there, and cost money while they wait.
+	}
+	return slices.Concat(reasons, behindReplacement(v, n), cooldown(v, n.Pool))
+}
+
+// behindReplacement keeps the room that a replacement counts on. The pools that it does not touch go on.
+func behindReplacement(v *decide.View, n *decide.Node) []ebbv1.Reason {
+	running := v.State.Replacement
+	if running == nil || running.Phase == ebbv1.Withdrawing {
+		return nil
+	}
+	// An earlier machine may be half empty on purpose, for the pods that come next.
+	if !v.WasLaunched(n) && !running.SendsPodsTo(n.Name) && !slices.ContainsFunc(running.Remove, func(r state.ReplacedNode) bool { return r.Pool == n.Pool.Name }) {
+		return nil
+	}
+	message := fmt.Sprintf("Ebb is replacing %s of pool %s.", text.Count(len(running.Remove), "node"), running.Remove[0].Pool)
+	return []ebbv1.Reason{n.Pool.Reason(ebbv1.Cooldown, message, ebbv1.Fix{Advice: "Wait. To see how far it is", Command: "ebb status"})}
 }
 
 // Pauses returns the pauses of Ebb and of the node's pool.

@@ -33,7 +33,7 @@ func Skips(v *decide.View, n *decide.Node) []ebbv1.Reason {
 			ebbv1.Fix{Advice: "Nothing to do. If it stays for long, read its events", Command: text.Kubectl("describe", "node", n.Name)}))
 	}
 	minAge := v.Settings.NodeOptimization.MinNodeAge.Duration
-	if grown := n.CreationTimestamp.Add(minAge).UTC(); minAge > 0 && v.Now.Before(grown) {
+	if grown := n.CreationTimestamp.Add(minAge).UTC(); minAge > 0 && v.Now.Before(grown) && !v.State.Replacement.Withdraws(n.Name) {
 		reason := n.Reason(ebbv1.TooYoung,
 			fmt.Sprintf("Node %s is younger than %s, until %s.", n.Name, text.Duration(minAge), text.Time(grown)),
 			ebbv1.Fix{Advice: "Wait, or lower nodeOptimization.minNodeAge in the settings."})
@@ -58,10 +58,10 @@ func OutOfScope(n *decide.Node) []ebbv1.Reason {
 			ebbv1.Fix{Advice: "Nothing to do. To pay less there, lower the pods' requests."})}
 	}
 	var reasons []ebbv1.Reason
-	if label := cluster.KarpenterLabel(n.Node); label != "" {
+	if label := cluster.KarpenterLabel(n.Node); label != "" && !n.Pool.IsKarpenters() {
 		reasons = append(reasons, n.Reason(ebbv1.ManagedByKarpenter,
 			fmt.Sprintf("Node %s has the label %s, so Karpenter decides when it goes.", n.Name, label),
-			ebbv1.Fix{Advice: "Set the consolidation policy of its NodePool", Command: text.Kubectl("get", "nodepools.karpenter.sh")}))
+			ebbv1.Fix{Advice: "To have Ebb work on it, set replacement.enabled, and give its NodePool the consolidation policy WhenEmpty", Command: text.Kubectl("get", "nodepools.karpenter.sh")}))
 	}
 	if cluster.IsControlPlane(n.Node) {
 		reasons = append(reasons, n.Reason(ebbv1.ControlPlane,

@@ -2,9 +2,6 @@
 package explain
 
 import (
-	"math"
-	"strings"
-
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
@@ -22,7 +19,7 @@ func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
 	if err != nil {
 		return nil, rankedFixes{}, err
 	}
-	plan := &ebbv1.Plan{TypeMeta: ebbv1.TypeMeta("Plan"), Steering: steeringOf(v), Steps: Steps(v, result.Actions), Nodes: []ebbv1.NodeVerdict{}}
+	plan := &ebbv1.Plan{TypeMeta: ebbv1.TypeMeta("Plan"), Steering: steeringOf(v), Steps: Steps(v, result.Actions), Nodes: []ebbv1.NodeVerdict{}, PriceLists: PriceLists(v)}
 	counts := map[ebbv1.Verdict]int{}
 	for _, n := range result.Verdicts {
 		plan.Nodes = append(plan.Nodes, n.NodeVerdict)
@@ -31,7 +28,7 @@ func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
 	fixes, err := rankFixes(v, result)
 	plan.Summary = ebbv1.Summary{
 		Nodes: len(v.Nodes), Remove: counts[ebbv1.Remove], Held: counts[ebbv1.Held], Needed: counts[ebbv1.Needed], Skipped: counts[ebbv1.Skipped],
-		Freed: savings(v, plan.Steps),
+		Launch: len(result.Simulation.Launched()), HourlyPrice: rounded(v.HourlyPrice(v.Nodes...), 4), Freed: savings(v, result.Actions),
 	}
 	fixes.fillIn(&plan.Summary)
 	for _, step := range plan.Steps {
@@ -60,8 +57,14 @@ func planOf(v *decide.View, options planner.Options) (*planner.Result, error) {
 func Steps(v *decide.View, actions []decide.Action) []ebbv1.Step {
 	steps := []ebbv1.Step{}
 	for _, action := range actions {
-		for _, node := range action.Remove {
-			step := ebbv1.Step{Node: node, Pool: v.Node(node).PoolName(), By: action.By, Moves: []ebbv1.Move{}, LowersMinimumTo: action.LowersMinimumTo}
+		for i, node := range action.Remove {
+			step := ebbv1.Step{Node: node, Pool: v.Node(node).PoolName(), By: action.By, Moves: []ebbv1.Move{}}
+			if i == 0 {
+				step.Launch = action.Machines()
+			}
+			if i == len(action.Remove)-1 {
+				step.LowersMinimumTo = action.LowersMinimumTo
+			}
 			for _, move := range action.MovesFor(node) {
 				if move.To == "" {
 					step.Expendable = append(step.Expendable, move.Public().Pod)
@@ -83,42 +86,4 @@ func steeringOf(v *decide.View) ebbv1.Steering {
 		return ebbv1.SteeringAssumed
 	}
 	return ebbv1.SteeringProven
-}
-
-func savings(v *decide.View, steps []ebbv1.Step) ebbv1.Savings {
-	var saved ebbv1.Savings
-	var freed, total float64
-	costOf := v.NodeCost()
-	for _, n := range v.Nodes {
-		total += costOf(n)
-	}
-	for _, step := range steps {
-		n := v.Node(step.Node)
-		cores, memoryGiB, gpus := sizeOf(n)
-		saved.Cores, saved.MemoryGiB, saved.GPUs = saved.Cores+cores, saved.MemoryGiB+memoryGiB, saved.GPUs+gpus
-		freed += costOf(n)
-		if n.HourlyPrice() > 0 {
-			saved.HourlyPrice += n.HourlyPrice()
-			saved.PricedNodes++
-		}
-	}
-	if total > 0 {
-		saved.Percent = rounded(100*freed/total, 1)
-	}
-	saved.Cores, saved.MemoryGiB, saved.HourlyPrice = rounded(saved.Cores, 3), rounded(saved.MemoryGiB, 1), rounded(saved.HourlyPrice, 4)
-	return saved
-}
-
-func sizeOf(n *decide.Node) (cores, memoryGiB float64, gpus int64) {
-	for name, amount := range n.Status.Allocatable {
-		if strings.HasSuffix(string(name), "/gpu") {
-			gpus += amount.Value()
-		}
-	}
-	return float64(n.Status.Allocatable.Cpu().MilliValue()) / 1000, float64(n.Status.Allocatable.Memory().Value()) / (1 << 30), gpus
-}
-
-func rounded(x float64, decimals int) float64 {
-	scale := math.Pow10(decimals)
-	return math.Round(x*scale) / scale
 }

@@ -17,7 +17,6 @@ import (
 const (
 	safeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	safeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-	doNotDisrupt       = "karpenter.sh/do-not-disrupt"
 )
 
 var removalDisabled = []string{"ebb.dev/removal-disabled", "coral.zoorik.com/removal-disabled"}
@@ -59,8 +58,8 @@ func removalMarkers(object *metav1.ObjectMeta) []marker {
 
 func nodeMarkers(node *corev1.Node) []Hold {
 	markers := removalMarkers(&node.ObjectMeta)
-	if node.Annotations[doNotDisrupt] == "true" {
-		markers = append(markers, marker{key: doNotDisrupt, value: "true"})
+	if node.Annotations[marks.DoNotDisrupt] == "true" && !marks.ClaimKeepsKarpenterOff(node) {
+		markers = append(markers, marker{key: marks.DoNotDisrupt, value: "true"})
 	}
 	if node.Annotations[marks.ScaleDownDisabled] == "true" && !marks.EbbDisabledScaleDown(node) {
 		markers = append(markers, marker{key: marks.ScaleDownDisabled, value: "true"})
@@ -104,7 +103,7 @@ func (c *Checker) protectionMarkers(s subject) []Hold {
 	for _, m := range removalMarkers(&s.ObjectMeta) {
 		found = append(found, c.heldBy(s, m, ""))
 	}
-	m := marker{key: doNotDisrupt, value: s.Annotations[doNotDisrupt]}
+	m := marker{key: marks.DoNotDisrupt, value: s.Annotations[marks.DoNotDisrupt]}
 	period, err := time.ParseDuration(m.value)
 	switch {
 	case m.value == "true":

@@ -127,8 +127,7 @@ func daemonsOverThreshold(v *decide.View, n *decide.Node) []Await {
 			}
 		}
 	}
-	all := n.Status.Allocatable
-	utilization := decide.Utilization(used, simulator.Resources{MilliCPU: all.Cpu().MilliValue(), Memory: all.Memory().Value()})
+	utilization := decide.Utilization(used, n.Allocatable())
 	if utilization == 0 || utilization < profile.ScaleDownUtilizationThreshold {
 		return nil
 	}

@@ -111,7 +111,7 @@ func (c claimed) handedOver() Decision {
 	switch expired := c.view.Now.After(expiry); {
 	case expired && !c.Claim.IsDeleting(c.view.Now):
 		return due(Undo{Cause: fmt.Sprintf("It was not removed within %s of the hand-over.", text.Duration(timeout)), Lesson: NotRemoved})
-	case c.Pool.IsFixed():
+	case c.Pool.IsEbbsToShrink():
 		deleting := Decision{Awaits: []Await{{Message: "Ebb is deleting the machine", Fix: readEvents}}}
 		if !expired {
 			deleting.Due = DeleteMachine{}

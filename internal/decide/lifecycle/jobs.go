@@ -40,7 +40,7 @@ func (c claimed) afterJobs(deadline time.Time) Decision {
 	switch trouble := AutoscalerTrouble(c.view); {
 	case len(c.view.Unrecovered) > 0:
 		cause = "an undone drain's workload has not recovered: " + c.view.Unrecovered[0].String()
-	case trouble != "" && !c.Pool.IsFixed():
+	case trouble != "" && !c.Pool.IsEbbsToShrink():
 		cause = trouble
 	case c.view.FreeDrainSlots() == 0:
 		cause = "another drain has to end first"

@@ -9,6 +9,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods/removal"
+	"github.com/ebb-autoscaler/ebb/internal/decide/methods/replacement"
 	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 )
 
@@ -29,6 +30,8 @@ type Method interface {
 
 // All are the methods of a plan, in the order of their turns.
 var All = []Method{
+	replacement.Withdrawal{},
+	replacement.Replacement{},
 	removal.NodeOptimization{},
 	removal.Evictor{},
 }

@@ -24,7 +24,7 @@ type attempt struct {
 	departed []simulator.Placement
 	// amends is true if a pod's second move will take the place of its first.
 	amends bool
-	// planned is the claim's, if the node has one.
+	// planned is the claim's, or a replacement's.
 	planned map[string]string
 	leeway  leeway
 }
@@ -65,7 +65,7 @@ func (s *Simulation) tryWith(l leeway, from *site, why purpose) attempt {
 	s.simulator.Fork()
 	s.cordon(from)
 	a := attempt{
-		from: from, departed: s.replacementsSoFar(from), leeway: l,
+		from: from, departed: s.replacementsSoFar(from), leeway: l, planned: from.planned,
 		keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil, amends: why == toRemove && s.Steered,
 	}
 	if a.keepsRolloutRoom {

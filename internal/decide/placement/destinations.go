@@ -23,7 +23,7 @@ func (to *site) closedTo(from *site) decide.Closure {
 		return closedByThisPlan
 	case to.closed != decide.Open:
 		return to.closed
-	case to.spot && from != nil && !from.spot:
+	case to.spot && from != nil && !from.mayUseSpot:
 		return closedSpot
 	}
 	return decide.Open

@@ -40,7 +40,7 @@ func PlanDrains(v *decide.View) (*Drains, error) {
 		}
 	}
 	d := &Drains{simulation: s, rests: map[*decide.Node]Rest{}, landing: s.seatReplacements()}
-	s.suppose(func() {
+	s.Suppose(func() {
 		for _, n := range slices.Concat(v.InFlight.Drains, v.InFlight.AwaitingJobs) {
 			a := s.tryToEmpty(s.siteOf(n), toCheck)
 			if len(a.stuck) > 0 {

@@ -71,14 +71,13 @@ func (s *Simulation) CoveredBySpareRoom(candidates []*decide.Node) iter.Seq[*dec
 
 // evictionsWorth is how many pods the cluster runs for what a node costs. Freeing it is worth no more evictions on top of its own.
 func (s *Simulation) evictionsWorth(n *decide.Node) int {
-	return int(math.Ceil(s.podsPerCost() * s.NodeCost()(n)))
+	return int(math.Ceil(s.podsPerCost() * s.HourlyPrice(n)))
 }
 
 func (s *Simulation) countPodsPerCost() float64 {
 	var pods, costs float64
-	cost := s.NodeCost()
 	for _, n := range s.Nodes {
-		costs += cost(n)
+		costs += s.HourlyPrice(n)
 		for _, pod := range s.Cluster.PodsOn(n.Name) {
 			if cluster.MustMove(pod) {
 				pods++
@@ -141,7 +140,7 @@ func (s *Simulation) clear(c clearing, a *attempt, depth int) (placed []seating,
 	return placed, true
 }
 
-// displace notes that a pod leaves a node that stays. Like putBack it edits no slice, as suppose shares those.
+// displace notes that a pod leaves a node that stays. Like putBack it edits no slice, as a transaction shares those.
 func (a *attempt) displace(m *mover, at *site) {
 	at.stuck = nil
 	if m.origin != at {

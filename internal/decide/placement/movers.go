@@ -30,8 +30,9 @@ type mover struct {
 	isUnderWay bool
 	// roomless is true if no destination had room for it in the latest attempt.
 	roomless bool
-	// screen is nil until asked for.
+	// These are nil until asked for.
 	screen *simulator.Screen
+	takes  simulator.Amounts
 }
 
 func (m *mover) name() string { return m.pod.Namespace + "/" + m.pod.Name }

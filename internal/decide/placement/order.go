@@ -22,10 +22,10 @@ func (s *Simulation) InOrderOfWorth(candidates []*decide.Node) []*decide.Node {
 		// depth is how many of its pool's nodes the zone has when this one's turn comes.
 		depth int
 	}
-	cost, disruptions := s.NodeCost(), s.disruptionCosts(candidates)
+	disruptions := s.disruptionCosts(candidates)
 	sorted := make([]candidate, len(candidates))
 	for i, c := range candidates {
-		sorted[i] = candidate{Node: c, cost: cost(c), disruption: disruptions[i] / cost(c)}
+		sorted[i] = candidate{Node: c, cost: s.HourlyPrice(c), disruption: disruptions[i] / s.HourlyPrice(c)}
 	}
 	byWorth := func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.disruption, b.disruption), cmp.Compare(b.cost, a.cost))

@@ -99,7 +99,11 @@ func (s *Simulation) missingDriver(m *mover, to *site) string {
 }
 
 func (s *Simulation) hasDriver(n *site, driver string) bool {
-	registered := s.Cluster.CSINode(n.Name)
+	name := n.Name
+	if n.offer != nil && n.offer.Model != nil {
+		name = n.offer.Model.Name
+	}
+	registered := s.Cluster.CSINode(name)
 	return registered != nil && slices.ContainsFunc(registered.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == driver })
 }
 

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -83,7 +82,7 @@ func (s *Simulation) Actions() []decide.Action {
 // AlsoRemovable says which of some held nodes could go too if holds were lifted, and changes
 // nothing. The pods that the plan has put on them have to find other room.
 func (s *Simulation) AlsoRemovable(held []*decide.Node, lifted sets.Set[holds.Cause]) (names []string) {
-	s.suppose(func() {
+	s.Suppose(func() {
 		s.Lifted, held = lifted, s.InOrderOfWorth(held)
 		for i, n := range held {
 			s.siteOf(n).leaving = len(held) - i
@@ -97,14 +96,4 @@ func (s *Simulation) AlsoRemovable(held []*decide.Node, lifted sets.Set[holds.Ca
 		}
 	})
 	return names
-}
-
-// suppose takes back all the attempts that try keeps.
-func (s *Simulation) suppose(try func()) {
-	sites, left, lifted := slices.Clone(s.sites), maps.Clone(s.left), s.Lifted
-	s.simulator.Fork()
-	try()
-	s.simulator.Revert()
-	copy(s.sites, sites)
-	s.left, s.Lifted = left, lifted
 }

@@ -51,9 +51,9 @@ func (s *Simulation) isFirm(m *mover) bool {
 	return m.isUnderWay || len(requiredSelectorsOf(m.replacement)) > 0 || hasClaims(m.pod) || s.leaversReach.MayMatch(m.replacement.Labels)
 }
 
-// mayAmendTo is false if the pod moved before the node was given the room that it has now.
+// mayAmendTo is false if the pod moved before the node was launched, or was given the room that it has now.
 func mayAmendTo(m *mover, from, to *site) bool {
-	return m.unbound || m.origin == from || len(to.displaced) == 0
+	return m.unbound || m.origin == from || len(to.displaced) == 0 && to.offer == nil
 }
 
 func (s *Simulation) reachOn(at *site) simulator.Reach {

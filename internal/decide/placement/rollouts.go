@@ -37,7 +37,7 @@ func (s *Simulation) ReserveRolloutRoom() {
 
 // reserveSurges keeps room for each Deployment's surge, up to so many pods.
 func (s *Simulation) reserveSurges(most func(*appsv1.Deployment) int) {
-	s.rollouts = rolloutRoom{seatedOn: make([][]*surge, len(s.sites)), ruled: map[cluster.Ref][]*surge{}}
+	s.rollouts = rolloutRoom{seatedOn: make([][]*surge, cap(s.sites)), ruled: map[cluster.Ref][]*surge{}}
 	// Only the surges that no other of their kind covers need seats.
 	largest := map[surgeKind][]*surge{}
 	for _, deployment := range s.Cluster.Deployments {
@@ -72,13 +72,17 @@ func (s *Simulation) seatSurge(extra *surge) bool {
 	if len(seats) < extra.pods {
 		return false
 	}
+	s.rollouts.seat(extra, seats)
+	return true
+}
+
+func (r *rolloutRoom) seat(extra *surge, seats []*site) {
 	extra.seats = seats
 	for _, at := range seats {
-		if !slices.Contains(s.rollouts.seatedOn[at.Index], extra) {
-			s.rollouts.seatedOn[at.Index] = append(s.rollouts.seatedOn[at.Index], extra)
+		if !slices.Contains(r.seatedOn[at.Index], extra) {
+			r.seatedOn[at.Index] = append(r.seatedOn[at.Index], extra)
 		}
 	}
-	return true
 }
 
 // hasRoom is false if there is too little even without any rule, which takes no trial to see.

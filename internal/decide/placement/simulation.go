@@ -21,15 +21,19 @@ type Simulation struct {
 	*decide.View
 	// Lifted are causes of holds to ignore.
 	Lifted sets.Set[holds.Cause]
+	// Offers are the machines that it may launch.
+	Offers []*decide.Offer
 
 	simulator *simulator.Simulator
-	// sites are in the order of View.Nodes.
+	// sites are in the order of View.Nodes, and then of the launched machines.
 	sites []site
 	// left counts the serving nodes that each pool still has.
-	left     map[*decide.Pool]int
-	proposed proposals
-	watched  watch
-	packing  packing
+	left      map[*decide.Pool]int
+	proposed  proposals
+	watched   watch
+	packing   packing
+	worth     worth
+	prospects map[*decide.Offer]*prospect
 	// leaversReach has the selectors of the pods on emptied nodes, in a steered plan.
 	leaversReach simulator.Reach
 	rollouts     rolloutRoom
@@ -52,10 +56,14 @@ type node = decide.Node
 type site struct {
 	*node
 	simulated *simulator.Node
+	// offer is set for a machine that the simulation has launched.
+	offer *decide.Offer
 	// closed repeats the node's, since every pod's look for room reads it on every site.
 	closed           decide.Closure
 	spot, serverless bool
-	platform         cluster.Platform
+	// mayUseSpot is true if its pods may move to a spot node.
+	mayUseSpot bool
+	platform   cluster.Platform
 	// taints are its hardTaints.
 	taints  string
 	emptied bool
@@ -68,6 +76,8 @@ type site struct {
 	// displaced are those of its own pods that it has moved away, though the node stays.
 	displaced []*corev1.Pod
 	used      nodeUse
+	// planned has a first choice for its pods.
+	planned map[string]string
 	// stuck is the pod that ended the last try to empty the node.
 	stuck *mover
 	// These are nil until asked for.
@@ -79,15 +89,19 @@ type site struct {
 }
 
 // New returns a simulation of the cluster as it is. The view's workspace, if it has one, holds one at a time.
-func New(v *decide.View) (*Simulation, error) {
-	s := &Simulation{View: v, sites: make([]site, len(v.Nodes)), left: map[*decide.Pool]int{}, leaversReach: simulator.Reach{}}
+func New(v *decide.View, offers ...*decide.Offer) (*Simulation, error) {
+	nodes := v.Cluster.Nodes
+	if len(offers) > 0 {
+		nodes = withSlots(nodes)
+	}
+	s := &Simulation{View: v, Offers: offers, sites: make([]site, len(v.Nodes), len(nodes)), left: map[*decide.Pool]int{}, leaversReach: simulator.Reach{}}
 	s.proposed.firstMoves = map[*corev1.Pod]*decide.Move{}
 	c := v.Cluster
 	s.hasPlaceholders = sync.OnceValue(func() bool { return slices.ContainsFunc(c.Pods, v.IsPlaceholder) })
 	s.provenImages, s.podsPerCost = sync.OnceValue(s.findProvenImages), sync.OnceValue(s.countPodsPerCost)
 	var err error
 	s.simulator, err = v.Workspace.New(simulator.Objects{
-		Nodes: c.Nodes, Pods: c.Pods, Namespaces: c.Namespaces,
+		Nodes: nodes, Pods: c.Pods, Namespaces: c.Namespaces,
 		PersistentVolumes: c.PersistentVolumes, PersistentVolumeClaims: s.claimsWithFresh(),
 		StorageClasses: c.StorageClasses, CSINodes: c.CSINodes, CSIDrivers: c.CSIDrivers,
 		CSIStorageCapacities: c.CSIStorageCapacities, VolumeAttachments: c.VolumeAttachments,
@@ -97,19 +111,23 @@ func New(v *decide.View) (*Simulation, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, simulated := range s.simulator.Nodes() {
-		n := v.Nodes[i]
-		s.sites[i] = site{
-			node: n, simulated: simulated, closed: n.Closed, taints: hardTaints(n.Node),
-			spot: cluster.IsSpot(n.Node), serverless: cluster.Serverless(n.Node) != "", platform: cluster.PlatformOf(n.Node),
-		}
+	for i, n := range v.Nodes {
+		s.sites[i] = s.newSite(n)
 		s.hasMixedNodes = s.hasMixedNodes || s.sites[i].serverless || s.sites[i].platform != s.sites[0].platform
 	}
 	for _, p := range v.Pools {
 		s.left[p] = p.Serving
 	}
-	s.packing = s.newPacking()
+	s.packing, s.worth, s.prospects = s.newPacking(), s.unitWorth(), map[*decide.Offer]*prospect{}
 	return s, nil
+}
+
+func (s *Simulation) newSite(n *decide.Node) site {
+	spot := cluster.IsSpot(n.Node)
+	return site{
+		node: n, simulated: s.simulator.Nodes()[n.Index], closed: n.Closed, taints: hardTaints(n.Node),
+		spot: spot, mayUseSpot: spot || n.Pool.AllowsSpot(), serverless: cluster.Serverless(n.Node) != "", platform: cluster.PlatformOf(n.Node),
+	}
 }
 
 // Err returns the failures of the simulator itself, which void every result.
@@ -119,6 +137,9 @@ func (s *Simulation) Err() error { return s.err }
 func (s *Simulation) site(name string) *site {
 	if n := s.Node(name); n != nil {
 		return s.siteOf(n)
+	}
+	if slot := s.simulator.Node(name); slot != nil && slot.Index() < len(s.sites) {
+		return &s.sites[slot.Index()]
 	}
 	return nil
 }

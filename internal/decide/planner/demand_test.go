@@ -76,3 +76,15 @@ func TestWhileDemandMovesAWorkloadThatScalesKeepsRoomForAPod(t *testing.T) {
 	require.Equal(t, "skipped [DemandExpected]", s.outcome("n1"))
 	assert.Equal(t, "Without node n1 there would be no room for another pod of Deployment default/large, whose replicas change.", s.verdictOn("n1").Reasons[0].Message)
 }
+
+func TestOnlyAFreshPodThatANodeCouldTakeAwaitsAScaleUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		cpu  string
+		age  time.Duration
+		want bool
+	}{"fresh": {"1", time.Second, true}, "old": {"1", time.Hour, false}, "too large for any node": {"64", time.Second, false}} {
+		s, _, _ := spareFixture(t)
+		s.Pod("waiting", c.cpu, "").CreationTimestamp.Time = ct.Now.Add(-c.age)
+		assert.Equal(t, c.want, s.view().AwaitsScaleUp() != nil, name)
+	}
+}

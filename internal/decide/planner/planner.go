@@ -13,6 +13,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods"
 	"github.com/ebb-autoscaler/ebb/internal/decide/methods/removal"
+	"github.com/ebb-autoscaler/ebb/internal/decide/offers"
 	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 )
@@ -25,6 +26,8 @@ type Options struct {
 	Watch *decide.Node
 	// AfterJobs asks for [Result.AfterJobs].
 	AfterJobs bool
+	// Offers stand in for the machines that could really be launched, unless they are nil.
+	Offers []*decide.Offer
 	// Lifted are causes of holds to ignore.
 	Lifted sets.Set[holds.Cause]
 }
@@ -56,7 +59,10 @@ type Verdict struct {
 
 // Plan gives each method its turn, and every node its verdict.
 func Plan(v *decide.View, options Options) (*Result, error) {
-	s, err := placement.New(v)
+	if options.Offers == nil && v.State.Replacement == nil {
+		options.Offers = offers.Available(v)
+	}
+	s, err := placement.New(v, options.Offers...)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +72,10 @@ func Plan(v *decide.View, options Options) (*Result, error) {
 
 	candidates, postponed := r.sortOut(on)
 	candidates = s.InOrderOfWorth(candidates)
-	if len(on) > 0 {
-		s.ExpectToLeave(candidates, on[0].Name())
+	if v.Settings.NodeOptimization.Enabled {
+		s.ExpectToLeave(candidates, ebbv1.NodeOptimization)
+	} else {
+		s.ExpectToLeave(candidates, ebbv1.Evictor)
 	}
 	s.ReserveInFlight()
 	s.ReserveRolloutRoom()

@@ -59,7 +59,7 @@ func TestTheNodeThatFreesMostForEachPodGoes(t *testing.T) {
 
 	s.settings.Pools = []settings.Pool{{Name: "general", HourlyPrice: 1}, {Name: "large", HourlyPrice: 3}}
 	assert.Equal(t, []string{"dear"}, s.removed())
-	assert.Equal(t, ebbv1.Savings{Cores: 4, MemoryGiB: 16, Percent: 37.5, HourlyPrice: 3, PricedNodes: 1}, s.plan().Summary.Freed)
+	assert.Equal(t, ebbv1.Savings{Cores: 4, MemoryGiB: 16, Percent: 37.5, HourlyPrice: 3, MonthlyPrice: 2190, PricedNodes: 1}, s.plan().Summary.Freed)
 }
 
 func TestAFreeChoiceKeepsZonesEven(t *testing.T) {

@@ -13,8 +13,7 @@ type Fill struct {
 
 // FillOf returns that of a node of the cluster.
 func FillOf(v *decide.View, name string) Fill {
-	room := v.Cluster.Node(name).Status.Allocatable
-	fill := Fill{Allocatable: simulator.Resources{MilliCPU: room.Cpu().MilliValue(), Memory: room.Memory().Value(), Pods: room.Pods().Value()}}
+	fill := Fill{Allocatable: v.Node(name).Allocatable()}
 	for _, pod := range v.Cluster.PodsOn(name) {
 		if !cluster.IsFinished(pod) {
 			fill.Requested = fill.Requested.Plus(v.Requests(pod))

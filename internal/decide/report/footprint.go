@@ -31,7 +31,7 @@ func Footprint(v *decide.View) ebbv1.Footprint {
 		case n.Claim != nil:
 			f.ClaimedNodes = append(f.ClaimedNodes, n.Name)
 		case next != nil && next.Value == v.Namespace, room != nil && room.Value == v.Namespace,
-			next == nil && marks.HasTaint(n.Node, marks.ClaimTaint), marks.IsShieldedBy(n.Node, v.Namespace):
+			next == nil && marks.HasTaint(n.Node, marks.ClaimTaint), marks.IsShieldedBy(n.Node, v.Namespace), marks.IsProtectedBy(n, v.Namespace):
 			f.MarkedNodes = append(f.MarkedNodes, n.Name)
 		}
 	}
@@ -44,6 +44,11 @@ func Footprint(v *decide.View) ebbv1.Footprint {
 		}
 		if marks.IsGatedBy(pod, v.Namespace) {
 			f.GatedPods = append(f.GatedPods, cluster.NameOf(pod).String())
+		}
+	}
+	if running := v.State.Replacement; running != nil {
+		for _, launch := range running.Launches {
+			warn(&f, "Ebb has asked for a %s, which the autoscaler removes unless a running Ebb withdraws it first", launch.Kind())
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.State.Pools)) {

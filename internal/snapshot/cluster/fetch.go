@@ -50,11 +50,14 @@ func Fetch(ctx context.Context, client kubernetes.Interface, namespace string) (
 }
 
 func fetchOptionalKinds(ctx context.Context, client kubernetes.Interface, into *Objects) {
-	for _, kind := range slices.Concat(TrafficKinds, SizingKinds) {
+	for _, kind := range slices.Concat(TrafficKinds, SizingKinds, []Kind{NodePoolKind}) {
 		var err error
-		if kind.Kind == VPAKind.Kind {
-			into.VPAs, err = fetchVPAs(ctx, client)
-		} else {
+		switch kind.Kind {
+		case VPAKind.Kind:
+			into.VPAs, err = fetchCustom[*VPA](ctx, client, kind)
+		case NodePoolKind.Kind:
+			into.NodePools, err = fetchCustom[*NodePool](ctx, client, kind)
+		default:
 			err = fetchKind(ctx, client, kind, into)
 		}
 		if err != nil {

@@ -63,7 +63,7 @@ var (
 )
 
 // AllKinds lists every kind in [Objects]. Readers and writers of clusters all work from these tables.
-var AllKinds = slices.Concat(Kinds, TrafficKinds, MetricsKinds, SizingKinds)
+var AllKinds = slices.Concat(Kinds, TrafficKinds, MetricsKinds, SizingKinds, []Kind{NodePoolKind})
 
 // TrafficKinds say whether a pod may lose a label. Without the right to read them, none does.
 var TrafficKinds = []Kind{

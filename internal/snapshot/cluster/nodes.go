@@ -2,9 +2,13 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 // IsNodeReady reports whether a node's kubelet says that it is healthy, and the
@@ -31,8 +35,8 @@ func Taint(node *corev1.Node, key string) *corev1.Taint {
 // PoolLabel is Ebb's own label for a node's pool.
 const PoolLabel = "ebb.dev/pool"
 
-// poolLabels are tried in order: Ebb, EKS, eksctl, AKS, GKE, Yandex, kOps, Cluster API.
-var poolLabels = []string{
+// PoolLabels are tried in order: Ebb, EKS, eksctl, AKS, GKE, Yandex, kOps, Cluster API.
+var PoolLabels = []string{
 	PoolLabel,
 	"eks.amazonaws.com/nodegroup",
 	"alpha.eksctl.io/nodegroup-name",
@@ -51,7 +55,7 @@ const clusterAPIOwnerAnnotation = "cluster.x-k8s.io/owner-name"
 
 // LabelledPool returns the pool that a node's own metadata names, or "".
 func LabelledPool(node *corev1.Node) string {
-	for _, label := range poolLabels {
+	for _, label := range PoolLabels {
 		if pool := node.Labels[label]; pool != "" {
 			return pool
 		}
@@ -69,7 +73,7 @@ func IsControlPlane(node *corev1.Node) bool {
 // KarpenterLabel returns the label that shows a node to be Karpenter's, or "".
 // AKS node auto provisioning and EKS Auto Mode are Karpenter too.
 func KarpenterLabel(node *corev1.Node) string {
-	for _, label := range []string{"karpenter.sh/nodepool", "karpenter.azure.com/aksnodeclass", "karpenter.sh/provisioner-name"} {
+	for _, label := range []string{NodePoolLabel, "karpenter.azure.com/aksnodeclass", "karpenter.sh/provisioner-name"} {
 		if _, ok := node.Labels[label]; ok {
 			return label
 		}
@@ -99,6 +103,16 @@ func PlatformOf(node *corev1.Node) Platform {
 	}
 }
 
+// InstanceType is empty for a node that has no such label.
+func InstanceType(node *corev1.Node) string {
+	return cmp.Or(node.Labels[corev1.LabelInstanceTypeStable], node.Labels[corev1.LabelInstanceType])
+}
+
+// Region is empty for a node that has no such label.
+func Region(node *corev1.Node) string {
+	return cmp.Or(node.Labels[corev1.LabelTopologyRegion], node.Labels[corev1.LabelFailureDomainBetaRegion])
+}
+
 // spotLabels hold the value by which each cloud marks a machine that it may take back.
 var spotLabels = map[string]string{
 	"eks.amazonaws.com/capacityType":        "spot",
@@ -107,7 +121,7 @@ var spotLabels = map[string]string{
 	"cloud.google.com/gke-spot":             "true",
 	"cloud.google.com/gke-preemptible":      "true",
 	"yandex.cloud/preemptible":              "true",
-	"karpenter.sh/capacity-type":            "spot",
+	CapacityTypeLabel:                       SpotCapacity,
 	"node.kubernetes.io/lifecycle":          "spot",
 }
 
@@ -120,4 +134,24 @@ func IsSpot(node *corev1.Node) bool {
 	}
 	interruptible, labelled := node.Labels["cluster.x-k8s.io/interruptible"]
 	return labelled && interruptible != "false"
+}
+
+// systemDomains end the prefixes of the labels that Kubernetes, the clouds and their installers set.
+var systemDomains = []string{"kubernetes.io", "k8s.io", "k8s.aws", "karpenter.sh", "kwok.sh", "amazonaws.com", "aws.com", "eksctl.io", "azure.com", "google.com", "gke.io", "ebb.dev"}
+
+// IsOperatorsLabel reports whether a label is on a node only because someone asked for it.
+func IsOperatorsLabel(key string) bool {
+	prefix, _, isPrefixed := strings.Cut(key, "/")
+	if !isPrefixed {
+		return !slices.Contains([]string{"agentpool", "storageprofile", "storagetier"}, key)
+	}
+	return !slices.ContainsFunc(systemDomains, func(domain string) bool { return prefix == domain || strings.HasSuffix(prefix, "."+domain) })
+}
+
+// SelectsAndTolerates reports whether a pod may run on a node, as far as its labels and taints go.
+func SelectsAndTolerates(pod *corev1.Pod, node *corev1.Node) bool {
+	isHard := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	_, untolerated := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, isHard, false)
+	selected, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node) // A term that does not parse selects nothing.
+	return selected && !untolerated
 }

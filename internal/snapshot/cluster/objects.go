@@ -58,7 +58,9 @@ type Objects struct {
 	LimitRanges []*corev1.LimitRange
 	HPAs        []*autoscalingv2.HorizontalPodAutoscaler
 	VPAs        []*VPA
-	// Unread names the resources of [TrafficKinds] and [SizingKinds] that a live cluster would not show.
+
+	NodePools []*NodePool
+	// Unread names the resources of [TrafficKinds], [SizingKinds] and [NodePoolKind] that a live cluster would not show.
 	Unread []string
 }
 

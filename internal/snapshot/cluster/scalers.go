@@ -1,15 +1,11 @@
 package cluster
 
 import (
-	"context"
-
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes"
 )
 
 // VPA is the part of a VerticalPodAutoscaler that says what it controls.
@@ -50,18 +46,4 @@ var SizingKinds = []Kind{
 	kind(autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler"), "horizontalpodautoscalers", namespaced,
 		func(o *Objects) *[]*autoscalingv2.HorizontalPodAutoscaler { return &o.HPAs }),
 	VPAKind,
-}
-
-func fetchVPAs(ctx context.Context, client kubernetes.Interface) ([]*VPA, error) {
-	api, root := client.Discovery().RESTClient(), "/apis/"+VPAKind.GroupVersion().String()
-	// Discovery needs no right, whereas a list is forbidden before it is not found.
-	err := api.Get().AbsPath(root).Do(ctx).Error()
-	var vpas []*VPA
-	if err == nil {
-		vpas, err = listJSON[*VPA](ctx, api.Get().AbsPath(root, VPAKind.Resource).Param("resourceVersion", "0"))
-	}
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return vpas, err
 }

@@ -155,7 +155,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 		return err
 	}
 	w.factory.StartWithContext(ctx)
-	if cache.WaitForCacheSync(ctx.Done(), append(synced, w.optional.trafficIsSettled)...) {
+	if cache.WaitForCacheSync(ctx.Done(), append(synced, w.optional.areSettled)...) {
 		close(w.synced)
 	}
 	<-ctx.Done()
@@ -194,9 +194,9 @@ func (w *Watcher) Generation() uint64 { return w.generation.Load() }
 // Snapshot returns the cluster as it is known now. Call it only once synced.
 func (w *Watcher) Snapshot() *Cluster {
 	// Asked first, so that a kind which counts as read is whole in the snapshot.
-	vpas, unread := w.optional.state()
+	custom := w.optional.state()
 	snapshot := *w.mirror.Cluster()
-	snapshot.VPAs, snapshot.Unread = vpas, unread
+	snapshot.VPAs, snapshot.NodePools, snapshot.Unread = custom.VPAs, custom.NodePools, custom.Unread
 	return &snapshot
 }
 

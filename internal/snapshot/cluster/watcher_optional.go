@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 )
-
-// vpaPoll is the time between lists of VPAs. Unlike a watch, a list takes the coming and going of their definition in its stride.
-const vpaPoll = 30 * time.Second
 
 type source struct {
 	kind      Kind
@@ -21,11 +16,11 @@ type source struct {
 	hasFailed atomic.Bool
 }
 
-// optionalSources follow the [TrafficKinds] and [SizingKinds], which Ebb may have no right to read.
+// optionalSources follow the [TrafficKinds], the [SizingKinds] and NodePools, which Ebb may have no right to read.
 type optionalSources struct {
-	builtIn []*source
-	// vpas is nil while they cannot be read.
-	vpas atomic.Pointer[[]*VPA]
+	builtIn   []*source
+	vpas      polled[*VPA]
+	nodePools polled[*NodePool]
 }
 
 // followOptionalKinds must be called before the factory starts.
@@ -51,35 +46,24 @@ func (w *Watcher) followOptionalKinds(ctx context.Context) error {
 		}
 		w.optional.builtIn = append(w.optional.builtIn, followed)
 	}
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, vpaPoll)
-		defer cancel()
-		vpas, err := fetchVPAs(ctx, w.client)
-		if err != nil {
-			log.Info("Cannot follow an optional kind", "resource", VPAKind.Resource, "cause", err.Error())
-			w.optional.vpas.Store(nil)
-			return
-		}
-		slices.SortFunc(vpas, ByName)
-		w.optional.vpas.Store(&vpas)
-	}, vpaPoll)
+	go w.optional.vpas.follow(ctx, w.client, VPAKind, vpaPoll)
+	go w.optional.nodePools.follow(ctx, w.client, NodePoolKind, nodePoolPoll)
 	return nil
 }
 
-// trafficIsSettled keeps a drain that is resumed from taking kinds that are still loading for forbidden ones.
-func (s *optionalSources) trafficIsSettled() bool {
-	return !slices.ContainsFunc(s.builtIn[:len(TrafficKinds)], func(s *source) bool { return !s.hasSynced() && !s.hasFailed.Load() })
+// areSettled keeps a drain that is resumed from taking kinds that are still loading for forbidden ones.
+func (s *optionalSources) areSettled() bool {
+	isLoading := func(s *source) bool { return !s.hasSynced() && !s.hasFailed.Load() }
+	return s.nodePools.isSettled.Load() && !slices.ContainsFunc(s.builtIn[:len(TrafficKinds)], isLoading)
 }
 
-// state returns the VPAs, which the mirror lacks, and the resources that have not been read.
-func (s *optionalSources) state() (vpas []*VPA, unread []string) {
+// state returns the custom resources, which the mirror lacks, and the resources that have not been read.
+func (s *optionalSources) state() (custom Objects) {
 	for _, source := range s.builtIn {
 		if !source.hasSynced() {
-			unread = append(unread, source.kind.Resource)
+			custom.Unread = append(custom.Unread, source.kind.Resource)
 		}
 	}
-	if listed := s.vpas.Load(); listed != nil {
-		return *listed, unread
-	}
-	return nil, append(unread, VPAKind.Resource)
+	custom.VPAs, custom.NodePools = s.vpas.latest(VPAKind, &custom.Unread), s.nodePools.latest(NodePoolKind, &custom.Unread)
+	return custom
 }

@@ -14,10 +14,10 @@ import (
 // FetchCommand returns a shell command that writes a full dump to cluster.json.
 //
 // kubectl fetches nothing if the server lacks one of the kinds named, so it
-// asks the server which device kinds it has, and whether it has VPAs and metrics.
+// asks the server which device kinds it has, and whether it has VPAs, metrics and NodePools.
 // ConfigMaps are fetched by name, since the others may hold private data.
 func FetchCommand() string {
-	optional := []string{resourcev1.GroupName, cluster.VPAKind.Group, metricsv1beta1.GroupName}
+	optional := []string{resourcev1.GroupName, cluster.VPAKind.Group, metricsv1beta1.GroupName, cluster.NodePoolKind.Group}
 	var everywhere []string
 	for _, kind := range cluster.AllKinds {
 		if !slices.Contains(optional, kind.Group) && kind.Kind != "ConfigMap" {

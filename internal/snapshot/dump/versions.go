@@ -22,6 +22,7 @@ var otherVersions = map[string][]string{
 
 	"HorizontalPodAutoscaler": {autoscalingV1},
 	"VerticalPodAutoscaler":   {"autoscaling.k8s.io/v1beta2"},
+	"NodePool":                {"karpenter.sh/v1beta1"},
 	"NodeMetrics":             {"metrics.k8s.io/v1"},
 	"PodMetrics":              {"metrics.k8s.io/v1"},
 }

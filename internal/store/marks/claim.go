@@ -67,7 +67,10 @@ const ebbsExclusion = "True"
 type Added struct {
 	ScaleDownDisabled bool `json:"scaleDownDisabled,omitempty"`
 	// ScaleDownDisabledWas is the annotation's earlier value, if it had one.
-	ScaleDownDisabledWas  *string `json:"scaleDownDisabledWas,omitempty"`
+	ScaleDownDisabledWas *string `json:"scaleDownDisabledWas,omitempty"`
+	// DoNotDisrupt and DoNotDisruptWas are the same for Karpenter's annotation.
+	DoNotDisrupt          bool    `json:"doNotDisrupt,omitempty"`
+	DoNotDisruptWas       *string `json:"doNotDisruptWas,omitempty"`
 	LoadBalancerExclusion bool    `json:"loadBalancerExclusion,omitempty"`
 }
 
@@ -106,6 +109,7 @@ func (c Claim) Take(node *corev1.Node, now time.Time) {
 	Unshield(node)
 	c.ClaimedAt = now
 	c.Added = Added{ScaleDownDisabled: true, ScaleDownDisabledWas: disableScaleDown(node)}
+	c.Added.keepKarpenterOff(node)
 	_, c.WasOutOfLoadBalancers = node.Labels[corev1.LabelNodeExcludeBalancers]
 	Cordon(node)
 	c.Enter(node, cmp.Or(c.Step, ebbv1.Draining), now)
@@ -153,6 +157,7 @@ func (c Claim) Undo(node *corev1.Node) {
 	if c.Added.LoadBalancerExclusion && exclusion == ebbsExclusion {
 		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
 	}
+	c.Added.letKarpenterOn(node)
 	SetTaint(node, ClaimTaint, false)
 	delete(node.Annotations, ClaimAnnotation)
 }

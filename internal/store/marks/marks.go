@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,12 @@ var (
 
 // CordonTaint is Kubernetes' own. The node controller keeps it in step with a cordon, a moment behind.
 var CordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+
+// IsPassing reports whether a taint says what state a node is in, so that a new one like it would not have it.
+func IsPassing(taint corev1.Taint) bool {
+	return slices.ContainsFunc([]string{statusTaintPrefix, "node.kubernetes.io/", "karpenter.sh/", ToBeDeleted, DeletionCandidate},
+		func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+}
 
 // HasTaint reports whether the node has a taint with this one's key.
 func HasTaint(node *corev1.Node, taint corev1.Taint) bool {

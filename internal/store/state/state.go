@@ -4,6 +4,7 @@ package state
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,6 +46,12 @@ type State struct {
 	RestartsBarred map[string]*BackOff `json:"restartsBarred,omitempty"`
 
 	Steering Steering `json:"steering,omitzero"`
+
+	Replacement *Replacement `json:"replacement,omitempty"`
+	// Launched has when each node that Ebb has lately launched registered.
+	Launched map[string]time.Time `json:"launched,omitempty"`
+	// LaunchesBarred is keyed by the kind of machine.
+	LaunchesBarred map[string]BackOff `json:"launchesBarred,omitempty"`
 }
 
 // Pool is the state of one pool.
@@ -102,7 +109,7 @@ func (s *State) EditPool(name string, edit func(*Pool)) {
 
 // Resume lifts every pause and back-off. Pool switches stay as they are.
 func (s *State) Resume() {
-	s.Paused, s.Disconnected, s.BackOffs, s.RestartsBarred = nil, nil, nil, nil
+	s.Paused, s.Disconnected, s.BackOffs, s.RestartsBarred, s.LaunchesBarred = nil, nil, nil, nil, nil
 	s.Steering.Misses, s.Steering.Barred = 0, nil
 	for name := range s.Pools {
 		s.ResumePool(name)
@@ -147,21 +154,22 @@ const maxBackOff = 24 * time.Hour
 // BackOffFrom keeps Ebb away from a node: for the first delay, and twice as
 // long after each further failure.
 func (s *State) BackOffFrom(node string, failure BackOff, first time.Duration, now time.Time) {
-	for name, old := range s.BackOffs {
-		if now.Sub(old.Until) > maxBackOff {
-			delete(s.BackOffs, name)
-		}
-	}
-	attempts := s.BackOffs[node].Attempts + 1
+	s.BackOffs = backOff(s.BackOffs, node, failure, first, now)
+}
+
+func backOff(backOffs map[string]BackOff, key string, failure BackOff, first time.Duration, now time.Time) map[string]BackOff {
+	maps.DeleteFunc(backOffs, func(_ string, old BackOff) bool { return now.Sub(old.Until) > maxBackOff })
+	attempts := backOffs[key].Attempts + 1
 	delay := first
 	for i := 1; i < attempts && delay < maxBackOff; i++ {
 		delay = min(2*delay, maxBackOff)
 	}
-	if s.BackOffs == nil {
-		s.BackOffs = map[string]BackOff{}
+	if backOffs == nil {
+		backOffs = map[string]BackOff{}
 	}
 	failure.Until, failure.Attempts = now.Add(delay), attempts
-	s.BackOffs[node] = failure
+	backOffs[key] = failure
+	return backOffs
 }
 
 // Read decodes the state ConfigMap. With none, the state is empty.

@@ -3,6 +3,8 @@ package state
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,8 +66,30 @@ type PoolFacts struct {
 	CloudAutoscaled bool           `json:"cloudAutoscaled,omitempty"`
 	CannotDelete    ebbv1.Obstacle `json:"cannotDelete,omitzero"`
 	Advice          Advice         `json:"advice,omitzero"`
+	// Template is set while replacement is on, if the back end has one.
+	Template *Template `json:"template,omitempty"`
+	// Unregistered are the machines that have no node, by their provider ID, with the cloud's error if they have failed.
+	Unregistered map[string]string `json:"unregistered,omitempty"`
 	// Reported is set when Ebb has no back end, and knows the pool only from the autoscaler's status.
 	Reported *Report `json:"reported,omitempty"`
+}
+
+// LaunchError returns the cloud's account of a machine that has failed to start, or "".
+func (f PoolFacts) LaunchError() string {
+	for _, providerID := range slices.Sorted(maps.Keys(f.Unregistered)) {
+		if failure := f.Unregistered[providerID]; failure != "" {
+			return failure
+		}
+	}
+	return ""
+}
+
+// Template is the node that a pool's next machine would become.
+type Template struct {
+	Labels      map[string]string   `json:"labels,omitempty"`
+	Taints      []corev1.Taint      `json:"taints,omitempty"`
+	Capacity    corev1.ResourceList `json:"capacity,omitempty"`
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 }
 
 // Advice is what an operator needs to know of a pool's cloud. Any field may be empty.

@@ -88,6 +88,7 @@ var (
 	overviewPage    = section{"./", "overview", "Overview"}
 	nodesPage       = section{"nodes", "nodes", "Nodes"}
 	nodePage        = section{"node", "node", "Nodes"}
+	savingsPage     = section{"savings", "savings", "Savings"}
 	eventsPage      = section{"events", "events", "Event log"}
 	constraintsPage = section{"constraints", "constraints", "Optimization constraints"}
 	sizesPage       = section{"sizes", "sizes", "Sizes"}
@@ -95,7 +96,7 @@ var (
 	settingsPage    = section{"settings", "settings", "Settings"}
 	tracesPage      = section{"traces", "traces", "Traces"}
 
-	navigation = []section{overviewPage, nodesPage, eventsPage, constraintsPage, sizesPage, poolsPage, settingsPage, tracesPage}
+	navigation = []section{overviewPage, nodesPage, savingsPage, eventsPage, constraintsPage, sizesPage, poolsPage, settingsPage, tracesPage}
 )
 
 // routes takes the context that work in the background runs under.
@@ -105,6 +106,7 @@ func (c *Console) routes(background context.Context) http.Handler {
 		overviewPage:    showing((*visit).overview),
 		nodesPage:       showing((*visit).nodes),
 		nodePage:        showing((*visit).node),
+		savingsPage:     showing((*visit).savings),
 		eventsPage:      showing((*visit).events),
 		constraintsPage: showing((*visit).constraints),
 		sizesPage:       showing((*visit).sizeList),

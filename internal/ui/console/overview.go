@@ -6,6 +6,7 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/report"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
@@ -82,6 +83,9 @@ func (v *visit) overview() (overview, error) {
 	if s.plan.Steering == ebbv1.SteeringAssumed {
 		o.Caveats = append(o.Caveats, render.SteeringAssumed)
 	}
+	for _, list := range s.plan.PriceLists {
+		o.Caveats = append(o.Caveats, render.DescribePriceList(list))
+	}
 	if c := v.controls; c != nil {
 		o.Problems, o.IsStopped = slices.Clone(c.Problems), c.isStopped()
 		for _, pool := range c.Pools {
@@ -94,38 +98,32 @@ func (v *visit) overview() (overview, error) {
 }
 
 func (s *survey) figures() []figure {
-	var now, freed report.Fill
+	var now report.Fill
 	for _, node := range s.nodes {
-		if now = now.Plus(node.Fill.Fill); node.Verdict == ebbv1.Remove {
-			freed = freed.Plus(node.Fill.Fill)
-		}
+		now = now.Plus(node.Fill.Fill)
 	}
-	before, after, summary := now.Allocatable, now.Allocatable.Minus(freed.Allocatable), s.plan.Summary
+	summary := s.plan.Summary
+	allCores, allMemory := cores(now.Allocatable.MilliCPU), gibibytes(now.Allocatable.Memory)
+	change := number(summary.Remove) + " can go, with " + count(summary.Moves, "pod move")
+	if summary.Launch > 0 {
+		change += ", for " + count(summary.Launch, "new machine")
+	}
 	return []figure{
-		{"Nodes", number(summary.Nodes), number(summary.Nodes - summary.Remove), number(summary.Remove) + " can go, with " + count(summary.Moves, "pod move")},
+		{"Nodes", number(summary.Nodes), number(summary.Nodes - summary.Remove + summary.Launch), change},
 		s.cost(),
-		{"CPU cores", whole(cores(before.MilliCPU)), whole(cores(after.MilliCPU)), "Memory: " + whole(gibibytes(before.Memory)) + " GiB now, " + whole(gibibytes(after.Memory)) + " after"},
+		{"CPU cores", whole(allCores), whole(allCores - summary.Freed.Cores), "Memory: " + whole(allMemory) + " GiB now, " + whole(allMemory-summary.Freed.MemoryGiB) + " after"},
 	}
 }
 
 func whole(x float64) string { return english.Sprintf("%.0f", x) }
 
-func money(x float64) string { return english.Sprintf("%.2f", x) }
-
-// cost is in money only if every pool has a price, as the plan's percentage is.
 func (s *survey) cost() figure {
-	freed, total := s.plan.Summary.Freed, 0.0
-	for _, pool := range s.pools {
-		if len(pool.Nodes) > 0 && pool.HourlyPrice == 0 {
-			total = 0
-			break
-		}
-		total += pool.HourlyPrice * float64(len(pool.Nodes))
-	}
-	if total == 0 {
-		return figure{"Cost, by size", "100%", english.Sprintf("%.4g%%", 100-freed.Percent), "Not every pool has a price"}
+	summary, label := s.plan.Summary, "Cost an hour"
+	if slices.ContainsFunc(s.pools, func(p ebbv1.PoolSummary) bool { return p.PriceSource == ebbv1.PriceEstimated }) {
+		label = "Estimated cost an hour"
 	}
 	// Rounded first, the three amounts add up.
-	now, saved := math.Round(100*total)/100, math.Round(100*freed.HourlyPrice)/100
-	return figure{"Cost an hour", money(now), money(now - saved), english.Sprintf("Saves %s an hour, or %.1f%%", money(saved), freed.Percent)}
+	now, saved := math.Round(100*summary.HourlyPrice)/100, math.Round(100*summary.Freed.HourlyPrice)/100
+	note := english.Sprintf("Saves %.2f an hour and %s a month, or %.1f%%", saved, text.Money(summary.Freed.MonthlyPrice), summary.Freed.Percent)
+	return figure{label, english.Sprintf("%.2f", now), english.Sprintf("%.2f", now-saved), note}
 }

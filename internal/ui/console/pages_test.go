@@ -95,6 +95,7 @@ func TestEveryPageOfADump(t *testing.T) {
 		"sizes":                      {"default/web Deployment", "no samples"},
 		"pools":                      {"lowered from 3 2", "This is a dump"},
 		"settings":                   {"Node optimization", "This is a dump"},
+		"savings":                    {"A dump holds no account of savings"},
 		"events":                     {"A dump holds no event log"},
 		"traces":                     {"A dump holds no traces"},
 	} {

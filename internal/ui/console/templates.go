@@ -16,7 +16,9 @@ import (
 	"golang.org/x/text/language"
 	localized "golang.org/x/text/message"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
+	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
 var (
@@ -30,6 +32,7 @@ var (
 		"count": count, "number": number, "moment": moment, "prose": prose, "nodeLink": nodeLink, "poolLink": poolLink,
 		"timestamp": text.Time, "withMoments": withMoments,
 		"capital": capital, "latency": latency, "amount": amount, "split": strings.Split,
+		"money": text.Money, "byPool": render.DescribePools, "monthly": func(hourly float64) string { return text.Money(hourly * ebbv1.HoursPerMonth) },
 	}).ParseFS(templateFiles, "templates/*.html"))
 )
 

@@ -40,9 +40,9 @@ func DescribeHeadroom(h ebbv1.HeldRoom) string {
 	words := fmt.Sprintf("Headroom: %s %s %s CPU and %s of memory, which is %.1f nodes",
 		text.Count(h.Pods, "placeholder"), text.Plural(h.Pods, "holds", "hold"), h.CPU.String(), h.Memory.String(), h.Nodes)
 	if h.UnpricedPods < h.Pods {
-		words += fmt.Sprintf(" and costs %.2f an hour", h.HourlyCost)
+		words += fmt.Sprintf(" and costs %s an hour", text.Money(h.HourlyCost))
 		if h.UnpricedPods > 0 {
-			words += fmt.Sprintf(", not counting %d in pools with no price", h.UnpricedPods)
+			words += fmt.Sprintf(", not counting %d on virtual nodes", h.UnpricedPods)
 		}
 	}
 	if h.Pending > 0 {

@@ -156,7 +156,13 @@ func (p *page) outcome(plan *ebbv1.Plan) {
 	p.linef("Of %s, %d can go with %s. Nodes held: %d. Needed: %d. Skipped: %d.",
 		text.Count(s.Nodes, "node"), s.Remove, text.Count(s.Moves, "move"), s.Held, s.Needed, s.Skipped)
 	if s.Remove > 0 {
+		if s.Launch > 0 {
+			p.linef("It launches %s in their place.", text.Count(s.Launch, "machine"))
+		}
 		p.linef("That frees %s.", DescribeSavings(s))
+		for _, list := range plan.PriceLists {
+			p.linef("%s", DescribePriceList(list))
+		}
 	}
 	if plan.Steering == ebbv1.SteeringAssumed {
 		p.linef("%s", SteeringAssumed)
@@ -203,6 +209,13 @@ func DescribeStep(step ebbv1.Step) string {
 	if len(donors) > 0 {
 		parts[0] += fmt.Sprintf(", %d of them to make room on %s", len(donors), text.Some(sets.List(sets.New(donors...)), 2))
 	}
+	if len(step.Launch) > 0 {
+		kinds := make([]string, len(step.Launch))
+		for i, machine := range step.Launch {
+			kinds[i] = machine.Kind()
+		}
+		parts = append(parts, "first launches "+strings.Join(kinds, ", "))
+	}
 	if len(step.Expendable) > 0 {
 		parts = append(parts, text.Count(len(step.Expendable), "expendable pod"))
 	}
@@ -225,12 +238,9 @@ func DescribeSavings(s ebbv1.Summary) string {
 	if freed.GPUs > 0 {
 		parts = append(parts, text.Count(int(freed.GPUs), "GPU"))
 	}
-	words := fmt.Sprintf("%s, %.1f%% of the cluster's cost", text.List(parts), freed.Percent)
-	switch {
-	case freed.PricedNodes == s.Remove:
-		words += fmt.Sprintf(": %.2f an hour", freed.HourlyPrice)
-	case freed.PricedNodes > 0:
-		words += fmt.Sprintf(": %.2f an hour for the %s with a price", freed.HourlyPrice, text.Count(freed.PricedNodes, "node"))
+	words := fmt.Sprintf("%s, %.1f%% of the cluster's cost: %s", text.List(parts), freed.Percent, DescribeRate(freed.HourlyPrice))
+	if freed.EstimatedNodes > 0 {
+		words += fmt.Sprintf(", with an estimated price for %s", text.Count(freed.EstimatedNodes, "node"))
 	}
 	return words
 }

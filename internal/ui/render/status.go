@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/text"
@@ -44,6 +45,9 @@ func (p *page) status(s ebbv1.Status) {
 	}
 	if s.Sizing != nil {
 		p.linef("Sizing:   %s", describeSizing(*s.Sizing))
+	}
+	if r := s.Replacement; r != nil {
+		p.linef("Machines: %s %d for %s; %s", strings.ToLower(string(r.Phase)), len(r.Launch), text.Some(r.Remove, 2), r.Awaits)
 	}
 	for _, problem := range s.Problems {
 		p.WriteString("Problem:  " + p.styled(red, problem) + "\n")

@@ -50,6 +50,7 @@ imagePullPolicy: {{ $image.pullPolicy }}
   "eviction" $acts
   "sizing" $sizing
   "steering" $steering
+  "replacement" (dig "replacement" "enabled" false $settings)
   "webhook" (and .Values.webhook.enabled (or $sizing $steering))
   "grpcExpander" (has "grpc" $expanders)
   "priorityExpander" (has "priority" $expanders)

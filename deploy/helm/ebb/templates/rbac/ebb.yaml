@@ -22,7 +22,7 @@
 {{ include "ebb.role" (list . "state") }}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-settings], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-state, ebb-status], verbs: [get, list, watch, update]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-events, ebb-traces], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [ebb-events, ebb-traces, ebb-savings], verbs: [get, update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ebb], verbs: [get, update]}
 {{- /* Kubernetes cannot limit a create by name. */}}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
@@ -39,6 +39,14 @@
 {{- if $features.eviction }}
 {{ include "ebb.clusterRole" (list . "eviction") }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+{{- end }}
+
+{{- if $features.replacement }}
+{{ include "ebb.clusterRole" (list . "replacement") }}
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list]}
+{{- if $features.eviction }}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get, create, patch, delete]}
+{{- end }}
 {{- end }}
 
 {{- if .Values.rbac.advice }}
