@@ -32,8 +32,8 @@ build: ## Build bin/ebb
 dist: ## Write release archives and their checksums to dist; VERSION=v1.2.3, PLATFORMS="linux/arm64 darwin/arm64"
 	@go run ./deploy/release --version "$(VERSION)" --commit "$(COMMIT)" --build-flags "$(DIST_FLAGS)" --out "$(DIST)" $(PLATFORMS)
 
-demo: build ## Watch a local control plane lose its spare nodes; CLUSTER=dump.json rehearses a dump, ROLLOUTS=10 then restarts Deployments, REPORT=out.json writes the figures
-	@go run ./e2e/demo --ebb bin/ebb $(if $(CLUSTER),--cluster "$(CLUSTER)") $(if $(ROLLOUTS),--rollouts "$(ROLLOUTS)") $(if $(REPORT),--report "$(REPORT)") $(if $(CONFIG),--config "$(CONFIG)")
+demo: build ## Watch a local control plane lose its spare nodes; CLUSTER=dump.json rehearses a dump, MACHINES=answer.json with cheaper machines, ROLLOUTS=10 then restarts Deployments, REPORT=out.json writes the figures
+	@go run ./e2e/demo --ebb bin/ebb $(if $(CLUSTER),--cluster "$(CLUSTER)") $(if $(MACHINES),--machines "$(MACHINES)") $(if $(ROLLOUTS),--rollouts "$(ROLLOUTS)") $(if $(REPORT),--report "$(REPORT)") $(if $(CONFIG),--config "$(CONFIG)")
 
 day: build ## Play a day of rising and falling replicas in 26 minutes, and print its cost; SEED=2, NODES=20, CONFIG=settings.yaml
 	@go run ./e2e/day --ebb bin/ebb $(if $(SEED),--seed "$(SEED)") $(if $(NODES),--nodes "$(NODES)") $(if $(CONFIG),--config "$(CONFIG)")

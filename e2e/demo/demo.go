@@ -16,6 +16,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
+	"github.com/ebb-autoscaler/ebb/pools/kwok"
 )
 
 // noDrains lets Ebb register its webhook and resize pods, and move none.
@@ -25,6 +26,8 @@ type demo struct {
 	options
 	// dump is nil for the built-in cluster.
 	dump *cluster.Objects
+	// groups are those to create beside the dump's.
+	groups []kwok.Group
 	// waiting and live are Ebb's settings before and during the run.
 	waiting, live rig.Settings
 
@@ -55,6 +58,12 @@ func newDemo(o options) (*demo, error) {
 		}
 	}
 	pieces := []rig.Settings{rig.Settings(own), rig.FastSettings, rig.Settings(fmt.Sprint("dryRun: ", o.autoscalerOnly))}
+	if o.machines != "" {
+		if d.groups, err = groupsIn(o.machines); err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, "replacement: {enabled: true}")
+	}
 	if o.jobTime == 0 {
 		// No container runs, so no Job ends by itself.
 		pieces = append(pieces, "nodeOptimization: {maxWaitForJobs: 0s}")
@@ -80,6 +89,9 @@ func (d *demo) run(ctx context.Context, dir string) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, d.timeout, fmt.Errorf("the cluster has not settled in %s", d.timeout))
 	defer cancel()
 	if err := d.populate(ctx); err != nil {
+		return err
+	}
+	if err := d.addGroups(ctx); err != nil {
 		return err
 	}
 	if err := d.rehearse(ctx, binaries.AutoscalerKind); err != nil {

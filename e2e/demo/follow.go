@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
+	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
 const (
@@ -86,6 +87,9 @@ func (d *demo) remainingWork(ctx context.Context) (string, error) {
 	}
 	if d.autoscalerOnly {
 		return "", nil
+	}
+	if stored, err := (state.Store{Client: d.rig.Client, Namespace: rig.Namespace}).Get(ctx); err != nil || stored.Replacement != nil {
+		return "a replacement is under way", err
 	}
 	plan, err := d.ebb.Plan(ctx)
 	if err != nil || plan.Summary.Remove == 0 {

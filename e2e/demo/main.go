@@ -21,6 +21,7 @@ type options struct {
 	cluster        string
 	config         string
 	report         string
+	machines       string
 	rollouts       int
 	largest        bool
 	autoscalerOnly bool
@@ -34,6 +35,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.binaries.Ebb, "ebb", o.binaries.Ebb, "the ebb `binary` (default: build it)")
 	flag.StringVar(&o.cluster, "cluster", "", "rehearse this `dump`, a file or a folder (default: a built-in cluster)")
 	flag.StringVar(&o.config, "config", "", "Ebb's settings `file`; the demo replaces its timers and dryRun")
+	flag.StringVar(&o.machines, "machines", "", "create the node groups in this `file`, which ebb machines -o json wrote, and let Ebb move pods to them")
 	flag.StringVar(&o.report, "report", "", "write the figures to this `file`, as JSON")
 	flag.IntVar(&o.rollouts, "rollouts", 0, "then restart `n` Deployments of all sizes, one after another")
 	flag.BoolVar(&o.largest, "largest", false, "have --rollouts restart the largest Deployments")

@@ -7,15 +7,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
+	"github.com/ebb-autoscaler/ebb/internal/decide/prices"
+	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
 
@@ -24,6 +25,9 @@ import (
 type report struct {
 	NodesBefore int `json:"nodesBefore"`
 	NodesAfter  int `json:"nodesAfter"`
+	// HourlyPriceBefore and HourlyPriceAfter are at list prices.
+	HourlyPriceBefore float64 `json:"hourlyPriceBefore"`
+	HourlyPriceAfter  float64 `json:"hourlyPriceAfter"`
 	// Planned is how many nodes `ebb plan` would remove at the start.
 	Planned int `json:"planned"`
 	// Evictions counts the successful ones in the audit log, whoever made them.
@@ -41,13 +45,14 @@ type report struct {
 
 // inventory is the size and the load of a cluster at one moment.
 type inventory struct {
-	nodes      int
-	inPool     map[string]int
-	pods       int
-	cpu        int64
-	cpuRoom    int64
-	memory     int64
-	memoryRoom int64
+	nodes       int
+	inPool      map[string]int
+	pods        int
+	cpu         int64
+	cpuRoom     int64
+	memory      int64
+	memoryRoom  int64
+	hourlyPrice float64
 }
 
 func takeInventory(ctx context.Context, r *rig.Rig) (inventory, error) {
@@ -64,6 +69,7 @@ func takeInventory(ctx context.Context, r *rig.Rig) (inventory, error) {
 	for i := range nodes {
 		present[nodes[i].Name] = true
 		c.inPool[cmp.Or(cluster.LabelledPool(&nodes[i]), "no pool")]++
+		c.hourlyPrice += prices.New(settings.Default()).Of("", &nodes[i]).Hourly
 		c.cpuRoom += nodes[i].Status.Allocatable.Cpu().MilliValue()
 		c.memoryRoom += nodes[i].Status.Allocatable.Memory().Value()
 	}
@@ -96,6 +102,7 @@ func (r *report) finish(ctx context.Context, control *rig.Rig, history *rig.Hist
 		return err
 	}
 	r.NodesBefore, r.NodesAfter = r.before.nodes, r.after.nodes
+	r.HourlyPriceBefore, r.HourlyPriceAfter = r.before.hourlyPrice, r.after.hourlyPrice
 	r.Evictions = len(requests.Evictions())
 	r.Unschedulable = len(history.Subjects(rig.PodUnschedulable))
 	r.Added = len(history.Subjects(rig.NodeAdded))
@@ -107,9 +114,10 @@ func (r *report) print(out io.Writer) error {
 	const row = "%-28s %7v %7v\n"
 	fmt.Fprintf(&text, "\n"+row, "", "BEFORE", "AFTER")
 	fmt.Fprintf(&text, row, "Nodes", r.NodesBefore, r.NodesAfter)
-	for _, pool := range slices.Sorted(maps.Keys(r.before.inPool)) {
+	for _, pool := range sets.List(sets.KeySet(r.before.inPool).Union(sets.KeySet(r.after.inPool))) {
 		fmt.Fprintf(&text, row, "  "+pool, r.before.inPool[pool], r.after.inPool[pool])
 	}
+	fmt.Fprintf(&text, row, "List price an hour", fmt.Sprintf("%.2f", r.HourlyPriceBefore), fmt.Sprintf("%.2f", r.HourlyPriceAfter))
 	fmt.Fprintf(&text, row, "CPU requested", percent(r.before.cpu, r.before.cpuRoom), percent(r.after.cpu, r.after.cpuRoom))
 	fmt.Fprintf(&text, row, "Memory requested", percent(r.before.memory, r.before.memoryRoom), percent(r.after.memory, r.after.memoryRoom))
 	fmt.Fprintf(&text, row, "Ready workload pods", r.before.pods, r.after.pods)

@@ -242,7 +242,8 @@ func TestPoolFactsLeaveOutMachinesThatAreGoingOrHaveNotCome(t *testing.T) {
 		{ID: "", State: pools.InstanceCreating},
 	}}}
 
-	assert.Equal(t, []state.PoolFacts{{Name: "general", Nodes: []string{"running"}, TargetSize: 2, MinSize: 1, MaxSize: 5, Growing: true}}, poolFacts(described, b.Cluster(), false))
+	want := state.PoolFacts{Name: "general", Nodes: []string{"running"}, TargetSize: 2, MinSize: 1, MaxSize: 5, Growing: true, Unregistered: map[string]string{"": ""}}
+	assert.Equal(t, []state.PoolFacts{want}, poolFacts(described, b.Cluster(), false))
 }
 
 func TestOnlyThePoolThatCannotBeReadIsMarkedSo(t *testing.T) {

@@ -5,7 +5,6 @@ package machines
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,9 +17,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
-
-// typesPerPool is how many a pool is given. Each needs a node group in each zone.
-const typesPerPool = 2
 
 // Options limit the types that are tried, and ask for further answers.
 type Options struct {
@@ -89,20 +85,14 @@ func asEbbs(c *cluster.Cluster) (pools []*cluster.NodePool) {
 	return pools
 }
 
-// advise adds one variant's answer to each pool. It plans with every type, and again with only those that took the most.
+// advise adds one variant's answer to each pool.
 func advise(advice *ebbv1.MachineAdvice, in decide.Input, options Options, variant variant) error {
 	v := decide.NewView(variant.allowedIn(in))
 	all := options.offers(v, variant)
-	outcome, err := plan(v, all)
+	advice.Sum()
+	outcome, err := planWithFewTypes(v, all, advice.Total.RemovalAlone.HourlyPrice)
 	if err != nil {
 		return err
-	}
-	chosen := outcome.mostUsed()
-	few := slices.DeleteFunc(slices.Clone(all), func(o *decide.Offer) bool { return !chosen.Has(typeFor{o.Only, cluster.InstanceType(o.Template)}) })
-	if slices.ContainsFunc(outcome.launched, func(m decide.Machine) bool { return !slices.Contains(few, m.Offer) }) {
-		if outcome, err = plan(v, few); err != nil {
-			return err
-		}
 	}
 	for i := range advice.Pools {
 		pool := &advice.Pools[i]
@@ -167,27 +157,6 @@ func fleetOf(v *decide.View, nodes []*decide.Node, launched []decide.Machine) eb
 		add(machine.Template, machine.Price.Hourly, machine.Price.Source)
 	}
 	return fleet.Rounded()
-}
-
-// typeFor is a type of machine for one pool's pods.
-type typeFor struct {
-	pool *decide.Pool
-	name string
-}
-
-// mostUsed returns, for each pool, the types on which the plan spends the most.
-func (o outcome) mostUsed() sets.Set[typeFor] {
-	spent := map[typeFor]float64{}
-	for _, machine := range o.launched {
-		spent[typeFor{machine.Only, cluster.InstanceType(machine.Template)}] += machine.Price.Hourly
-	}
-	chosen, counts := sets.New[typeFor](), map[*decide.Pool]int{}
-	for _, t := range slices.SortedFunc(maps.Keys(spent), func(a, b typeFor) int { return cmp.Or(cmp.Compare(spent[b], spent[a]), cmp.Compare(a.name, b.name)) }) {
-		if counts[t.pool]++; counts[t.pool] <= typesPerPool {
-			chosen.Insert(t)
-		}
-	}
-	return chosen
 }
 
 // cannotFollow lists the pods of a pool that a hold keeps where they are, or that could run on none of the offers.

@@ -26,6 +26,8 @@ type rolloutRoom struct {
 	seatedOn [][]*surge
 	// ruled has the surges that depend on where a controller's pods are.
 	ruled map[cluster.Ref][]*surge
+	// isReserved is false while it is worked out which surges have room now.
+	isReserved bool
 }
 
 // ReserveRolloutRoom keeps, from now on, the room that the rollouts which fit now need.
@@ -61,6 +63,7 @@ func (s *Simulation) reserveSurges(most func(*appsv1.Deployment) int) {
 			s.rollouts.ruled[extra.owner()] = largest[extra.kind]
 		}
 	}
+	s.rollouts.isReserved = true
 }
 
 // seatSurge finds room for a surge, and takes none. If there is too little, it changes nothing.
@@ -154,6 +157,10 @@ func (s *Simulation) sitesForSurge(extra *surge) func(yield func(*site) bool) {
 		for _, leaving := range []bool{false, true} {
 			for simulated := range extra.screen.NodesAround(extra.origin.Index) {
 				at := &s.sites[simulated.Index()]
+				// A replacement's machines are spoken for, so a rollout that fits only there has no room to lose.
+				if !s.rollouts.isReserved && s.State.Replacement.HasLaunched(at.Name) {
+					continue
+				}
 				if at.leaving > 0 == leaving && at.IsServing() && s.cannotStart(extra.mover, at) == "" && !yield(at) {
 					return
 				}

@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -133,4 +134,20 @@ func TestAReplacementKeepsTheNodesThatItCountsOn(t *testing.T) {
 		Remove: []state.ReplacedNode{{Name: "old", PricedNode: state.PricedNode{Pool: "general"}}},
 	}
 	assert.Equal(t, []string{"other"}, s.removed())
+}
+
+func TestARolloutThatFitsOnlyOnTheNewMachineDoesNotKeepItEmpty(t *testing.T) {
+	t.Parallel()
+	for phase, want := range map[ebbv1.ReplacementPhase]string{ebbv1.Filling: "n0", ebbv1.Withdrawing: "new"} {
+		s := newFixture(t)
+		s.settings.Replacement.Enabled = true
+		s.Misshapen(6)
+		s.Node("new").Labels = maps.Clone(s.Nodes[0].Labels)
+		s.state.Replacement = &state.Replacement{
+			Phase: phase, Launches: []state.Launch{{Node: "new"}},
+			Remove: []state.ReplacedNode{{Name: "n0", PricedNode: state.PricedNode{Pool: "general"}}},
+		}
+		s.state.NoteLaunched("new", ct.Now)
+		assert.Equal(t, []string{want}, s.removed(), phase)
+	}
 }

@@ -91,7 +91,8 @@ func replace(s *placement.Simulation, candidates []*decide.Node) bool {
 		launched += machine.Price.Hourly
 	}
 	s.ExpectToLeave(s.InOrderOfWorth(staying), ebbv1.NodeOptimization)
-	return launched > 0 && launched <= dearer*s.Settings.Replacement.MinSaving.Rest()
+	// Each action has saved the least that it must, but in part with nodes that would have gone anyway.
+	return launched > 0 && launched <= dearer*(s.Settings.Replacement.MinSaving/2).Rest()
 }
 
 // Withdrawal removes the machines of a replacement that has come to nothing. No setting switches it off.
