@@ -12,7 +12,7 @@ import (
 // a cost that grows with what has changed since the last. The zero value is ready
 // to use. It is not safe for concurrent use.
 type Workspace struct {
-	last  *Simulator
+	last *Simulator
 	pods []*corev1.Pod
 }
 

@@ -79,11 +79,11 @@ func TestAzureListsLinuxMachinesWithTheShapesThatAreKnown(t *testing.T) {
 	}
 	got, err := refreshFrom(t, ebbv1.Azure, "Standard_B2s,amd64,2,4,0\n", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/second" {
-			fmt.Fprintf(w, `{"Items": [%s, %s, %s], "NextPageLink": null}`, item("Standard_D4plds_v6", "Virtual Machines Dpldsv6 Series", "D4plds v6", 0.156),
+			_, _ = fmt.Fprintf(w, `{"Items": [%s, %s, %s], "NextPageLink": null}`, item("Standard_D4plds_v6", "Virtual Machines Dpldsv6 Series", "D4plds v6", 0.156),
 				item("Standard_E8s_v5", "Virtual Machines Esv5 Series", "E8s v5", 0.504), item("Standard_M8ms", "Virtual Machines MS Series", "M8ms", 1.54))
 			return
 		}
-		fmt.Fprintf(w, `{"Items": [%s, %s, %s], "NextPageLink": %q}`, item("Standard_B2s", "Virtual Machines BS Series", "B2s", 0.0416),
+		_, _ = fmt.Fprintf(w, `{"Items": [%s, %s, %s], "NextPageLink": %q}`, item("Standard_B2s", "Virtual Machines BS Series", "B2s", 0.0416),
 			item("Standard_B2s", "Virtual Machines BS Series Windows", "B2s", 0.0496), item("Standard_B2s", "Virtual Machines BS Series", "B2s Spot", 0.01), "http://"+r.Host+"/second")
 	})
 	wantList(t, got, err, header+",eastus\nStandard_B2s,amd64,2,4,0,0.0416\nStandard_D4plds_v6,arm64,4,8,0,0.156\nStandard_E8s_v5,amd64,8,64,0,0.504\nStandard_M8ms,,0,0,0,1.54\n")
@@ -101,10 +101,10 @@ func TestGooglePricesATypeByItsParts(t *testing.T) {
 		case r.Header.Get("X-Goog-Api-Key") != "static":
 			w.WriteHeader(http.StatusForbidden)
 		case r.FormValue("pageToken") == "":
-			fmt.Fprintf(w, `{"nextPageToken": "more", "skus": [%s, %s, %s]}`, sku("N2D AMD Instance Core running in Americas", 0, 3e7, both),
+			_, _ = fmt.Fprintf(w, `{"nextPageToken": "more", "skus": [%s, %s, %s]}`, sku("N2D AMD Instance Core running in Americas", 0, 3e7, both),
 				sku("N2D AMD Instance Ram running in Americas", 0, 4e6, both), sku("Spot Preemptible N2D AMD Instance Core running in Americas", 0, 1e6, both))
 		default:
-			fmt.Fprintf(w, `{"skus": [%s, %s, %s, %s]}`, sku("N2D AMD Custom Instance Core running in Americas", 0, 9e7, both), sku("G2 Instance Core running in Americas", 0, 2e7, both),
+			_, _ = fmt.Fprintf(w, `{"skus": [%s, %s, %s, %s]}`, sku("N2D AMD Custom Instance Core running in Americas", 0, 9e7, both), sku("G2 Instance Core running in Americas", 0, 2e7, both),
 				sku("G2 Instance Ram running in Americas", 0, 3e6, both), sku("Nvidia L4 GPU running in Americas", 1, 5e8, one))
 		}
 	})

@@ -77,7 +77,7 @@ func (v *View) closureOf(n *Node) Closure {
 		return ClosedServerless
 	case cluster.KarpenterLabel(n.Node) != "" && !n.Pool.IsKarpenters():
 		return ClosedKarpenter
-	case v.State.Replacement.IsIn(ebbv1.Launching) && v.State.Replacement.HasLaunched(n.Name):
+	case v.State.Replacement.HasLaunched(n.Name) && !v.State.Replacement.IsIn(ebbv1.Filling):
 		return ClosedReserved
 	case n.Pool != nil && !n.Pool.Enabled:
 		return ClosedDisabled

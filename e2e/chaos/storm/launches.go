@@ -30,7 +30,7 @@ func isCheapLaunch(c rig.Call) bool {
 func (s *storm) replacements() actor {
 	waves := 0
 	return func(ctx context.Context, dice *rand.Rand) error {
-		nodes, fault := 4+dice.IntN(3), launchFaults[(int(s.Seed%3)+waves)%len(launchFaults)] //nolint:gosec // It is below 3.
+		nodes, fault := 4+dice.IntN(3), launchFaults[(int(s.Seed%3)+waves)%len(launchFaults)]
 		waves++
 		if err := s.applyAndAwait(ctx, s.isPlaced(ballast), s.scale(ballast, nodes)); err != nil {
 			return err

@@ -28,7 +28,7 @@ func Postponements(v *decide.View, n *decide.Node) []ebbv1.Reason {
 		reasons = append(reasons, n.Pool.Reason(ebbv1.Paused, fmt.Sprintf("The disruption budgets of NodePool %s allow none just now.", n.Pool.Name),
 			ebbv1.Fix{Advice: "Wait, or change its budgets", Command: text.Kubectl("edit", "nodepools.karpenter.sh", n.Pool.Name)}))
 	}
-	if running := v.State.Replacement; running.Withdraws(n.Name) || running.IsIn(ebbv1.Filling) && running.Removes(n.Name) {
+	if v.State.Replacement.MustRemove(n.Name) {
 		return reasons // The machines are there, and cost money while they wait.
 	}
 	return slices.Concat(reasons, behindReplacement(v, n), cooldown(v, n.Pool))

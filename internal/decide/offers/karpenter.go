@@ -58,14 +58,14 @@ func names(requirements []corev1.NodeSelectorRequirement, key, value string) boo
 func meets(labels map[string]string, requirements []corev1.NodeSelectorRequirement) bool {
 	return !slices.ContainsFunc(requirements, func(r corev1.NodeSelectorRequirement) bool {
 		value, has := labels[r.Key]
-		switch {
-		case r.Operator == corev1.NodeSelectorOpDoesNotExist:
+		switch r.Operator {
+		case corev1.NodeSelectorOpDoesNotExist:
 			return has
-		case r.Operator == corev1.NodeSelectorOpNotIn:
+		case corev1.NodeSelectorOpNotIn:
 			return slices.Contains(r.Values, value) || !has && typeLabel.MatchString(r.Key)
-		case r.Operator == corev1.NodeSelectorOpExists:
+		case corev1.NodeSelectorOpExists:
 			return !has
-		case r.Operator == corev1.NodeSelectorOpIn:
+		case corev1.NodeSelectorOpIn:
 			return !has || !slices.Contains(r.Values, value)
 		}
 		return !compares(value, r)

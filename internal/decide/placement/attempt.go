@@ -68,6 +68,10 @@ func (s *Simulation) tryWith(l leeway, from *site, why purpose) attempt {
 		from: from, departed: s.replacementsSoFar(from), leeway: l, planned: from.planned,
 		keepsRolloutRoom: why == toRemove && s.rollouts.seatedOn != nil, amends: why == toRemove && s.Steered,
 	}
+	if s.State.Replacement.MustRemove(from.Name) {
+		// That was weighed before the launch. Since then the machines have changed what one node can take, and so the surges.
+		a.keepsRolloutRoom = false
+	}
 	if a.keepsRolloutRoom {
 		if a.cramped = s.reseatOff(from); a.cramped != nil {
 			return a

@@ -49,7 +49,7 @@ func (s *Simulation) KeptForDemand(n *decide.Node) []ebbv1.Reason {
 // The pools that its pods leave and go to share their room, as those pods show.
 func (s *Simulation) sparesDemand(a attempt) bool {
 	forecast := s.demand.forecast
-	if len(forecast.Pools) == 0 {
+	if len(forecast.Pools) == 0 || s.State.Replacement.MustRemove(a.from.Name) {
 		return true
 	}
 	pools := sets.New(a.from.Pool)

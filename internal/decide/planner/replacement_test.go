@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
@@ -150,4 +151,22 @@ func TestARolloutThatFitsOnlyOnTheNewMachineDoesNotKeepItEmpty(t *testing.T) {
 		s.state.NoteLaunched("new", ct.Now)
 		assert.Equal(t, []string{want}, s.removed(), phase)
 	}
+}
+
+func TestRolloutRoomIsNotWeighedAgainOnceTheMachinesRun(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t)
+	s.settings.Replacement.Enabled = true
+	s.Misshapen(5)
+	s.Node("old") // It has the only room for a rollout.
+	s.Node("new").Status.Allocatable[corev1.ResourceCPU] = resource.MustParse("1")
+	s.state.NoteLaunched("new", ct.Now)
+	require.NotContains(t, s.removed(), "old")
+
+	s.state.Replacement = &state.Replacement{
+		Phase: ebbv1.Filling, Launches: []state.Launch{{Node: "new"}},
+		Remove: []state.ReplacedNode{{Name: "old", PricedNode: state.PricedNode{Pool: "general"}}},
+	}
+
+	assert.Equal(t, []string{"old"}, s.removed())
 }

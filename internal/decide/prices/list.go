@@ -1,6 +1,7 @@
 package prices
 
 import (
+	"bytes"
 	"embed"
 	"encoding/csv"
 	"errors"
@@ -46,10 +47,9 @@ var lists = map[ebbv1.Cloud]func() *List{ebbv1.AWS: lazily(ebbv1.AWS), ebbv1.Azu
 
 func lazily(cloud ebbv1.Cloud) func() *List {
 	return sync.OnceValue(func() *List {
-		file, err := builtIn.Open("lists/" + string(cloud) + ".csv")
+		file, err := builtIn.ReadFile("lists/" + string(cloud) + ".csv")
 		utilruntime.Must(err)
-		defer file.Close()
-		list, err := ReadList(cloud, file)
+		list, err := ReadList(cloud, bytes.NewReader(file))
 		utilruntime.Must(err) // A test reads every one.
 		return list
 	})

@@ -79,6 +79,11 @@ func (r *Replacement) Withdraws(node string) bool {
 	return r.HasLaunched(node) && r.Phase == ebbv1.Withdrawing
 }
 
+// MustRemove reports whether a node is one that machines are waiting to take over from, or one of them that is of no use.
+func (r *Replacement) MustRemove(node string) bool {
+	return r.Withdraws(node) || r.IsIn(ebbv1.Filling) && r.Removes(node)
+}
+
 // launchMemory is how long a node counts as one that Ebb has launched.
 const launchMemory = 24 * time.Hour
 

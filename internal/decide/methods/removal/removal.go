@@ -30,8 +30,10 @@ func (NodeOptimization) Off(v *decide.View) []ebbv1.Reason {
 // DryRun implements methods.Method.
 func (NodeOptimization) DryRun(*decide.View) []ebbv1.Reason { return nil }
 
-// Wants implements methods.Method.
-func (NodeOptimization) Wants(*placement.Simulation, *decide.Node) bool { return true }
+// Wants is false of a replacement's node, whose pods would take the places that are planned for others.
+func (NodeOptimization) Wants(s *placement.Simulation, n *decide.Node) bool {
+	return !s.State.Replacement.MustRemove(n.Name)
+}
 
 // Propose implements methods.Method.
 func (m NodeOptimization) Propose(s *placement.Simulation, candidates []*decide.Node) {
