@@ -151,10 +151,9 @@ func (k karpenterStandIn) launch(ctx context.Context, claim nodeClaim) error {
 		Spec:   corev1.NodeSpec{ProviderID: kwok.ProviderIDPrefix + claim.Name},
 		Status: corev1.NodeStatus{Capacity: room, Allocatable: room},
 	}
-	for _, requirement := range claim.Spec.Requirements {
-		if len(requirement.Values) == 1 {
-			node.Labels[requirement.Key] = requirement.Values[0]
-		}
+	// As in Karpenter's kwok provider, the first requirement for a key counts.
+	for _, requirement := range slices.Backward(claim.Spec.Requirements) {
+		node.Labels[requirement.Key] = requirement.Values[0]
 	}
 	if node.Labels[corev1.LabelInstanceTypeStable] == soldOutType {
 		return k.request("DELETE", karpenterAPI+"nodeclaims/"+claim.Name).Do(ctx).Error()

@@ -118,6 +118,8 @@ func claimOf(pool nodePoolTemplate, machine state.Launch) (nodeClaim, error) {
 			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, key, value)
 		}
 	}
+	// A provider may read only the first requirement for a key.
+	requirements = slices.DeleteFunc(requirements, func(r corev1.NodeSelectorRequirement) bool { return machine.Labels[r.Key] != "" })
 	for _, key := range slices.Sorted(maps.Keys(machine.Labels)) {
 		requirements = append(requirements, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{machine.Labels[key]}})
 		if cluster.IsOperatorsLabel(key) {

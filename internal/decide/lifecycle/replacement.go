@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -175,10 +176,12 @@ func priceOf(launches []state.Launch) (sum float64) {
 
 // failureOf says why a machine will not come, as far as the view shows, or returns "".
 func (r replacing) failureOf(launch state.Launch) string {
-	p := r.view.Pool(launch.Pool)
+	p, n := r.view.Pool(launch.Pool), r.view.Node(launch.Node)
 	switch {
-	case launch.Node != "" && r.view.Node(launch.Node) == nil:
+	case launch.Node != "" && n == nil:
 		return "its node " + launch.Node + " has gone"
+	case n != nil && launch.Type != "" && !strings.EqualFold(cmp.Or(cluster.InstanceType(n.Node), launch.Type), launch.Type):
+		return fmt.Sprintf("its node %s is of the type %s", n.Name, cluster.InstanceType(n.Node))
 	case launch.Node != "" || launch.NodeClaim != "":
 		return ""
 	case p == nil:

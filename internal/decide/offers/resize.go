@@ -27,6 +27,10 @@ const (
 // Like returns an offer of a pool for a machine like a node, but of another type, and perhaps spot.
 func Like(v *decide.View, p *decide.Pool, model *decide.Node, t Type, spot bool) *decide.Offer {
 	node, own := blankOf(model.Node), typeOf(v, model)
+	if len(model.Status.Capacity) == 0 && own.Cores > 0 {
+		// What the node reserves then shows against its type.
+		node.Status.Capacity[corev1.ResourceCPU] = milli(int64(own.Cores * 1000))
+	}
 	relabel(node, own, t)
 	if spot && !cluster.IsSpot(node) {
 		makeSpot(node, own.Cloud)
