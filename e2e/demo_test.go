@@ -24,6 +24,8 @@ import (
 type demoReport struct {
 	NodesBefore   int                `json:"nodesBefore"`
 	NodesAfter    int                `json:"nodesAfter"`
+	PriceBefore   float64            `json:"hourlyPriceBefore"`
+	PriceAfter    float64            `json:"hourlyPriceAfter"`
 	Planned       int                `json:"planned"`
 	Evictions     int                `json:"evictions"`
 	Unschedulable int                `json:"unschedulable"`
@@ -80,7 +82,7 @@ func TestTheDemoFreesNodesAndStrandsNoPod(t *testing.T) {
 func TestTheDemoRehearsesADump(t *testing.T) {
 	t.Parallel()
 	report, _ := runDemo(t, "--cluster", mixedDump)
-	assert.Equal(t, demoReport{NodesBefore: 3, NodesAfter: 2, Planned: 1, Evictions: 3, Autoscaler: binaries.AutoscalerKind}, report)
+	assert.Equal(t, demoReport{NodesBefore: 3, NodesAfter: 2, PriceBefore: 0.58, PriceAfter: 0.39, Planned: 1, Evictions: 3, Autoscaler: binaries.AutoscalerKind}, report)
 }
 
 func TestTheDemoLeavesNoProcessBehind(t *testing.T) {

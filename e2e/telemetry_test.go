@@ -75,6 +75,7 @@ func TestADrainShowsInSpansCallsAndMetrics(t *testing.T) {
 	page := c.waitForMetrics(c.ebb,
 		`ebb_drains_total{outcome="removed"} 1`, `ebb_drains_total{outcome="undone"} 0`, `ebb_evictions_total{result="evicted"} 1`,
 		"ebb_freed_cpu_cores_total 4", fmt.Sprint("ebb_freed_memory_bytes_total ", memory), "ebb_freed_hourly_price_total 0.25",
+		`ebb_saving_hourly_price{pool="general"} 0.25`,
 		`ebb_nodes{verdict="held"} 1`, `ebb_nodes{verdict="remove"} 0`, `ebb_node_reasons{code="NoController",verdict="held"} 1`,
 		`ebb_pool_minimum_lowered_nodes{pool="general"} 1`, "ebb_oldest_claim_age_seconds 0",
 		`ebb_rpcs_total{code="OK",method="NodeGroupDeleteNodes"} 1`, `ebb_rpc_duration_seconds_count{method="NodeGroupDeleteNodes"} 1`,

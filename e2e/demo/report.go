@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 
 	corev1 "k8s.io/api/core/v1"
@@ -91,6 +92,8 @@ func (c *inventory) add(pod *corev1.Pod) {
 	}
 }
 
+func inCents(price float64) float64 { return math.Round(price*100) / 100 }
+
 func percent(part, whole int64) string { return fmt.Sprintf("%d%%", 100*part/max(1, whole)) }
 
 func (r *report) finish(ctx context.Context, control *rig.Rig, history *rig.History) (err error) {
@@ -102,7 +105,7 @@ func (r *report) finish(ctx context.Context, control *rig.Rig, history *rig.Hist
 		return err
 	}
 	r.NodesBefore, r.NodesAfter = r.before.nodes, r.after.nodes
-	r.HourlyPriceBefore, r.HourlyPriceAfter = r.before.hourlyPrice, r.after.hourlyPrice
+	r.HourlyPriceBefore, r.HourlyPriceAfter = inCents(r.before.hourlyPrice), inCents(r.after.hourlyPrice)
 	r.Evictions = len(requests.Evictions())
 	r.Unschedulable = len(history.Subjects(rig.PodUnschedulable))
 	r.Added = len(history.Subjects(rig.NodeAdded))

@@ -66,7 +66,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 func collectSavings(s scrape, account *state.Savings) {
 	saved := savings.Total(account, time.Now())
 	s.gauge("ebb_saved_price", "All that Ebb has saved, net of the nodes that were bought back.", saved.Amount, nil)
-	s.gauge("ebb_saved_node_hours", "The same in node-hours.", saved.NodeHours, nil)
+	s.gauge("ebb_saved_node_seconds", "The same in the time that nodes would have run.", saved.NodeHours*time.Hour.Seconds(), nil)
 	for pool, rate := range account.Rates {
 		name := prometheus.Labels{"pool": pool}
 		s.gauge("ebb_saving_hourly_price", "What is being saved an hour in the pool. It is negative in one that Ebb has grown.", rate.HourlyPrice, name)

@@ -96,19 +96,21 @@ func FailedLaunch(v *decide.View, launch state.Launch, cause string) Conclude {
 	return conclusion
 }
 
-// arrivalOf returns the node of an awaited machine, or nil. In an autoscaler's pool, any new one is as good as another.
-func (r replacing) arrivalOf(launch state.Launch) *decide.Node {
+// arrivalOf returns the node of an awaited machine, or nil. In an autoscaler's pool that is the oldest new one, which
+// leaves the later requests theirs.
+func (r replacing) arrivalOf(launch state.Launch) (oldest *decide.Node) {
 	if !launch.IsAwaited() {
 		return nil
 	}
 	for _, n := range r.view.Nodes {
 		// Creation times have whole seconds.
 		isNew := n.PoolName() == launch.Pool && !n.CreationTimestamp.Time.Before(launch.AskedAt.Truncate(time.Second))
-		if launch.NodeClaim == "" && isNew && !r.view.WasLaunched(n) || launch.NodeClaim != "" && cluster.NodeClaimOf(n.Node) == launch.NodeClaim {
-			return n
+		matches := launch.NodeClaim == "" && isNew && !r.view.WasLaunched(n) || launch.NodeClaim != "" && cluster.NodeClaimOf(n.Node) == launch.NodeClaim
+		if matches && (oldest == nil || n.CreationTimestamp.Before(&oldest.CreationTimestamp)) {
+			oldest = n
 		}
 	}
-	return nil
+	return oldest
 }
 
 // left returns the nodes that are yet to be emptied.

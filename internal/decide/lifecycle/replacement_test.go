@@ -79,8 +79,12 @@ func TestWhatIsDueForAReplacement(t *testing.T) {
 		"it is Ready":           {func(*scene) {}, "drain the nodes"},
 		"it has not been asked": {func(s *scene) { s.Launches[0].Node, s.Launches[0].AskedAt = "", time.Time{} }, "ask for a machine"},
 		"it has registered":     {func(s *scene) { s.Launches[0].Node = "" }, "take node new"},
-		"it is not Ready":       {func(s *scene) { s.machine.Status.Conditions = nil }, "wait: node new is not Ready"},
-		"it is overdue":         {func(s *scene) { s.machine.Status.Conditions = nil; s.enter(ebbv1.Launching, time.Hour) }, "withdraw 1, bar 1"},
+		"a later one has registered too": {func(s *scene) {
+			later := s.Node("later")
+			later.Labels[cluster.PoolLabel], later.CreationTimestamp, s.Launches[0].Node = "cheap", metav1.NewTime(ct.Now.Add(time.Second)), ""
+		}, "take node new"},
+		"it is not Ready": {func(s *scene) { s.machine.Status.Conditions = nil }, "wait: node new is not Ready"},
+		"it is overdue":   {func(s *scene) { s.machine.Status.Conditions = nil; s.enter(ebbv1.Launching, time.Hour) }, "withdraw 1, bar 1"},
 		"it is of another type": {func(s *scene) {
 			s.Launches[0].Type, s.machine.Labels[corev1.LabelInstanceTypeStable] = "large", "small"
 		}, "withdraw 1, bar 1: The large in pool cheap did not come: its node new is of the type small."},

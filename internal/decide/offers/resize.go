@@ -29,7 +29,7 @@ func Like(v *decide.View, p *decide.Pool, model *decide.Node, t Type, spot bool)
 	node, own := blankOf(model.Node), typeOf(v, model)
 	if len(model.Status.Capacity) == 0 && own.Cores > 0 {
 		// What the node reserves then shows against its type.
-		node.Status.Capacity[corev1.ResourceCPU] = milli(int64(own.Cores * 1000))
+		node.Status.Capacity[corev1.ResourceCPU] = milli(millicores(own.Cores))
 	}
 	relabel(node, own, t)
 	if spot && !cluster.IsSpot(node) {
@@ -117,10 +117,10 @@ func resize(node *corev1.Node, own, t Type) {
 	}
 	pods := podLimit(own, ownPods, t)
 	usual, wanted := reservedOn(own, ownPods), reservedOn(t, pods)
-	milliCPU, memory := int64(t.Cores*1000), int64(t.MemoryGiB*1024*usable)*mebibyte
+	milliCPU, memory := millicores(t.Cores), int64(t.MemoryGiB*1024*usable)*mebibyte
 	ownMilliCPU := capacity.Cpu().MilliValue()
 	if own.Cores > 0 {
-		ownMilliCPU = min(ownMilliCPU, int64(own.Cores*1000)) // A shared core shows as two.
+		ownMilliCPU = min(ownMilliCPU, millicores(own.Cores)) // A shared core shows as two.
 	}
 	wanted.milliCPU += max(0, ownMilliCPU-allocatable.Cpu().MilliValue()-usual.milliCPU)
 	wanted.memory += max(0, capacity.Memory().Value()-allocatable.Memory().Value()-usual.memory)
@@ -196,11 +196,13 @@ func reservedOn(t Type, pods int64) reserve {
 	const evictionThreshold = 100 * mebibyte
 	switch t.Cloud {
 	case ebbv1.AWS:
-		return reserve{int64(1000 * tiered(t.Cores, cpuTiers)), (255+11*pods)*mebibyte + evictionThreshold}
+		return reserve{millicores(tiered(t.Cores, cpuTiers)), (255+11*pods)*mebibyte + evictionThreshold}
 	case ebbv1.Azure:
-		return reserve{int64(1000 * tiered(t.Cores, aksCPUTiers)), min((50+20*pods)*mebibyte, int64(t.MemoryGiB*gibibyte/4)) + evictionThreshold}
+		return reserve{millicores(tiered(t.Cores, aksCPUTiers)), min((50+20*pods)*mebibyte, int64(t.MemoryGiB*gibibyte/4)) + evictionThreshold}
 	case ebbv1.Google:
-		return reserve{int64(1000 * tiered(t.Cores, cpuTiers)), int64(gibibyte*tiered(t.MemoryGiB, gkeMemoryTiers)) + evictionThreshold}
+		return reserve{millicores(tiered(t.Cores, cpuTiers)), int64(gibibyte*tiered(t.MemoryGiB, gkeMemoryTiers)) + evictionThreshold}
 	}
 	return reserve{}
 }
+
+func millicores(cores float64) int64 { return int64(math.Round(cores * 1000)) }
