@@ -175,7 +175,7 @@ func TestEachNodeGetsItsOwnMinimum(t *testing.T) {
 	s.claim("draining", "ebb", marks.Claim{Step: ebbv1.Draining, By: ebbv1.NodeOptimization, Destinations: []string{"destination"}})
 	stored, err := json.Marshal(state.State{Version: 1, Pools: map[string]state.Pool{
 		"general": {Lowering: &state.Lowering{BackendOriginal: 7, Reported: 7, Floor: 6, Requested: 6, Applied: 6}},
-	}})
+	}, Replacement: &state.Replacement{Phase: ebbv1.Launching, Launches: []state.Launch{{Node: "launched"}}, Planned: map[string]string{"default/web-0": "planned"}}})
 	require.NoError(t, err)
 	s.store(cluster.StateConfigMap, "state.json", string(stored))
 	path, _ := settingsFile(t, "pools: [{name: batch, minSize: 3, fixed: true}]")
@@ -183,7 +183,7 @@ func TestEachNodeGetsItsOwnMinimum(t *testing.T) {
 	general, batch := pools.Pool{ID: "general", MinSize: 6, TargetSize: 7, MaxSize: 20}, pools.Pool{ID: "batch", MinSize: 1, TargetSize: 3}
 
 	assert.Equal(t, 7, p.PoolMinimum(general))
-	for node, want := range map[string]int{"handed-over": 6, "evictors": 7, "anothers": 7, "waiting": 7, "draining": 7, "destination": 20, "plain": 7} {
+	for node, want := range map[string]int{"handed-over": 6, "evictors": 7, "anothers": 7, "waiting": 7, "draining": 7, "destination": 20, "launched": 20, "planned": 20, "plain": 7} {
 		assert.Equal(t, want, p.NodeMinimum(general, node), node)
 	}
 	assert.Equal(t, 3, p.PoolMinimum(batch))

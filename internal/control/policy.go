@@ -77,6 +77,7 @@ func (p *policy) marked() *marked {
 			m.handedOver.Insert(node.Name)
 		}
 	}
+	m.destinations.Insert(m.state.Replacement.Destinations()...)
 	p.memo.Store(m)
 	return m
 }
@@ -98,7 +99,7 @@ func (p *policy) PoolMinimum(pool pools.Pool) int {
 // node's own reply: one node can be let go, or kept, without the others.
 func (p *policy) NodeMinimum(pool pools.Pool, node string) int {
 	switch m := p.marked(); {
-	case pool.Deletion.IsRefused() || (m.destinations.Has(node) || m.state.Replacement.Protects(node)) && !m.handedOver.Has(node):
+	case pool.Deletion.IsRefused() || m.destinations.Has(node) && !m.handedOver.Has(node):
 		return max(pool.MaxSize, pool.TargetSize)
 	case m.handedOver.Has(node):
 		return m.state.Pools[string(pool.ID)].Lowering.HandedOverMinimum(p.sizes(pool))

@@ -40,7 +40,7 @@ func (p *Pools) AdjustShields(ctx context.Context, v *decide.View) (changed bool
 	return changed, err
 }
 
-// exposedNodes are a drain's destinations, the machines that wait to be filled, and the nodes of a pool whose
+// exposedNodes are the destinations of drains and of a replacement, and the nodes of a pool whose
 // minimum is lowered for others. The autoscaler could take any of them.
 func exposedNodes(v *decide.View) sets.Set[string] {
 	exposed := sets.New[string]()
@@ -53,11 +53,7 @@ func exposedNodes(v *decide.View) sets.Set[string] {
 			destinations.Insert(claimed.Claim.Destinations...)
 		}
 	}
-	for _, n := range v.Nodes {
-		if v.State.Replacement.Protects(n.Name) {
-			destinations.Insert(n.Name)
-		}
-	}
+	destinations.Insert(v.State.Replacement.Destinations()...)
 	pooled := sets.New[string]()
 	for _, pool := range v.Pools {
 		pooled.Insert(pool.Nodes...)

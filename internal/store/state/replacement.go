@@ -61,6 +61,18 @@ func (r *Replacement) SendsPodsTo(node string) bool {
 	return false
 }
 
+// Destinations returns the machines and the other nodes that are to take pods, which no autoscaler may remove meanwhile.
+func (r *Replacement) Destinations() []string {
+	if r == nil || r.Phase == ebbv1.Withdrawing {
+		return nil
+	}
+	nodes := slices.Collect(maps.Values(r.Planned))
+	for _, launch := range r.Launches {
+		nodes = append(nodes, launch.Node)
+	}
+	return nodes
+}
+
 // IsIn reports whether the replacement is in a phase.
 func (r *Replacement) IsIn(phase ebbv1.ReplacementPhase) bool { return r != nil && r.Phase == phase }
 
