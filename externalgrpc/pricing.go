@@ -27,10 +27,10 @@ func (p *provider) PricingNodePrice(ctx context.Context, request *protos.Pricing
 	if err != nil {
 		return nil, err
 	}
-	pricer, ok := p.pools.Pricer()
-	if hourly, known := p.hourlyPrice(id, node.Labels); known {
+	if hourly, known := priceOf(p.policy, id, node.Labels); known && !p.isBackendsToPrice(id) {
 		return &protos.PricingNodePriceResponse{Price: hourly * hours(period)}, nil
 	}
+	pricer, ok := p.pools.Pricer()
 	if !ok {
 		return nil, fmt.Errorf("%w: pricing node %q, which is in no pool with a price", pools.ErrUnsupported, node.Name)
 	}
@@ -38,13 +38,11 @@ func (p *provider) PricingNodePrice(ctx context.Context, request *protos.Pricing
 	return &protos.PricingNodePriceResponse{Price: price}, err
 }
 
-// hourlyPrice leaves a machine whose pool has no price to a back end that has prices of its own.
-func (p *provider) hourlyPrice(id pools.ID, labels map[string]string) (price float64, known bool) {
+// isBackendsToPrice is true of a pool with no price, under a back end that has prices of its own.
+func (p *provider) isBackendsToPrice(id pools.ID) bool {
 	_, poolHasPrice := p.policy.HourlyPrice(id)
-	if _, backendHasPrices := p.pools.Pricer(); backendHasPrices && !poolHasPrice {
-		return 0, false
-	}
-	return priceOf(p.policy, id, labels)
+	_, backendHasPrices := p.pools.Pricer()
+	return backendHasPrices && !poolHasPrice
 }
 
 // poolToPrice returns the pool of a real node or of a template, or "".
@@ -88,13 +86,12 @@ func (p *provider) rates(ctx context.Context) ([]float64, error) {
 	}
 	var rates []float64
 	for _, pool := range all {
-		_, hasPrice := p.policy.HourlyPrice(pool.ID)
-		if _, backendHasPrices := p.pools.Pricer(); backendHasPrices && !hasPrice || p.policy.Hidden(pool) {
+		if p.isBackendsToPrice(pool.ID) || p.policy.Hidden(pool) {
 			continue
 		}
 		switch template, err := p.pools.Template(ctx, pool.ID); {
 		case err == nil:
-			if hourly, known := p.hourlyPrice(pool.ID, template.Labels); known {
+			if hourly, known := priceOf(p.policy, pool.ID, template.Labels); known {
 				rates = append(rates, hourly/cost.Weight(template.Status.Capacity))
 			}
 		case errors.Is(err, pools.ErrNotReady):
