@@ -115,6 +115,21 @@ func TestCommandsTellOfANodesWayOut(t *testing.T) {
 		assert.Equal(t, wayOut, kindsAbout(spare, events))
 		assert.True(t, slices.IsSortedFunc(events, func(a, b printedEvent) int { return a.Time.Compare(b.Time) }), "%+v", events)
 	})
+	c.subtest("a node on its way out is leaving", func(t *testing.T, c *testCluster) {
+		assert.Contains(t, c.operator().run("plan"), "Of 2 nodes, 1 is leaving. ")
+		assert.Regexp(t, `(?s)Verdict:  leaving\n.*InProgress +node/`+spare+` +Moved 2 pods in `, c.operator().run("why", spare))
+	})
+	c.subtest("a node that has gone is one action, and has a story", func(t *testing.T, c *testCluster) {
+		require.NoError(t, c.Client.CoreV1().Nodes().Delete(t.Context(), spare, metav1.DeleteOptions{}))
+		c.operator().waitForEvent("Removed", spare)
+
+		assert.Regexp(t, `^TIME .*\n\S+ +Removed +node/`+spare+` +Moved 2 pods in \w+ \(default/web-. and default/web-.\)\. Gone after \w+\. Saves [\d.]+ an hour\.\n$`,
+			c.operator().run("events", "--node", spare, "--since=1h"))
+		assert.Regexp(t, `Removed +node/`+spare+` +general +NodeOptimization +2 `, c.operator().run("events", "--actions", "--pool=general"))
+		assert.Equal(t, "No events.\n", c.operator().run("events", "--pool=batch"))
+		assert.Regexp(t, `(?s)Verdict:  gone: emptied by NodeOptimization, and removed at .*Claimed.*Evicted.*Emptied.*HandedOver.*Removed`, c.operator().run("why", spare))
+		assert.Contains(t, c.operator().fail("why", "never-was"), `there is no node "never-was", and the event log has nothing on it`)
+	})
 }
 
 func TestASnapshotGivesTheLiveAnswersAndKeepsSecrets(t *testing.T) {

@@ -120,7 +120,7 @@ func (c sizingCluster) waitForReadings(count int) {
 func (c *testCluster) waitForEvents(words string, count int) {
 	c.t.Helper()
 	c.waitForCount("events with "+words, count, func(ctx context.Context) (int, error) {
-		output, err := c.RunEbb(ctx, "events", "--kubeconfig="+c.Kubeconfig(rig.UserTest))
+		output, err := c.RunEbb(ctx, "events", "--output=wide", "--kubeconfig="+c.Kubeconfig(rig.UserTest))
 		return strings.Count(output, words), err
 	})
 }

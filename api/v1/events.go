@@ -83,16 +83,34 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	Node string    `json:"node,omitempty"`
 	// Pod is a namespace and a name, as in "default/web-0".
-	Pod     string `json:"pod,omitempty"`
-	Pool    string `json:"pool,omitempty"`
-	Message string `json:"message"`
+	Pod  string `json:"pod,omitempty"`
+	Pool string `json:"pool,omitempty"`
+	// Related are other nodes that it concerns: the one that an eviction makes room for, or those of one launch or deletion.
+	Related []string `json:"related,omitempty"`
+	Message string   `json:"message"`
 	// Count is how many times it happened. Zero means once.
 	Count int `json:"count"`
+	// Earlier are the other times, oldest first. Of many, it has the first and the latest.
+	Earlier []time.Time `json:"earlier,omitempty"`
+	// Action is set on the entry that makes an action known.
+	Action *ActionFacts `json:"action,omitempty"`
+}
+
+// ActionFacts are what an [Action] needs to know beyond the kinds and times of its events.
+type ActionFacts struct {
+	By Method `json:"by"`
+	// Started is set if that was before the event.
+	Started time.Time `json:"started,omitzero"`
+	// HourlyPrice is that of the node.
+	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
 }
 
 // EventList is the answer of `ebb events`, newest first.
 type EventList struct {
 	metav1.TypeMeta `json:",inline"`
 
-	Events []Event `json:"events"`
+	Events  []Event  `json:"events"`
+	Actions []Action `json:"actions"`
+	// Warnings say what is missing.
+	Warnings []string `json:"warnings,omitempty"`
 }

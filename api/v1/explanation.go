@@ -9,11 +9,14 @@ type Explanation struct {
 	metav1.TypeMeta `json:",inline"`
 	NodeVerdict     `json:",inline"`
 
-	// Step is the node's place in the plan, from 1, if it is removed.
+	// Step is the node's place in the plan, from 1, if it is removed or that is postponed.
 	Step            int `json:"step,omitempty"`
 	LowersMinimumTo int `json:"lowersMinimumTo,omitempty"`
 	// Pods say what draining the node would do. For a node that stays, that is after the plan's steps.
 	Pods []PodFate `json:"pods"`
+	// Actions are those of the event log that were about the node, and Events the log's entries on one that is [Gone]. Both are newest first.
+	Actions []Action `json:"actions,omitempty"`
+	Events  []Event  `json:"events,omitempty"`
 	// Warnings say what the input lacks.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -13,12 +15,40 @@ type Plan struct {
 	Steering Steering `json:"steering"`
 	// Steps are in the order in which they would happen.
 	Steps []Step `json:"steps"`
+	// Postponed is set while a pause or a closed window stops all work. There are no Steps then.
+	Postponed *Postponement `json:"postponed,omitempty"`
 	// Nodes are sorted by name.
 	Nodes []NodeVerdict `json:"nodes"`
 	// PriceLists are those that the nodes' prices rest on.
 	PriceLists []PriceList `json:"priceLists,omitempty"`
 	// Warnings say what the input lacks.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Upcoming returns the steps, whether or not they are postponed.
+func (p *Plan) Upcoming() []Step {
+	if p.Postponed != nil {
+		return p.Postponed.Steps
+	}
+	return p.Steps
+}
+
+// Postponement is what Ebb will do once it may, if the cluster stays as it is.
+type Postponement struct {
+	// Reasons all have to end first.
+	Reasons []Reason `json:"reasons"`
+	// Until is when the next window opens. It is zero if someone has to resume Ebb.
+	Until time.Time `json:"until,omitzero"`
+	// Steps have their nodes among the skipped ones.
+	Steps []Step `json:"steps"`
+}
+
+// Forecast is the cluster once the leaving nodes have gone and every step is done, postponed or not.
+type Forecast struct {
+	Nodes       int     `json:"nodes"`
+	HourlyPrice float64 `json:"hourlyPrice"`
+	// Freed is the difference from now. A machine that is still starting counts only with its price.
+	Freed Savings `json:"freed"`
 }
 
 // Steering is what a plan takes for granted about where replacements go.
@@ -37,6 +67,7 @@ const (
 // Summary counts a plan's verdicts and what they are worth.
 type Summary struct {
 	Nodes   int `json:"nodes"`
+	Leaving int `json:"leaving"`
 	Remove  int `json:"remove"`
 	Held    int `json:"held"`
 	Needed  int `json:"needed"`
@@ -47,7 +78,8 @@ type Summary struct {
 	// HourlyPrice is what the nodes cost now.
 	HourlyPrice float64 `json:"hourlyPrice"`
 	// Freed is what the removed nodes are worth, less the launched machines.
-	Freed Savings `json:"freed"`
+	Freed    Savings  `json:"freed"`
+	Forecast Forecast `json:"forecast"`
 	// Fixes are the holds that keep the most nodes, those that free the most first.
 	Fixes []SingleFix `json:"fixes"`
 	// Causes have every hold, grouped by the kind of change that lifts it.

@@ -19,7 +19,9 @@ type Status struct {
 	Paused    *Pause    `json:"paused,omitempty"`
 	// Disconnected is set from `ebb disconnect` until `ebb resume`.
 	Disconnected *Disconnection `json:"disconnected,omitempty"`
-	Problems     []string       `json:"problems,omitempty"`
+	// Postponed is set while a pause or a closed window stops all work.
+	Postponed *Postponement `json:"postponed,omitempty"`
+	Problems  []string      `json:"problems,omitempty"`
 	// Sizing is set while sizing.automaticallyOptimize is on.
 	Sizing *SizingStatus `json:"sizing,omitempty"`
 	// Steering is set while that setting is on and a sidecar is running.

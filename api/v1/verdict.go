@@ -5,6 +5,8 @@ type Verdict string
 
 // The verdicts, in order.
 const (
+	// Leaving: the node is on its way out.
+	Leaving Verdict = "leaving"
 	// Skipped: the node is not Ebb's to touch.
 	Skipped Verdict = "skipped"
 	// Held: something on the node cannot move safely.
@@ -13,10 +15,18 @@ const (
 	Needed Verdict = "needed"
 	// Remove: the node can go.
 	Remove Verdict = "remove"
+	// Gone: the node no longer exists. Only an [Explanation] says so.
+	Gone Verdict = "gone"
 )
 
 // Code is a kind of reason. The manual gives the cause and the fix of each.
 type Code string
+
+// Codes of [Leaving]. A claimed node that is not going to leave is [Skipped], with InProgress.
+const (
+	InProgress Code = "InProgress"
+	Deleting   Code = "Deleting"
+)
 
 // Codes of [Skipped].
 const (
@@ -26,14 +36,12 @@ const (
 	ControlPlane       Code = "ControlPlane"
 	Cordoned           Code = "Cordoned"
 	NotReady           Code = "NotReady"
-	Deleting           Code = "Deleting"
 	Upgrading          Code = "Upgrading"
 	TooYoung           Code = "TooYoung"
 	BackingOff         Code = "BackingOff"
 	Cooldown           Code = "Cooldown"
 	DemandExpected     Code = "DemandExpected"
 	Paused             Code = "Paused"
-	InProgress         Code = "InProgress"
 )
 
 // Codes of [Held].

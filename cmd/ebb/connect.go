@@ -85,7 +85,7 @@ func (o *connectOptions) run(cmd *cobra.Command) error {
 			return fmt.Errorf("helm could not install the chart in %s: %w\n%s", o.folder, err, output)
 		}
 	}
-	return render.Printer{Out: cmd.OutOrStdout(), Format: render.Table}.Connection(render.Connection{
+	return render.Printer{Out: cmd.OutOrStdout(), Format: render.Table, Plugin: pluginOf(cmd)}.Connection(render.Connection{
 		Setup: setup, Files: files, Folder: o.folder, Namespace: o.Namespace, HelmFlags: o.helmFlags(), IsInstalled: o.install,
 	})
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -120,22 +119,6 @@ func (l *look) warnOfOverlay(cmd *cobra.Command) {
 	}
 }
 
-func newWhyCommand(access *clusterAccess) *cobra.Command {
-	return looking(&cobra.Command{
-		Use:               "why NODE",
-		Short:             "Explain one node: where each pod would go, or what refuses it",
-		Args:              oneArgument("the name of a node"),
-		ValidArgsFunction: completeNodes(access),
-	}, access, func(l *look) error {
-		explanation, err := explain.Why(l.view, strings.TrimPrefix(l.args[0], "node/"))
-		if err != nil {
-			return err
-		}
-		explanation.Warnings = l.warnings
-		return l.printer().Explanation(explanation)
-	})
-}
-
 func newConstraintsCommand(access *clusterAccess) *cobra.Command {
 	return looking(&cobra.Command{
 		Use:   "constraints",
@@ -159,6 +142,9 @@ func newStatusCommand(access *clusterAccess) *cobra.Command {
 			return err
 		}
 		status := report.Status(l.view, published)
+		if status.Postponed, err = explain.Postponed(l.view); err != nil {
+			l.warnings = append(l.warnings, "what Ebb will do next is not known: "+err.Error())
+		}
 		status.Warnings = l.warnings
 		return l.printer().Status(status)
 	})

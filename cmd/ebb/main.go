@@ -78,7 +78,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 // notice writes to stderr. A message may quote a file, so it is escaped, and
 // its later lines are indented so that none can pass for a message of its own.
 func notice(cmd *cobra.Command, message string) {
-	lines := strings.Split(strings.TrimRight(message, "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(pluginOf(cmd).Reword(message), "\n"), "\n")
 	for i, line := range lines {
 		lines[i] = text.Safe(strings.ReplaceAll(line, "\t", "  "))
 	}

@@ -136,8 +136,9 @@ func TestThePlanFormat(t *testing.T) {
 		`", "risk": "A pod that is only marked is gone for good once it is evicted.", "holds": 1`
 	want := `{
 	  "apiVersion": "ebb.dev/v1", "kind": "Plan", "steering": "assumed",
-	  "summary": {"nodes": 2, "remove": 1, "held": 1, "needed": 0, "skipped": 0, "moves": 1, "hourlyPrice": 1,
+	  "summary": {"nodes": 2, "leaving": 0, "remove": 1, "held": 1, "needed": 0, "skipped": 0, "moves": 1, "hourlyPrice": 1,
 	    "freed": {"cores": 4, "memoryGiB": 16, "percent": 50, "hourlyPrice": 0.5, "monthlyPrice": 365, "pricedNodes": 1},
+	    "forecast": {"nodes": 1, "hourlyPrice": 0.5, "freed": {"cores": 4, "memoryGiB": 16, "percent": 50, "hourlyPrice": 0.5, "monthlyPrice": 365, "pricedNodes": 1}},
 	    "fixes": [{` + change + `, "frees": 0}],
 	    "causes": [{"title": "1 pod has no controller", "changes": [{` + change + `}], "holds": 1, "frees": 0}]},
 	  "steps": [{"node": "n1", "pool": "general", "by": "NodeOptimization", "moves": [{"pod": "default/web-0", "to": "n2"}]}],
@@ -151,7 +152,7 @@ func TestThePlanFormat(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, want, string(fromYAML))
 	const outcome = `Of 2 nodes, 1 can go with 1 move. Nodes held: 1. Needed: 0. Skipped: 0.
-That frees 4.0 cores and 16.0 GiB, 50.0% of the cluster's cost: 0.50 an hour, or 365.00 a month.
+That leaves 1 node, and frees 4.0 cores and 16.0 GiB, 50.0% of the cluster's cost: 0.50 an hour, or 365.00 a month.
 This assumes that Ebb's webhook steers each replacement. For a plan without it, set steering to false.
 `
 	const causes = `
@@ -162,8 +163,7 @@ NODES   VERDICT   REASON         DETAIL
 STEP   NODE   POOL      DETAIL
 1      n1     general   1 move
 `+causes+`
-More: -o wide for every node, ebb why NODE for one, ebb fixes for every hold.
-`, output(t, saved, "plan", "-f", "-", "--config", prices))
+More: -o wide for every node, `+"`ebb why NODE` for one, `ebb fixes` for every hold.\n", output(t, saved, "plan", "-f", "-", "--config", prices))
 	assert.Equal(t, outcome+`
 NODE   POOL      VERDICT   REASON         DETAIL
 n1     general   remove    step 1         1 move

@@ -79,14 +79,16 @@ Days are in UTC, and the first counts whole.`,
 }
 
 func parseSince(period string, now time.Time) (time.Time, error) {
-	if date, err := time.Parse(time.DateOnly, period); err == nil && date.After(now) {
-		return date, errors.New("that day has not come")
-	} else if err == nil {
-		return date, nil
+	for _, form := range []struct{ layout, noun string }{{time.DateOnly, "day"}, {time.RFC3339, "time"}} {
+		if start, err := time.Parse(form.layout, period); err == nil && start.After(now) {
+			return start, fmt.Errorf("that %s has not come", form.noun)
+		} else if err == nil {
+			return start.UTC(), nil
+		}
 	}
 	age, err := model.ParseDuration(period)
 	if err != nil {
-		return now, errors.New("want a time such as 12h, 30d or 1y, or a day such as 2026-01-01")
+		return now, errors.New("want a time such as 12h, 30d or 1y, or a day such as 2026-01-01, or a moment such as 2026-01-01T22:00:00Z")
 	}
 	return now.Add(-time.Duration(age)), nil
 }

@@ -48,7 +48,7 @@ func addOutputFlag(cmd *cobra.Command, more ...render.Format) func() render.Prin
 	return func() render.Printer {
 		file, isFile := cmd.OutOrStdout().(*os.File)
 		color := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		return render.Printer{Out: cmd.OutOrStdout(), Format: format.value, Color: color}
+		return render.Printer{Out: cmd.OutOrStdout(), Format: format.value, Color: color, Plugin: pluginOf(cmd)}
 	}
 }
 

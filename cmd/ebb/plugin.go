@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 // kubectl looks on PATH for these names, to run `kubectl ebb` and to complete its arguments.
@@ -33,6 +35,19 @@ func makePlugin(root *cobra.Command) {
 	// A script of our own would complete `ebb`, which may not be installed. kubectl's script covers plugins.
 	root.CompletionOptions.DisableDefaultCmd = true
 	sayKubectl(root)
+}
+
+// pluginOf returns nil unless the program runs as `kubectl ebb`.
+func pluginOf(cmd *cobra.Command) *text.Plugin {
+	root := cmd.Root()
+	if root.DisplayName() == root.Name() {
+		return nil
+	}
+	var names []string
+	for _, subcommand := range root.Commands() {
+		names = append(names, subcommand.Name())
+	}
+	return text.NewPlugin(names)
 }
 
 // invocation matches "ebb" as a command, and not as part of a name such as ebb-settings or ebb.dev.

@@ -69,6 +69,6 @@ func (e *Executor) followRestart(ctx context.Context, v *decide.View) (changed b
 	if next.Outcome == lifecycle.RestartFailed {
 		message += " No pod of " + restart.Workload.String() + " is restarted for a day, or until `ebb resume`."
 	}
-	e.client.Journal.Record(ebbv1.Event{Kind: kind, Pod: restart.Pod(), Message: message})
+	e.client.Journal.Record(ebbv1.Event{Kind: kind, Pod: restart.Pod(), Message: message, Action: &ebbv1.ActionFacts{By: ebbv1.Sizing, Started: restart.Since}})
 	return true, nil
 }

@@ -9,7 +9,9 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/internal/text"
 )
@@ -18,17 +20,35 @@ import (
 func (l *loop) inheritLeaving(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	entries, err := journal.List(ctx, l.config.Client, l.config.Namespace)
+	log, err := journal.Read(ctx, l.config.Client, l.config.Namespace, journal.Filter{Since: time.Now().Add(-decide.BuyBackTime)})
 	l.leaving = map[string]string{}
-	for _, entry := range slices.Backward(entries) {
+	for _, entry := range slices.Backward(log.Events) {
 		switch {
-		case entry.Kind == ebbv1.EventRemoved || entry.Kind == ebbv1.EventUndone:
+		case entry.Kind == ebbv1.EventRemoved || entry.Kind == ebbv1.EventUndone && entry.Pod == "":
 			delete(l.leaving, entry.Node)
-		case (entry.Kind == ebbv1.EventClaimed || entry.Kind == ebbv1.EventHandedOver) && time.Since(entry.Time) < decide.BuyBackTime:
+		case entry.Kind == ebbv1.EventClaimed || entry.Kind == ebbv1.EventHandedOver:
 			l.leaving[entry.Node] = entry.Pool
 		}
 	}
+	for _, entry := range missedEnds(log.Actions, l.watcher.Snapshot(), l.leaving) {
+		l.journal.Record(entry)
+	}
 	return err
+}
+
+// missedEnds closes the drains that ended while nobody led, but for the recent removals, which count towards the breaker.
+func missedEnds(actions []ebbv1.Action, c *cluster.Cluster, recent map[string]string) (entries []ebbv1.Event) {
+	for _, action := range actions {
+		_, isRecent := recent[action.Node]
+		switch node := c.Node(action.Node); {
+		case action.Outcome != ebbv1.OutcomeInProgress:
+		case node == nil && !isRecent:
+			entries = append(entries, ebbv1.Event{Kind: ebbv1.EventRemoved, Node: action.Node, Pool: action.Pool, Message: "The node went while no Ebb was running."})
+		case node != nil && !marks.IsClaimed(node) && !marks.HasTaint(node, marks.ClaimTaint):
+			entries = append(entries, ebbv1.Event{Kind: ebbv1.EventUndone, Node: action.Node, Pool: action.Pool, Message: "Back in service. No Ebb recorded when or why."})
+		}
+	}
+	return entries
 }
 
 // learn notes the claimed nodes that have gone, and the pools that grew again straight after.

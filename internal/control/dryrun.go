@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
@@ -20,7 +21,7 @@ func (l *loop) setDryRunsAside(view *decide.View, actions []decide.Action) ([]de
 		if len(methods.SwitchesAgainst(view, name)) == 0 || name == ebbv1.Evictor && view.Settings.NodeOptimization.Enabled {
 			continue
 		}
-		l.announce(view, slices.DeleteFunc(slices.Clone(actions), func(a decide.Action) bool { return a.By != name }), name)
+		l.announce(view, slices.DeleteFunc(slices.Clone(actions), func(a decide.Action) bool { return a.By != name }))
 		actions = slices.DeleteFunc(actions, func(a decide.Action) bool { return a.By == name })
 	}
 	return actions, l.announceEvictor(view)
@@ -41,7 +42,7 @@ func (l *loop) announceEvictor(view *decide.View) error {
 	if err != nil {
 		return fmt.Errorf("planning for the Evictor: %w", err)
 	}
-	l.announce(view, plan.Actions, ebbv1.Evictor)
+	l.announce(view, plan.Actions)
 	return nil
 }
 
@@ -50,17 +51,29 @@ type announcement struct {
 	node string
 }
 
-// announce logs each action of a dry run when its node enters the plan.
-func (l *loop) announce(view *decide.View, actions []decide.Action, by ebbv1.Method) {
-	before := maps.Clone(l.announced)
-	maps.DeleteFunc(l.announced, func(a announcement, _ bool) bool { return a.by == by })
-	for _, step := range explain.Steps(view, actions) {
-		key := announcement{by, step.Node}
-		l.announced[key] = true
-		if before[key] {
-			continue
+// announceAgain is how long a node has to be out of the plan before it is logged anew. In a busy cluster, many come and go with each plan.
+const announceAgain = 6 * time.Hour
+
+// announcements have when each step of a dry run was last in a plan.
+type announcements map[announcement]time.Time
+
+// note returns those of a plan's steps that are news.
+func (a announcements) note(steps []ebbv1.Step, now time.Time) (news []ebbv1.Step) {
+	maps.DeleteFunc(a, func(_ announcement, planned time.Time) bool { return now.Sub(planned) > announceAgain })
+	for _, step := range steps {
+		key := announcement{step.By, step.Node}
+		if _, known := a[key]; !known {
+			news = append(news, step)
 		}
-		message := fmt.Sprintf("%s would empty it, with %s", by, text.Count(len(step.Moves)+len(step.Expendable), "eviction"))
+		a[key] = now
+	}
+	return news
+}
+
+// announce logs each action of a dry run when its node enters the plan.
+func (l *loop) announce(view *decide.View, actions []decide.Action) {
+	for _, step := range l.announced.note(explain.Steps(view, actions), view.Now) {
+		message := fmt.Sprintf("%s would empty it, with %s", step.By, text.Count(len(step.Moves)+len(step.Expendable), "eviction"))
 		if len(step.Launch) > 0 {
 			message += ", after launching " + text.Count(len(step.Launch), "machine")
 		}

@@ -62,7 +62,7 @@ type loop struct {
 	resizedTo  [sha256.Size]byte
 	explaining explainQueue
 	// announced holds the dry-run actions that have been logged.
-	announced map[announcement]bool
+	announced announcements
 	// draining counts the drains of the last pass.
 	draining int
 	// isReplacing is true if the last pass had a replacement under way.
@@ -95,7 +95,7 @@ func newLoop(c *Controller, leader *telemetry.Leader) *loop {
 		advice:     adviceBox{fresh: make(chan struct{}, 1)},
 		accountant: accountant{store: c.store},
 		started:    time.Now(),
-		announced:  map[announcement]bool{},
+		announced:  announcements{},
 	}
 }
 

@@ -65,6 +65,8 @@ func (c *Controller) observeResize(change externalgrpc.Call) {
 		request = "delete " + text.Some(change.Nodes, 5)
 		if len(change.Nodes) == 1 {
 			entry.Node = change.Nodes[0]
+		} else {
+			entry.Related = change.Nodes
 		}
 		if change.Err != nil {
 			lesson = c.failedDeletion(change, now)

@@ -61,6 +61,16 @@ func (f InFlight) IsMoving(pod types.UID) bool {
 	return slices.ContainsFunc(f.Moves, func(move marks.Move) bool { return move.UID == pod })
 }
 
+// Displacing returns the draining nodes for which a pod, named as "default/web-0", makes room.
+func (f InFlight) Displacing(pod string) (nodes []string) {
+	for _, n := range f.Drains {
+		if slices.Contains(n.Claim.Displaced, pod) {
+			nodes = append(nodes, n.Name)
+		}
+	}
+	return nodes
+}
+
 // IsReplacement reports whether a running drain has a pod on record as a replacement.
 func (f InFlight) IsReplacement(pod *corev1.Pod) bool { return f.replacedBy[pod.UID] != nil }
 

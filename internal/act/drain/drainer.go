@@ -80,7 +80,8 @@ func (d *Drainer) Claim(ctx context.Context, v *decide.View, action decide.Actio
 	if err != nil && (guarded.WasRefused(err) || !d.isClaimed(ctx, name, v.Namespace)) {
 		return fmt.Errorf("claiming node %s: %w", name, err)
 	}
-	d.Journal.Record(ebbv1.Event{Kind: ebbv1.EventClaimed, Node: name, Pool: claim.Pool, Message: message}, node.Node)
+	facts := &ebbv1.ActionFacts{By: action.By, HourlyPrice: v.HourlyPrice(node)}
+	d.Journal.Record(ebbv1.Event{Kind: ebbv1.EventClaimed, Node: name, Pool: claim.Pool, Message: message, Action: facts}, node.Node)
 	return nil
 }
 

@@ -81,7 +81,7 @@ func (l *Launcher) Start(ctx context.Context, v *decide.View, action decide.Acti
 	}
 	stored, err := l.edit(ctx, v.State.Replacement, func(s *state.State) { s.Replacement = record })
 	if stored {
-		l.Journal.Record(ebbv1.Event{Kind: ebbv1.EventLaunching, Pool: record.Remove[0].Pool, Message: fmt.Sprintf(
+		l.Journal.Record(ebbv1.Event{Kind: ebbv1.EventLaunching, Pool: record.Remove[0].Pool, Related: action.Remove, Message: fmt.Sprintf(
 			"To replace %s, at %s an hour, Ebb launches %s, at %s: %s.",
 			text.Some(action.Remove, 3), text.Money(before), text.Count(len(kinds), "machine"), text.Money(after), strings.Join(kinds, ", "))})
 	}
@@ -158,7 +158,8 @@ func (l *Launcher) adopt(ctx context.Context, v *decide.View, change lifecycle.A
 	})
 	if launch := v.State.Replacement.Launches[change.Launch]; stored {
 		message := fmt.Sprintf("It is the %s that Ebb asked for.", launch.Kind())
-		l.Journal.Record(ebbv1.Event{Kind: ebbv1.EventLaunched, Node: change.Node, Pool: launch.Pool, Message: message}, v.Cluster.Node(change.Node))
+		facts := &ebbv1.ActionFacts{By: ebbv1.Replacement, Started: launch.AskedAt, HourlyPrice: launch.HourlyPrice}
+		l.Journal.Record(ebbv1.Event{Kind: ebbv1.EventLaunched, Node: change.Node, Pool: launch.Pool, Message: message, Action: facts}, v.Cluster.Node(change.Node))
 	}
 	return err
 }

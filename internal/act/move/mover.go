@@ -131,5 +131,6 @@ func (m *Mover) touch(ctx context.Context, v *decide.View, step lifecycle.MoveSt
 
 func (m *Mover) record(v *decide.View, kind ebbv1.EventKind, pod *corev1.Pod, message string) {
 	node := v.Node(pod.Spec.NodeName)
-	m.Journal.Record(ebbv1.Event{Kind: kind, Node: node.Name, Pool: node.PoolName(), Pod: cluster.NameOf(pod).String(), Message: message}, pod)
+	name := cluster.NameOf(pod).String()
+	m.Journal.Record(ebbv1.Event{Kind: kind, Node: node.Name, Pool: node.PoolName(), Pod: name, Related: v.InFlight.Displacing(name), Message: message}, pod)
 }

@@ -48,8 +48,10 @@ func behindReplacement(v *decide.View, n *decide.Node) []ebbv1.Reason {
 	return []ebbv1.Reason{n.Pool.Reason(ebbv1.Cooldown, message, ebbv1.Fix{Advice: "Wait. To see how far it is", Command: "ebb status"})}
 }
 
-// Pauses returns the pauses of Ebb and of the node's pool.
-func Pauses(v *decide.View, n *decide.Node) []ebbv1.Reason {
+// Stops returns the postponements that every node has.
+func Stops(v *decide.View) []ebbv1.Reason { return append(ownPauses(v), ClosedWindow(v)...) }
+
+func ownPauses(v *decide.View) []ebbv1.Reason {
 	var reasons []ebbv1.Reason
 	if pause := v.State.Paused; pause != nil {
 		message := "Ebb has been paused since " + text.Time(pause.Since)
@@ -62,6 +64,12 @@ func Pauses(v *decide.View, n *decide.Node) []ebbv1.Reason {
 		message := "Ebb has been disconnected since " + text.Time(gone.Since) + "."
 		reasons = append(reasons, ebbv1.Reason{Code: ebbv1.Paused, Object: ebbv1.Object{Kind: "Ebb"}, Message: message, Fix: ebbv1.Fix{Advice: "Run", Command: "ebb resume"}})
 	}
+	return reasons
+}
+
+// Pauses returns the pauses of Ebb and of the node's pool.
+func Pauses(v *decide.View, n *decide.Node) []ebbv1.Reason {
+	reasons := ownPauses(v)
 	if p := n.Pool; p != nil && p.Stored.Paused != nil {
 		reasons = append(reasons, p.Reason(ebbv1.Paused,
 			fmt.Sprintf("Ebb paused pool %s at %s: %s.", p.Name, text.Time(p.Stored.Paused.Since), p.Stored.Paused.Cause),

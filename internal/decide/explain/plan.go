@@ -4,7 +4,6 @@ package explain
 import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
-	"github.com/ebb-autoscaler/ebb/internal/decide/lifecycle"
 	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 )
 
@@ -15,42 +14,34 @@ func Plan(v *decide.View) (*ebbv1.Plan, error) {
 }
 
 func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
-	result, err := planOf(v, planner.Options{Explain: func(*decide.Node) bool { return true }})
+	o, err := lookAhead(v, func(*decide.View) planner.Options {
+		return planner.Options{Explain: func(*decide.Node) bool { return true }}
+	})
 	if err != nil {
 		return nil, rankedFixes{}, err
 	}
-	plan := &ebbv1.Plan{TypeMeta: ebbv1.TypeMeta("Plan"), Steering: steeringOf(v), Steps: Steps(v, result.Actions), Nodes: []ebbv1.NodeVerdict{}, PriceLists: PriceLists(v)}
+	plan := &ebbv1.Plan{TypeMeta: ebbv1.TypeMeta("Plan"), Steering: steeringOf(v), Postponed: o.postponement(), Nodes: []ebbv1.NodeVerdict{}, PriceLists: PriceLists(v)}
 	counts := map[ebbv1.Verdict]int{}
-	for _, n := range result.Verdicts {
+	for _, n := range o.Verdicts {
 		plan.Nodes = append(plan.Nodes, n.NodeVerdict)
 		counts[n.Verdict]++
 	}
-	fixes, err := rankFixes(v, result)
-	plan.Summary = ebbv1.Summary{
-		Nodes: len(v.Nodes), Remove: counts[ebbv1.Remove], Held: counts[ebbv1.Held], Needed: counts[ebbv1.Needed], Skipped: counts[ebbv1.Skipped],
-		Launch: len(result.Simulation.Launched()), HourlyPrice: rounded(v.HourlyPrice(v.Nodes...), 4), Freed: savings(v, result.Actions),
+	var due []decide.Action
+	if plan.Postponed == nil {
+		due = o.Actions
 	}
-	fixes.fillIn(&plan.Summary)
+	plan.Steps = Steps(v, due)
+	plan.Summary = ebbv1.Summary{
+		Nodes: len(v.Nodes), Leaving: counts[ebbv1.Leaving], Remove: counts[ebbv1.Remove], Held: counts[ebbv1.Held], Needed: counts[ebbv1.Needed], Skipped: counts[ebbv1.Skipped],
+		HourlyPrice: rounded(v.HourlyPrice(v.Nodes...), 4), Freed: savings(v, due), Forecast: o.forecast(),
+	}
 	for _, step := range plan.Steps {
 		plan.Summary.Moves += len(step.Moves)
+		plan.Summary.Launch += len(step.Launch)
 	}
+	fixes, err := rankFixes(o.view, o.Result)
+	fixes.fillIn(&plan.Summary)
 	return plan, fixes, err
-}
-
-// planOf adds what each claimed node is waiting for. That comes first, since a workspace holds one simulation.
-func planOf(v *decide.View, options planner.Options) (*planner.Result, error) {
-	awaited, pass := make([][]ebbv1.Reason, len(v.Claimed)), lifecycle.NewPass(v)
-	for i, n := range v.Claimed {
-		awaited[i] = Awaited(pass, n)
-	}
-	result, err := planner.Plan(v, options)
-	if err != nil {
-		return nil, err
-	}
-	for i, n := range v.Claimed {
-		result.Verdicts[n.Index].Reasons = awaited[i]
-	}
-	return result, nil
 }
 
 // Steps returns a step for each node that the actions remove.

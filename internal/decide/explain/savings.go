@@ -11,8 +11,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/cost"
 )
 
-// savings returns what some actions remove, less what they launch.
-func savings(v *decide.View, actions []decide.Action) (saved ebbv1.Savings) {
+// savings returns what some actions remove, less what they launch and the machines that are awaited.
+func savings(v *decide.View, actions []decide.Action, awaited ...ebbv1.Machine) (saved ebbv1.Savings) {
 	add := func(sign float64, node *corev1.Node, hourlyPrice float64) {
 		room := node.Status.Allocatable
 		saved.Cores += sign * float64(room.Cpu().MilliValue()) / 1000
@@ -31,6 +31,9 @@ func savings(v *decide.View, actions []decide.Action) (saved ebbv1.Savings) {
 		for _, machine := range action.Launch {
 			add(-1, machine.Template, machine.Price.Hourly)
 		}
+	}
+	for _, machine := range awaited {
+		saved.HourlyPrice -= machine.HourlyPrice
 	}
 	if total := v.HourlyPrice(v.Nodes...); total > 0 {
 		saved.Percent = rounded(100*saved.HourlyPrice/total, 1)

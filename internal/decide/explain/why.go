@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,7 +17,9 @@ func Why(v *decide.View, name string) (*ebbv1.Explanation, error) {
 	if n == nil {
 		return nil, fmt.Errorf("there is no node %q", name)
 	}
-	result, err := planOf(v, planner.Options{Explain: func(other *decide.Node) bool { return other == n }, Watch: n})
+	result, err := lookAhead(v, func(planned *decide.View) planner.Options {
+		return planner.Options{Explain: func(other *decide.Node) bool { return other.Name == name }, Watch: planned.Node(name)}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -24,6 +27,27 @@ func Why(v *decide.View, name string) (*ebbv1.Explanation, error) {
 	steps := Steps(v, result.Actions)
 	if i := slices.IndexFunc(steps, func(step ebbv1.Step) bool { return step.Node == name }); i >= 0 {
 		e.Step, e.LowersMinimumTo, e.Pods = i+1, steps[i].LowersMinimumTo, amended(e.Pods, steps[i])
+	}
+	return e, nil
+}
+
+// Gone explains a node that no longer exists, from the part of the event log that is about it.
+func Gone(name string, log ebbv1.EventList) (*ebbv1.Explanation, error) {
+	if len(log.Actions)+len(log.Events) == 0 {
+		return nil, fmt.Errorf("there is no node %q, and the event log has nothing on it", name)
+	}
+	e := &ebbv1.Explanation{
+		TypeMeta: ebbv1.TypeMeta("Explanation"), NodeVerdict: ebbv1.NodeVerdict{Name: name, Verdict: ebbv1.Gone},
+		Pods: []ebbv1.PodFate{}, Actions: log.Actions, Events: log.Events, Warnings: log.Warnings,
+	}
+	for _, action := range log.Actions {
+		e.Pool = cmp.Or(e.Pool, action.Pool)
+	}
+	for _, event := range log.Events {
+		// An eviction that made room for it has the pool of another node.
+		if event.Node == name || event.Kind == ebbv1.EventScaledDown {
+			e.Pool = cmp.Or(e.Pool, event.Pool)
+		}
 	}
 	return e, nil
 }
@@ -46,6 +70,10 @@ func amended(fates []ebbv1.PodFate, step ebbv1.Step) []ebbv1.PodFate {
 // Awaited says what the loop would do about a claimed node just now, or what it is waiting for and until when.
 func Awaited(pass *lifecycle.Pass, n *decide.Node) []ebbv1.Reason {
 	decision, err := pass.Next(n)
+	return reasonsFor(n, decision, err)
+}
+
+func reasonsFor(n *decide.Node, decision lifecycle.Decision, err error) []ebbv1.Reason {
 	awaits := decision.Awaits
 	if err != nil {
 		awaits = slices.Insert(awaits, 0, lifecycle.Await{

@@ -7,7 +7,6 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
-	"github.com/ebb-autoscaler/ebb/internal/decide/planner"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/marks"
@@ -16,7 +15,7 @@ import (
 
 // PlanWithSizes plans the cluster as it would be with every pod resized and the webhook at work.
 func PlanWithSizes(v *decide.View, targets sizing.Targets) (*ebbv1.Plan, error) {
-	without, err := planner.Plan(v, planner.Options{})
+	without, err := lookAhead(v, actionsOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func PlanWithSizes(v *decide.View, targets sizing.Targets) (*ebbv1.Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	gain.More, plan.Summary.WithSizes = plan.Summary.Remove-gain.RemoveWithout, gain
+	gain.More, plan.Summary.WithSizes = len(plan.Upcoming())-gain.RemoveWithout, gain
 	return plan, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/offers"
 	"github.com/ebb-autoscaler/ebb/internal/decide/placement"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
 // Options say what else a plan should find out. The zero value gives only actions and verdicts.
@@ -108,12 +109,16 @@ func (r *Result) decideHeld(n *decide.Node, held []holds.Hold) {
 	r.Verdicts[n.Index].Holds = held
 }
 
-// sortOut decides the skipped and held nodes, and returns the others.
+// sortOut decides the leaving, skipped and held nodes, and returns the others.
 func (r *Result) sortOut(on []methods.Method) (candidates, postponed []*decide.Node) {
 	s := r.Simulation
 	for _, n := range s.Nodes {
 		if skips := eligibility.Skips(s.View, n); len(skips) > 0 {
-			r.decide(n, ebbv1.Skipped, skips)
+			verdict := ebbv1.Skipped
+			if n.Claim != nil || marks.IsBeingDeleted(n.Node) {
+				verdict = ebbv1.Leaving
+			}
+			r.decide(n, verdict, skips)
 			continue
 		}
 		switch held := s.HoldsOn(n); {

@@ -172,7 +172,7 @@ func TestVerdicts(t *testing.T) {
 		"skipped [ControlPlane]":          {"its role": func(_ *fixture, n1 *corev1.Node, _ ct.App) { n1.Labels["node-role.kubernetes.io/control-plane"] = "" }},
 		"skipped [ManagedByKarpenter]":    {"on AKS": func(_ *fixture, n1 *corev1.Node, _ ct.App) { n1.Labels["karpenter.azure.com/aksnodeclass"] = "x" }},
 		"skipped [TooYoung]":              {"9 minutes": func(_ *fixture, n1 *corev1.Node, _ ct.App) { n1.CreationTimestamp.Time = ct.Now.Add(-9 * time.Minute) }},
-		"skipped [InProgress InProgress]": {"claimed": func(_ *fixture, n1 *corev1.Node, _ ct.App) { claim(n1, ebbv1.Draining, ct.Now) }},
+		"leaving [InProgress InProgress]": {"claimed": func(_ *fixture, n1 *corev1.Node, _ ct.App) { claim(n1, ebbv1.Draining, ct.Now) }},
 		"skipped [NotReady]": {"still tainted": func(_ *fixture, n1 *corev1.Node, _ ct.App) {
 			n1.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}}
 		}},

@@ -190,7 +190,7 @@ func TestALogThatCannotBeReadIsLeftAlone(t *testing.T) {
 		require.ErrorContains(t, Append(t.Context(), client, namespace, ebbv1.Event{}), want)
 		_, err := List(t.Context(), client, namespace)
 		require.ErrorContains(t, err, want)
-		require.ErrorContains(t, Follow(t.Context(), client, namespace, func(ebbv1.Event) error { return nil }), want)
+		require.ErrorContains(t, Follow(t.Context(), client, namespace, Filter{}, func(ebbv1.Event) error { return nil }), want)
 
 		stored, err := client.CoreV1().ConfigMaps(namespace).Get(t.Context(), ConfigMapName, metav1.GetOptions{})
 		require.NoError(t, err)
@@ -298,7 +298,7 @@ func TestFollowShowsEachEntryOnce(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	shown, done := make(chan ebbv1.Event, 10), make(chan error)
 	go func() {
-		done <- Follow(ctx, client, namespace, func(entry ebbv1.Event) error {
+		done <- Follow(ctx, client, namespace, Filter{}, func(entry ebbv1.Event) error {
 			shown <- entry
 			return nil
 		})
@@ -328,8 +328,8 @@ func TestFollowStopsOnErrors(t *testing.T) {
 	client := newClient()
 	note(t, client, "a")
 	errClosed := errors.New("closed pipe")
-	require.ErrorIs(t, Follow(t.Context(), client, namespace, func(ebbv1.Event) error { return errClosed }), errClosed)
+	require.ErrorIs(t, Follow(t.Context(), client, namespace, Filter{}, func(ebbv1.Event) error { return errClosed }), errClosed)
 
 	client.PrependReactor("list", "configmaps", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errAway })
-	require.ErrorIs(t, Follow(t.Context(), client, namespace, func(ebbv1.Event) error { return nil }), errAway)
+	require.ErrorIs(t, Follow(t.Context(), client, namespace, Filter{}, func(ebbv1.Event) error { return nil }), errAway)
 }

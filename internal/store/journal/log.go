@@ -14,18 +14,25 @@ import (
 // ConfigMapName names the ConfigMap, in Ebb's namespace, that holds the log.
 const ConfigMapName = "ebb-events"
 
-// foldWindow is the longest gap between two entries that count as a repeat.
-const foldWindow = time.Hour
+// These add up to 16 KiB less than the 1 MiB that a ConfigMap may hold.
+const (
+	maxLogBytes     = 512 << 10
+	maxDryRunBytes  = 48 << 10
+	maxArchiveBytes = 448 << 10
+)
 
 var eventLog = ledger.Log[ebbv1.Event]{
 	Title:      "the event log",
 	ConfigMap:  ConfigMapName,
 	Version:    1,
 	MaxEntries: 2000,
-	MaxBytes:   512 << 10, // half of what a ConfigMap may hold
+	MaxBytes:   maxLogBytes,
+	Filler:     func(e ebbv1.Event) bool { return e.Kind == ebbv1.EventDryRun },
+	Reserve:    ledger.Size{Entries: 200, Bytes: maxDryRunBytes},
 	TimeOf:     func(e ebbv1.Event) time.Time { return e.Time },
 	GroupOf:    func(e ebbv1.Event) string { return string(e.Kind) },
 	Fold:       fold,
+	Digest:     digest,
 }
 
 // Append adds entries to the log and waits for the write. It is for commands;
@@ -43,24 +50,53 @@ func List(ctx context.Context, client kubernetes.Interface, namespace string) ([
 	return eventLog.List(ctx, client, namespace)
 }
 
-// Follow calls show for each entry of the log, oldest first, and then for each
-// new one, until ctx ends. A repeat arrives as the same entry with a higher Count.
-func Follow(ctx context.Context, client kubernetes.Interface, namespace string, show func(ebbv1.Event) error) error {
-	return eventLog.Follow(ctx, client, namespace, show)
-}
-
-// fold counts a repeat. It is none if something else has since happened to the same subject.
-func fold(records []ledger.Record[ebbv1.Event], entry ebbv1.Event) (folded ebbv1.Event, replaces int) {
-	for i, record := range slices.Backward(records) {
-		switch earlier := record.Entry; {
-		case !haveOneSubject(earlier, entry):
-		case earlier.Kind != entry.Kind || entry.Time.Sub(earlier.Time) > foldWindow:
-			return entry, -1
-		case earlier.Message == entry.Message:
-			entry.Count += earlier.Count
-			entry.Time = slices.MaxFunc([]time.Time{entry.Time, earlier.Time}, time.Time.Compare)
-			return entry, i
+// Read returns the events and the actions that a filter picks, newest first. If the actions cannot all be read, a warning says so.
+func Read(ctx context.Context, client kubernetes.Interface, namespace string, filter Filter) (ebbv1.EventList, error) {
+	stored, err := eventLog.Read(ctx, client, namespace)
+	if err != nil {
+		return ebbv1.EventList{}, err
+	}
+	list := ebbv1.EventList{TypeMeta: ebbv1.TypeMeta("EventList"), Events: []ebbv1.Event{}, Actions: []ebbv1.Action{}}
+	for _, entry := range eventLog.Entries(stored) {
+		if filter.picksEvent(entry) {
+			list.Events = append(list.Events, entry)
 		}
 	}
-	return entry, -1
+	actions, gaps := actionsIn(stored, filter.Since)
+	for _, action := range actions {
+		if filter.picksAction(action) {
+			list.Actions = append(list.Actions, action)
+		}
+	}
+	for _, gap := range gaps {
+		list.Warnings = append(list.Warnings, warningOf(gap, namespace))
+	}
+	return list, nil
+}
+
+// Follow calls show for each entry that a filter picks, oldest first, and then for each
+// new one, until ctx ends. A repeat arrives as the same entry with a higher Count.
+func Follow(ctx context.Context, client kubernetes.Interface, namespace string, filter Filter, show func(ebbv1.Event) error) error {
+	return eventLog.Follow(ctx, client, namespace, func(entry ebbv1.Event) error {
+		if !filter.picksEvent(entry) {
+			return nil
+		}
+		return show(entry)
+	})
+}
+
+// Filter picks part of the log. The zero value picks all of it.
+type Filter struct {
+	// Since leaves out what was over by then.
+	Since      time.Time
+	Node, Pool string
+}
+
+func (f Filter) picksEvent(e ebbv1.Event) bool {
+	return !e.Time.Before(f.Since) && (f.Pool == "" || f.Pool == e.Pool) && (f.Node == "" || f.Node == e.Node || slices.Contains(e.Related, f.Node))
+}
+
+func (f Filter) picksAction(a ebbv1.Action) bool {
+	wasOver := a.Outcome != ebbv1.OutcomeInProgress && a.Time().Before(f.Since.Truncate(time.Second))
+	return !wasOver && (f.Pool == "" || f.Pool == a.Pool) && (f.Node == "" || f.Node == a.Node)
 }

@@ -32,7 +32,7 @@ type batch[E any] struct {
 }
 
 // merge adds the batch's entries that the log has not had yet.
-func (l Log[E]) merge(c *contents[E], added batch[E]) error {
+func (l Log[E]) merge(c *contents[E], added batch[E]) {
 	writer := progress{ID: added.writer}
 	if i := slices.IndexFunc(c.Writers, func(p progress) bool { return p.ID == added.writer }); i >= 0 {
 		writer = c.Writers[i]
@@ -45,7 +45,6 @@ func (l Log[E]) merge(c *contents[E], added batch[E]) error {
 		}
 	}
 	c.Writers = append(c.Writers[max(0, len(c.Writers)+1-maxWriters):], writer)
-	return l.trim(c)
 }
 
 func (l Log[E]) add(c *contents[E], entry E) {
@@ -58,38 +57,62 @@ func (l Log[E]) add(c *contents[E], entry E) {
 }
 
 func (l Log[E]) trim(c *contents[E]) error {
-	sizes, total := make([]int, len(c.Records)), 0
-	for i, r := range c.Records {
+	var all, proper Size
+	bytes := make(map[uint64]int, len(c.Records))
+	count := func(r Record[E], sign int) {
+		all = Size{all.Entries + sign, all.Bytes + sign*bytes[r.Number]}
+		if !l.isFiller(r) {
+			proper = Size{proper.Entries + sign, proper.Bytes + sign*bytes[r.Number]}
+		}
+	}
+	drop := func(i int) {
+		count(c.Records[i], -1)
+		c.Records = slices.Delete(c.Records, i, i+1)
+	}
+	for _, r := range c.Records {
 		encoded, err := json.Marshal(r)
 		if err != nil {
 			return err
 		}
-		sizes[i] = len(encoded) + len(",")
-		total += sizes[i]
+		bytes[r.Number] = len(encoded) + len(",")
+		count(r, 1)
 	}
-	for len(c.Records) > l.MaxEntries || total > l.MaxBytes {
-		i := l.leastMissed(c.Records)
-		total -= sizes[i]
-		c.Records, sizes = slices.Delete(c.Records, i, i+1), slices.Delete(sizes, i, i+1)
+	for proper.Entries > l.MaxEntries || proper.Bytes > l.MaxBytes {
+		drop(l.oldestOfLargestGroup(c.Records))
+	}
+	for all.Entries > l.MaxEntries+l.Reserve.Entries || all.Bytes > l.MaxBytes+l.Reserve.Bytes {
+		drop(l.leastMissed(c.Records))
 	}
 	return nil
 }
 
-// leastMissed returns the index of the oldest record of the largest group.
+func (l Log[E]) isFiller(r Record[E]) bool { return l.Filler != nil && l.Filler(r.Entry) }
+
+// leastMissed returns the index of the record to drop first.
 func (l Log[E]) leastMissed(records []Record[E]) int {
-	counts, most := map[string]int{}, 0
-	for i := range records {
-		group := l.GroupOf(records[i].Entry)
-		counts[group]++
-		most = max(most, counts[group])
+	if i := slices.IndexFunc(records, l.isFiller); i >= 0 {
+		return i
 	}
-	return slices.IndexFunc(records, func(r Record[E]) bool { return counts[l.GroupOf(r.Entry)] == most })
+	return l.oldestOfLargestGroup(records)
+}
+
+// oldestOfLargestGroup leaves filler out.
+func (l Log[E]) oldestOfLargestGroup(records []Record[E]) int {
+	counts, most := map[string]int{}, 0
+	for _, r := range records {
+		if !l.isFiller(r) {
+			group := l.GroupOf(r.Entry)
+			counts[group]++
+			most = max(most, counts[group])
+		}
+	}
+	return slices.IndexFunc(records, func(r Record[E]) bool { return !l.isFiller(r) && counts[l.GroupOf(r.Entry)] == most })
 }
 
 // since returns the entries with a number above the given one, oldest first.
-func (l Log[E]) since(c *contents[E], number uint64) []E {
+func (l Log[E]) since(records []Record[E], number uint64) []E {
 	var entries []E
-	for _, r := range c.Records {
+	for _, r := range records {
 		if r.Number > number {
 			entries = append(entries, r.Entry)
 		}

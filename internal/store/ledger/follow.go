@@ -67,7 +67,7 @@ func (f *follower[E]) observe(event watch.Event) error {
 	if c.ID != f.logID {
 		f.logID, f.shown = c.ID, 0
 	}
-	for _, entry := range f.target.since(c, f.shown) {
+	for _, entry := range f.target.since(c.Records, f.shown) {
 		if err := f.show(entry); err != nil {
 			return err
 		}

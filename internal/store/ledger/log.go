@@ -13,6 +13,9 @@ type Log[E any] struct {
 	Version int
 
 	MaxEntries, MaxBytes int
+	// Filler may be nil. It picks entries that take no room from the others: they get what is left, and the Reserve beyond that.
+	Filler  func(E) bool
+	Reserve Size
 	// TimeOf orders the entries.
 	TimeOf func(E) time.Time
 	// GroupOf decides what goes when there are too many entries: the oldest of
@@ -21,6 +24,21 @@ type Log[E any] struct {
 	// Fold returns what to store for a new entry, and the index of the earlier
 	// record that this replaces, or -1.
 	Fold func(earlier []Record[E], entry E) (folded E, replaces int)
+	// Digest may be nil. It sees the log at each write, before any entry is dropped, and returns the attachments to store with it.
+	Digest func(Stored[E]) map[string][]byte
+}
+
+// Size measures part of a log.
+type Size struct{ Entries, Bytes int }
+
+// Stored is a log as its ConfigMap has it.
+type Stored[E any] struct {
+	// ID tells this log from one that was deleted, whose numbers start again.
+	ID string
+	// Records are in the order of their numbers.
+	Records []Record[E]
+	// Attachments are the ConfigMap's binary data. A writer without a Digest leaves them as they are.
+	Attachments map[string][]byte
 }
 
 // Record is an entry with its number in a rising sequence.

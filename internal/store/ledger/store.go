@@ -39,17 +39,28 @@ func (l Log[E]) Append(ctx context.Context, client kubernetes.Interface, namespa
 
 // List returns the entries, newest first. There are none until the ConfigMap exists.
 func (l Log[E]) List(ctx context.Context, client kubernetes.Interface, namespace string) ([]E, error) {
+	stored, err := l.Read(ctx, client, namespace)
+	return l.Entries(stored), err
+}
+
+// Read returns all that is stored.
+func (l Log[E]) Read(ctx context.Context, client kubernetes.Interface, namespace string) (Stored[E], error) {
 	configMap, _, err := l.fetch(ctx, client.CoreV1().ConfigMaps(namespace))
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", l.Title, err)
+		return Stored[E]{}, fmt.Errorf("read %s: %w", l.Title, err)
 	}
 	c, err := l.decode(configMap)
 	if err != nil {
-		return nil, err
+		return Stored[E]{}, err
 	}
-	entries := l.since(c, 0)
+	return Stored[E]{ID: c.ID, Records: c.Records, Attachments: configMap.BinaryData}, nil
+}
+
+// Entries returns those that are stored, newest first.
+func (l Log[E]) Entries(stored Stored[E]) []E {
+	entries := l.since(stored.Records, 0)
 	slices.Reverse(entries)
-	return entries, nil
+	return entries
 }
 
 func (l Log[E]) write(ctx context.Context, configMaps corev1client.ConfigMapInterface, added batch[E]) error {
@@ -72,7 +83,11 @@ func (l Log[E]) tryWrite(ctx context.Context, configMaps corev1client.ConfigMapI
 	if err != nil {
 		return err
 	}
-	if err := l.merge(c, added); err != nil {
+	l.merge(c, added)
+	if l.Digest != nil {
+		configMap.BinaryData = l.Digest(Stored[E]{ID: c.ID, Records: c.Records, Attachments: configMap.BinaryData})
+	}
+	if err := l.trim(c); err != nil {
 		return err
 	}
 	if err := l.encode(c, configMap); err != nil {

@@ -33,7 +33,7 @@ func (p Printer) Fixes(summary ebbv1.Summary, manifests []ebbv1.Manifest) error 
 		fmt.Fprintf(stream, "# Warning: %s\n", text.Safe(warning))
 	}
 	for _, manifest := range manifests {
-		document, err := marshal(manifest, YAML)
+		document, err := p.marshal(manifest)
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 type page struct {
 	strings.Builder
 	color, wide bool
+	plugin      *text.Plugin
 }
 
 // style is an ANSI graphic rendition.
@@ -26,15 +27,17 @@ const (
 	yellow style = "33"
 )
 
+func (p *page) shown(words string) string { return text.Safe(p.plugin.Reword(words)) }
+
 func (p *page) styled(s style, words string) string {
-	if words = text.Safe(words); !p.color || s == plain || words == "" {
+	if words = p.shown(words); !p.color || s == plain || words == "" {
 		return words
 	}
 	return "\x1b[" + string(s) + "m" + words + "\x1b[0m"
 }
 
 func (p *page) linef(format string, args ...any) {
-	p.WriteString(text.Safe(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(p.shown(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // heading starts a section, after a blank line unless it is the first.
@@ -75,7 +78,7 @@ func cells(texts ...string) []cell {
 func (p *page) table(header []string, rows [][]cell) {
 	const gutter = 3
 	rows = append([][]cell{cells(header...)}, rows...)
-	width := func(c cell) int { return utf8.RuneCountInString(text.Safe(c.text)) }
+	width := func(c cell) int { return utf8.RuneCountInString(p.shown(c.text)) }
 	widths := make([]int, len(header))
 	for _, row := range rows {
 		for i, c := range row {

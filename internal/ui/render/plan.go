@@ -17,7 +17,7 @@ import (
 // SteeringAssumed is the caveat of a plan made with [ebbv1.SteeringAssumed].
 const SteeringAssumed = "This assumes that Ebb's webhook steers each replacement. For a plan without it, set steering to false."
 
-var verdictStyles = map[ebbv1.Verdict]style{ebbv1.Remove: green, ebbv1.Held: yellow, ebbv1.Skipped: faint}
+var verdictStyles = map[ebbv1.Verdict]style{ebbv1.Leaving: green, ebbv1.Remove: green, ebbv1.Held: yellow, ebbv1.Skipped: faint}
 
 // How many steps and fixes a table lists, unless it is wide.
 const (
@@ -33,7 +33,8 @@ func (p *page) plan(plan *ebbv1.Plan) {
 	if p.wide {
 		p.everyNode(plan)
 	} else {
-		p.steps(plan.Steps)
+		p.leaving(plan)
+		p.steps(plan.Upcoming())
 	}
 	p.causes(plan)
 	if p.wide {
@@ -42,7 +43,33 @@ func (p *page) plan(plan *ebbv1.Plan) {
 	}
 	p.bestFixes(plan.Summary, shownFixes)
 	p.gap()
-	p.linef("More: -o wide for every node, ebb why NODE for one, ebb fixes for every hold.")
+	p.linef("More: -o wide for every node, `ebb why NODE` for one, `ebb fixes` for every hold.")
+}
+
+func (p *page) leaving(plan *ebbv1.Plan) {
+	var rows [][]cell
+	for _, node := range plan.Nodes {
+		if node.Verdict == ebbv1.Leaving && len(node.Reasons) > 0 {
+			rows = append(rows, []cell{{node.Name, green}, {text: orDash(node.Pool)}, {text: node.Reasons[0].Message}})
+		}
+	}
+	if len(rows) == 0 {
+		return
+	}
+	p.gap()
+	p.table([]string{"LEAVING", "POOL", "DETAIL"}, rows[:min(len(rows), shownSteps)])
+	if len(rows) > shownSteps {
+		p.linef("And %d more.", len(rows)-shownSteps)
+	}
+}
+
+// staying leaves out the nodes of postponed steps, which a table shows as steps and not as skipped.
+func staying(plan *ebbv1.Plan) []ebbv1.NodeVerdict {
+	going := sets.New[string]()
+	for _, step := range plan.Upcoming() {
+		going.Insert(step.Node)
+	}
+	return slices.DeleteFunc(slices.Clone(plan.Nodes), func(n ebbv1.NodeVerdict) bool { return n.Verdict == ebbv1.Leaving || going.Has(n.Name) })
 }
 
 func (p *page) steps(steps []ebbv1.Step) {
@@ -62,11 +89,20 @@ func (p *page) steps(steps []ebbv1.Step) {
 
 func (p *page) everyNode(plan *ebbv1.Plan) {
 	var rows [][]cell
-	for i, step := range plan.Steps {
-		rows = append(rows, []cell{{text: step.Node}, {text: step.Pool}, {string(ebbv1.Remove), green}, {text: "step " + strconv.Itoa(i+1)}, {text: DescribeStep(step)}})
+	for _, node := range plan.Nodes {
+		if node.Verdict == ebbv1.Leaving {
+			rows = append(rows, reasonRows(node)...)
+		}
+	}
+	verdict := cell{string(ebbv1.Remove), green}
+	if plan.Postponed != nil {
+		verdict = cell{text: "postponed"}
+	}
+	for i, step := range plan.Upcoming() {
+		rows = append(rows, []cell{{text: step.Node}, {text: step.Pool}, verdict, {text: "step " + strconv.Itoa(i+1)}, {text: DescribeStep(step)}})
 	}
 	for _, group := range []ebbv1.Verdict{ebbv1.Held, ebbv1.Needed, ebbv1.Skipped} {
-		for _, node := range plan.Nodes {
+		for _, node := range staying(plan) {
 			if node.Verdict == group {
 				rows = append(rows, reasonRows(node)...)
 			}
@@ -86,7 +122,7 @@ func (p *page) causes(plan *ebbv1.Plan) {
 		row(cause.Holds, ebbv1.Held, cause.Changes[0].Code, DescribeCause(cause))
 	}
 	for _, outcome := range []ebbv1.Verdict{ebbv1.Needed, ebbv1.Skipped} {
-		for _, group := range groupByCode(plan.Nodes, outcome) {
+		for _, group := range groupByCode(staying(plan), outcome) {
 			row(len(group.nodes), outcome, group.first.Code, group.describe())
 		}
 	}
@@ -152,14 +188,31 @@ func (g codeGroup) describe() string {
 }
 
 func (p *page) outcome(plan *ebbv1.Plan) {
-	s := plan.Summary
-	p.linef("Of %s, %d can go with %s. Nodes held: %d. Needed: %d. Skipped: %d.",
-		text.Count(s.Nodes, "node"), s.Remove, text.Count(s.Moves, "move"), s.Held, s.Needed, s.Skipped)
-	if s.Remove > 0 {
-		if s.Launch > 0 {
-			p.linef("It launches %s in their place.", text.Count(s.Launch, "machine"))
+	s, steps, moves, launches := plan.Summary, plan.Upcoming(), 0, 0
+	for _, step := range steps {
+		moves, launches = moves+len(step.Moves), launches+len(step.Launch)
+	}
+	going, skipped := fmt.Sprintf("%d can go with %s", len(steps), text.Count(moves, "move")), s.Skipped
+	switch leaving := fmt.Sprintf("%d %s leaving", s.Leaving, text.Plural(s.Leaving, "is", "are")); {
+	case s.Leaving > 0 && len(steps) > 0:
+		going = fmt.Sprintf("%s and %d more can go with %s", leaving, len(steps), text.Count(moves, "move"))
+	case s.Leaving > 0:
+		going = leaving
+	}
+	if plan.Postponed != nil && len(steps) > 0 {
+		going, skipped = going+" "+DescribeWhen(plan.Postponed), skipped-len(steps)
+	}
+	p.linef("Of %s, %s. Nodes held: %d. Needed: %d. Skipped: %d.", text.Count(s.Nodes, "node"), going, s.Held, s.Needed, skipped)
+	if plan.Postponed != nil {
+		for _, reason := range plan.Postponed.Reasons {
+			p.WriteString(p.styled(yellow, reason.Message+" "+reason.Fix.String()) + "\n")
 		}
-		p.linef("That frees %s.", DescribeSavings(s))
+	}
+	if s.Leaving+len(steps) > 0 {
+		if launches > 0 {
+			p.linef("It launches %s in their place.", text.Count(launches, "machine"))
+		}
+		p.linef("That leaves %s, and frees %s.", text.Count(s.Forecast.Nodes, "node"), DescribeSavings(s.Forecast.Freed))
 		for _, list := range plan.PriceLists {
 			p.linef("%s", DescribePriceList(list))
 		}
@@ -170,6 +223,17 @@ func (p *page) outcome(plan *ebbv1.Plan) {
 	if s.WithSizes != nil {
 		p.linef("%s", describeGain(*s.WithSizes))
 	}
+}
+
+// DescribeWhen completes "4 nodes can go".
+func DescribeWhen(postponed *ebbv1.Postponement) string {
+	if !postponed.Until.IsZero() {
+		return "from " + text.Time(postponed.Until)
+	}
+	if i := slices.IndexFunc(postponed.Reasons, func(r ebbv1.Reason) bool { return !r.Until.IsZero() }); i >= 0 {
+		return "once Ebb is resumed, and not before " + text.Time(postponed.Reasons[i].Until)
+	}
+	return "once Ebb is resumed"
 }
 
 func describeGain(gain ebbv1.SizesGain) string {
@@ -232,8 +296,7 @@ func DescribeStep(step ebbv1.Step) string {
 }
 
 // DescribeSavings says what a plan frees.
-func DescribeSavings(s ebbv1.Summary) string {
-	freed := s.Freed
+func DescribeSavings(freed ebbv1.Savings) string {
 	parts := []string{fmt.Sprintf("%.1f cores", freed.Cores), fmt.Sprintf("%.1f GiB", freed.MemoryGiB)}
 	if freed.GPUs > 0 {
 		parts = append(parts, text.Count(int(freed.GPUs), "GPU"))

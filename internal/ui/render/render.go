@@ -29,6 +29,8 @@ type Printer struct {
 	Out    io.Writer
 	Format Format
 	Color  bool
+	// Plugin is nil unless Ebb runs as `kubectl ebb`.
+	Plugin *text.Plugin
 	// Warnings say what the input lacks. They end a table, since a pipe or a paste loses stderr.
 	Warnings []string
 }
@@ -36,13 +38,13 @@ type Printer struct {
 // show writes a value as data, or has draw lay it out for people.
 func show[T any](p Printer, value T, draw func(*page, T)) error {
 	if p.Format.isTable() {
-		page := &page{color: p.Color, wide: p.Format == Wide}
+		page := &page{color: p.Color, wide: p.Format == Wide, plugin: p.Plugin}
 		draw(page, value)
 		page.warnings(p.Warnings)
 		_, err := io.WriteString(p.Out, page.String())
 		return err
 	}
-	data, err := marshal(value, p.Format)
+	data, err := p.marshal(value)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func show[T any](p Printer, value T, draw func(*page, T)) error {
 	return err
 }
 
-func marshal[T any](value T, format Format) ([]byte, error) {
+func (p Printer) marshal(value any) ([]byte, error) {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
@@ -58,10 +60,11 @@ func marshal[T any](value T, format Format) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	if format == YAML {
-		if converted, ok := text.SafeYAML(data.Bytes()); ok {
+	document := []byte(p.Plugin.Reword(data.String()))
+	if p.Format == YAML {
+		if converted, ok := text.SafeYAML(document); ok {
 			return converted, nil
 		}
 	}
-	return text.SafeJSON(data.Bytes()), nil
+	return text.SafeJSON(document), nil
 }

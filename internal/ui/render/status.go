@@ -33,8 +33,13 @@ func (p *page) status(s ebbv1.Status) {
 		p.linef("Mode:     paused since %s %s", text.Time(s.Paused.Since), s.Paused.Cause)
 	case s.DryRun:
 		p.linef("Mode:     dry run")
+	case s.Postponed != nil && !s.Postponed.Until.IsZero():
+		p.linef("Mode:     waiting for the next window, which opens at %s", text.Time(s.Postponed.Until))
 	default:
 		p.linef("Mode:     active")
+	}
+	if s.Postponed != nil {
+		p.linef("Next:     %s", describePostponed(s.Postponed))
 	}
 	switch {
 	case s.Steering == nil:
@@ -75,6 +80,17 @@ func (p *page) status(s ebbv1.Status) {
 		p.gap()
 		p.table([]string{"NODE", "POOL", "STEP", "AWAITS"}, rows)
 	}
+}
+
+func describePostponed(postponed *ebbv1.Postponement) string {
+	if len(postponed.Steps) == 0 {
+		return "as things are, no node can go " + DescribeWhen(postponed)
+	}
+	nodes := make([]string, len(postponed.Steps))
+	for i, step := range postponed.Steps {
+		nodes[i] = step.Node
+	}
+	return fmt.Sprintf("%s can go %s: %s", text.Count(len(nodes), "node"), DescribeWhen(postponed), text.Some(nodes, 3))
 }
 
 func describeSizing(sizing ebbv1.SizingStatus) string {

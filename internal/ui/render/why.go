@@ -24,10 +24,18 @@ func (p *page) explanation(e *ebbv1.Explanation) {
 			p.linef("  Risk: %s", reason.Fix.Risk)
 		}
 	}
-	if len(e.Pods) == 0 {
-		return
+	if len(e.Pods) > 0 {
+		p.fates(e)
 	}
-	p.heading(PodsHeading(e.NodeVerdict))
+	p.history(e)
+}
+
+func (p *page) fates(e *ebbv1.Explanation) {
+	heading := PodsHeading(e.NodeVerdict)
+	if e.Step > 0 {
+		heading = "Its pods"
+	}
+	p.heading(heading)
 	var rows [][]cell
 	for _, pod := range e.Pods {
 		holds := make([]string, len(pod.Holds))
@@ -45,7 +53,12 @@ func (p *page) explanation(e *ebbv1.Explanation) {
 // DescribeOutcome reads like "held" or "remove, as step 2".
 func DescribeOutcome(e *ebbv1.Explanation) string {
 	outcome := string(e.Verdict)
-	if e.Step > 0 {
+	switch {
+	case e.Verdict == ebbv1.Gone:
+		outcome += ": " + DescribeGone(e)
+	case e.Step > 0 && e.Verdict == ebbv1.Skipped:
+		outcome += fmt.Sprintf(" for now, and then removed as step %d", e.Step)
+	case e.Step > 0:
 		outcome += fmt.Sprintf(", as step %d", e.Step)
 	}
 	if e.LowersMinimumTo > 0 {
