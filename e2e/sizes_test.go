@@ -125,7 +125,7 @@ func historyOf(apps []ct.App, known *cluster.Cluster) *usage.History {
 		}
 		history.Sample(known, &s, pods, at)
 	}
-	history.NotePods(known, now)
+	history.NotePods(known, nil, now)
 	return history
 }
 
@@ -175,7 +175,7 @@ func checkStoredHistory(t *testing.T, c *testCluster, client kubernetes.Interfac
 	output, err := c.RunEbb(ctx, "sizes", "--kubeconfig", c.Kubeconfig(rig.UserTest), "-o", "json")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{
-		"Deployment default/app0 main": "1/1Gi -> 220m/330Mi",
+		"Deployment default/app0 main": "1/1Gi -> 230m/330Mi",
 		"Deployment default/app1 main": "1/1Gi -> 1/330Mi",
 		"Deployment default/app2 main": "1/1Gi -> 1/1Gi",
 	}, sizesIn(t, output))

@@ -119,7 +119,7 @@ func (f *usageFlags) read(ctx context.Context, purpose string, from *source, in 
 			warnings = append(warnings, "earlier OOM kills are missing: "+err.Error())
 		}
 	}
-	history.NotePods(in.Cluster, in.Now)
+	history.NotePods(in.Cluster, nil, in.Now)
 	if server.URL != "" {
 		source = usage.FromPrometheus
 		prometheus, err := usage.NewPrometheus(server, in.Settings.Sizing.StartupPeriod.Duration)

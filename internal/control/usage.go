@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/control/usage"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
@@ -49,6 +51,7 @@ func (c *Controller) advise(ctx context.Context, publish func(*sizing.Report)) {
 			}
 			return pods, err
 		},
+		ReadSystemOOMs: func(ctx context.Context) ([]corev1.Event, error) { return usage.ReadSystemOOMs(ctx, client) },
 	}}
 	for ctx.Err() == nil {
 		started := time.Now()

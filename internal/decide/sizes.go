@@ -44,14 +44,14 @@ func (in Input) publishedSizes(status *state.Status) (Sizes, error) {
 	return DecodeSizes(status.Sizing)
 }
 
-// Fit returns the size that a pod should have. Ebb's own keeps the one it has.
+// Fit returns the size that a pod should have now. Ebb's own keeps the one it has.
 func (in Input) Fit(pod *corev1.Pod) sizing.Fitted {
-	return sizing.Fit(in.Cluster, in.Settings, in.targetsFor(pod), pod)
+	return sizing.FitAt(in.Cluster, in.Settings, in.targetsFor(pod), pod, in.Now)
 }
 
 // FitRaises is like [Input.Fit], and cuts nothing.
 func (in Input) FitRaises(pod *corev1.Pod) sizing.Fitted {
-	return sizing.FitRaises(in.Cluster, in.Settings, in.targetsFor(pod), pod)
+	return sizing.FitRaises(in.Cluster, in.Settings, in.targetsFor(pod), pod, in.Now)
 }
 
 func (in Input) targetsFor(pod *corev1.Pod) sizing.Targets {

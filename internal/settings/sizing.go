@@ -16,7 +16,8 @@ type Sizing struct {
 	Policy Policy `json:"policy"`
 	// Floor is where cuts stop. A request that is already smaller is not raised to it.
 	Floor Amounts `json:"floor"`
-	// StartupPeriod is how long after a container starts its CPU use is ignored. It can be at most 24h.
+	// StartupPeriod is how long a container keeps the CPU that it starts with, and its use counts as that of a start.
+	// It can be at most 24h. With 0s, new pods get their final size at once.
 	StartupPeriod metav1.Duration `json:"startupPeriod"`
 	// FullHistory is the length of history that lifts the cap on cuts. It can only be made shorter.
 	// Default: 2 days for CPU, 7 for memory.

@@ -439,6 +439,22 @@ rules:
   resources: [configmaps]
   resourceNames: [ebb-usage-0, ebb-usage-1, ebb-usage-2, ebb-usage-3, ebb-usage-4, ebb-usage-5, ebb-usage-6, ebb-usage-7, ebb-usage-8, ebb-usage-9, ebb-usage-10, ebb-usage-11, ebb-usage-12, ebb-usage-13, ebb-usage-14, ebb-usage-15, ebb-usage-16, ebb-usage-17, ebb-usage-18, ebb-usage-19, ebb-usage-20, ebb-usage-21, ebb-usage-22, ebb-usage-23, ebb-usage-24, ebb-usage-25, ebb-usage-26, ebb-usage-27, ebb-usage-28, ebb-usage-29, ebb-usage-30, ebb-usage-31]
   verbs: [get, update, delete]
+---
+# Source: ebb/templates/rbac/ebb.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "ebb:release-namespace:oom"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: ebb
+    app.kubernetes.io/instance: "ebb"
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/component: oom
+  annotations:
+    argocd.argoproj.io/sync-options: PruneLast=true
+rules:
+- {apiGroups: [""], resources: [events], verbs: [list]}
 
 ---
 # Source: ebb/templates/rbac/autoscaler.yaml
@@ -540,6 +556,23 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: PruneLast=true
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "ebb:release-namespace:advice"}
+subjects:
+- {kind: ServiceAccount, name: "ebb", namespace: "release-namespace"}
+---
+# Source: ebb/templates/rbac/ebb.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "ebb:release-namespace:oom"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: ebb
+    app.kubernetes.io/instance: "ebb"
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/component: oom
+  annotations:
+    argocd.argoproj.io/sync-options: PruneLast=true
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "ebb:release-namespace:oom"}
 subjects:
 - {kind: ServiceAccount, name: "ebb", namespace: "release-namespace"}
 ---

@@ -494,6 +494,22 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: "ebb:release-namespace:oom"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: ebb
+    app.kubernetes.io/instance: "ebb"
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/component: oom
+  annotations:
+    argocd.argoproj.io/sync-options: PruneLast=true
+rules:
+- {apiGroups: [""], resources: [events], verbs: [list]}
+---
+# Source: ebb/templates/rbac/ebb.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: "ebb:release-namespace:webhook"
   namespace: "release-namespace"
   labels:
@@ -605,6 +621,23 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: PruneLast=true
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "ebb:release-namespace:advice"}
+subjects:
+- {kind: ServiceAccount, name: "ebb", namespace: "release-namespace"}
+---
+# Source: ebb/templates/rbac/ebb.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "ebb:release-namespace:oom"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: ebb
+    app.kubernetes.io/instance: "ebb"
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/component: oom
+  annotations:
+    argocd.argoproj.io/sync-options: PruneLast=true
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "ebb:release-namespace:oom"}
 subjects:
 - {kind: ServiceAccount, name: "ebb", namespace: "release-namespace"}
 ---

@@ -148,9 +148,10 @@ func (s *fixture) replace(name string, sized bool) *corev1.Pod {
 	pod := s.web.Pods[0].DeepCopy()
 	pod.ObjectMeta, pod.Spec = ct.Meta("default", name), *s.web.ReplicaSet.Spec.Template.Spec.DeepCopy()
 	pod.Labels, pod.OwnerReferences, pod.CreationTimestamp = s.web.Pods[0].Labels, s.web.Pods[0].OwnerReferences, metav1.NewTime(s.now)
-	if pod.Spec.NodeName = "n2"; sized {
+	if pod.Status.Phase = ""; sized {
 		s.view().Admit(pod)
 	}
+	pod.Spec.NodeName, pod.Status.Phase = "n2", corev1.PodRunning
 	settle(pod)
 	s.Pods = append(s.Pods, pod)
 	return pod

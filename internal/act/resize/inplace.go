@@ -33,8 +33,11 @@ func (p pass) resizeInPlace(ctx context.Context, next resize) error {
 		return err
 	}
 	message := "Resized in place: "
-	if next.isUrgent() {
+	switch {
+	case next.isUrgent():
 		message = "Resized in place after an OOM kill: "
+	case next.fitted.TakesBack():
+		message = "Resized in place, since a cut may have left it short of CPU: "
 	}
 	p.record(next.outdated, ebbv1.EventResized, message+next.describe(next.inPlace)+".")
 	return nil

@@ -131,6 +131,7 @@ func TestTwoRaisesInOnePassDoNotShareTheSameRoom(t *testing.T) {
 func TestALimitIsRaisedAloneOnAFullNode(t *testing.T) {
 	for limits, want := range map[string]string{"/1000Mi": "1250Mi", "1/1000Mi": "1000Mi"} {
 		s := newFixture(t, "n1")
+		s.settings.Sizing.AllowRestarts = false
 		s.web.With(ct.Sized("1/1000Mi", limits))
 		ct.Sized("1/15Gi", "")(&s.Pod("neighbour", "1", "n1").Spec)
 		s.kill(s.Pods[0])

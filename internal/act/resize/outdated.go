@@ -29,14 +29,17 @@ type outdated struct {
 	stuck string
 	// killed is true if the change answers a kill that the pod's own status shows.
 	killed bool
+	// looping names a container that is never up for long enough to be resized, or is empty.
+	looping string
 }
 
 // isUrgent is true only for the pod that was killed. The other replicas can wait their turn.
 func (m outdated) isUrgent() bool { return m.killed }
 
+// fit cuts nothing from a pod that an earlier cut has hurt, in the step that makes up for it.
 func fit(view *decide.View, pod *corev1.Pod) sizing.Fitted {
 	fitted := view.Fit(pod)
-	if fitted.Changed() && !mayCut(view, pod) {
+	if fitted.Changed() && (!mayCut(view, pod) || fitted.TakesBack()) {
 		return view.FitRaises(pod)
 	}
 	return fitted
@@ -51,7 +54,7 @@ func mayCut(view *decide.View, pod *corev1.Pod) bool {
 
 func (m outdated) answersOwnKill(now time.Time) bool {
 	for i, container := range sizing.Containers(&m.pod.Spec) {
-		if m.fitted.Containers[i].AfterOOM && now.Sub(sizing.Kill{}.After(m.pod, container, now).At) < urgentAfterKill {
+		if m.fitted.Containers[i].AfterOOM && sizing.WasKilledSince(m.pod, container.Name, now.Add(-urgentAfterKill)) {
 			return true
 		}
 	}
@@ -96,11 +99,18 @@ func examine(view *decide.View, pod *corev1.Pod) (_ outdated, found bool) {
 	if record.Asked != nil && equality.Semantic.DeepEqual(record.Asked, resourcesOf(pod)) {
 		m.stuck = kubeletRefusal(pod, view.Now)
 	}
-	if m.stuck != "" || m.isUrgent() {
+	switch unsteady := m.tooUnsteady(node, view.Now); {
+	case m.stuck != "":
+		return m, true
+	case unsteady != nil:
+		m.looping = unsteady.Name
+		return m, m.isUrgent() && isCrashLooping(unsteady)
+	case m.isUrgent():
 		return m, true
 	}
 	leaving := marks.IsClaimed(node) || marks.IsBeingDeleted(node)
-	return m, m.fitted.Due() && cluster.IsPodReady(pod) && !isResizing(pod) && !leaving
+	// A cut may be the very reason why it is not Ready.
+	return m, m.fitted.Due() && (cluster.IsPodReady(pod) || m.fitted.TakesBack()) && !isResizing(pod) && !leaving
 }
 
 // describe reads like "main cpu 1500m to 550m, memory limit 1Gi to 1280Mi". A nil pod stands for the whole change.

@@ -92,7 +92,9 @@ func (r *Resizer) Advance(ctx context.Context, view *decide.View) (changed bool,
 			writes++
 			errs = append(errs, p.failure(m, p.withdraw(ctx, m)))
 		case next.inPlace == nil:
-			toRestart = append(toRestart, next)
+			if m.isUrgent() || cluster.IsPodReady(m.pod) {
+				toRestart = append(toRestart, next)
+			}
 		case p.mayResize(next):
 			writes++
 			errs = append(errs, p.failure(m, p.resizeInPlace(ctx, next)))

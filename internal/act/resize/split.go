@@ -85,11 +85,16 @@ func (p pass) obstacleToAll(m outdated) string {
 	if m.isUrgent() {
 		memory = urgentRefusalMemory
 	}
+	node := p.view.Cluster.Node(m.pod.Spec.NodeName)
 	switch refusal := m.record.Refusal; {
 	case refusal != nil && p.view.Now.Sub(refusal.At) < memory:
 		return refusal.Cause
 	case !kubeletCanResize(m.pod):
 		return "its kubelet cannot resize pods"
+	case kubeletIsBefore(node, inPlaceSince):
+		return fmt.Sprintf("its kubelet is %s, and a resize in place needs Kubernetes %s", node.Status.NodeInfo.KubeletVersion, inPlaceSince)
+	case m.looping != "":
+		return fmt.Sprintf("container %s keeps crashing, and a kubelet before %s can resize only one that runs", m.looping, whileDownSince)
 	}
 	return ""
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
@@ -37,6 +39,8 @@ var errNoReadings = errors.New("the metrics API has no recent reading of any pod
 type Collector struct {
 	Store       *Store
 	ReadMetrics func(context.Context) ([]cluster.PodUsage, error)
+	// ReadSystemOOMs is called only when there is a new OOM kill to judge.
+	ReadSystemOOMs func(context.Context) ([]corev1.Event, error)
 
 	history *History
 	// loaded is false until the stored history has been read. Saving before that would overwrite it.
@@ -59,7 +63,7 @@ type source struct {
 // Step does what is due, and reports whether the usage may have changed.
 func (c *Collector) Step(ctx context.Context, snapshot *cluster.Cluster, s *settings.Sizing, now time.Time) bool {
 	c.load(ctx, now)
-	killed := c.history.NotePods(snapshot, now)
+	killed := c.history.NotePods(snapshot, c.systemOOMs(ctx), now)
 	c.killed = append(c.killed, killed...)
 	if latest := (source{s.Prometheus, s.StartupPeriod.Duration}); latest != c.source {
 		c.source, c.prometheus, c.nextRead = latest, nil, time.Time{}
@@ -71,6 +75,17 @@ func (c *Collector) Step(ctx context.Context, snapshot *cluster.Cluster, s *sett
 	}
 	c.saveIfDue(ctx, now)
 	return due || len(killed) > 0
+}
+
+// systemOOMs asks at most once. Without an answer a kill is judged by the node's conditions alone, since a raise cannot wait.
+func (c *Collector) systemOOMs(ctx context.Context) func() []corev1.Event {
+	return sync.OnceValue(func() []corev1.Event {
+		events, err := c.ReadSystemOOMs(ctx)
+		if err != nil {
+			logr.FromContextOrDiscard(ctx).Info("Cannot tell whether a node ran out of memory", "cause", err.Error())
+		}
+		return events
+	})
 }
 
 // Usage returns the history as of the last Step.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -32,8 +33,9 @@ func newSidecar(t *testing.T) *sidecar {
 
 func (s *sidecar) restart() {
 	s.collector = &Collector{
-		Store:       &Store{ConfigMaps: s.stored},
-		ReadMetrics: func(context.Context) ([]cluster.PodUsage, error) { return s.metrics() },
+		Store:          &Store{ConfigMaps: s.stored},
+		ReadMetrics:    func(context.Context) ([]cluster.PodUsage, error) { return s.metrics() },
+		ReadSystemOOMs: func(context.Context) ([]corev1.Event, error) { return nil, nil },
 	}
 }
 
@@ -51,10 +53,10 @@ func (s *sidecar) sizeAfter(length time.Duration) string {
 
 func TestTheHistorySurvivesARestartAndIsWrittenSeldom(t *testing.T) {
 	s := newSidecar(t)
-	require.Equal(t, "220m/330Mi", s.sizeAfter(150*time.Minute))
+	require.Equal(t, "230m/330Mi", s.sizeAfter(150*time.Minute))
 	assert.Equal(t, 3, s.stored.writes)
 	s.restart()
-	assert.Equal(t, "220m/330Mi", s.sizeAfter(10*time.Second))
+	assert.Equal(t, "230m/330Mi", s.sizeAfter(10*time.Second))
 
 	s.sizeAfter(30 * time.Minute)
 	before := s.collector.Usage(s.now)
@@ -78,7 +80,7 @@ func TestBadMetricsLowerNothingDespiteAFullHistory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSidecar(t)
 			good := s.metrics
-			require.Equal(t, "220m/330Mi", s.sizeAfter(time.Hour))
+			require.Equal(t, "230m/330Mi", s.sizeAfter(time.Hour))
 			s.metrics = func() ([]cluster.PodUsage, error) {
 				pods := s.answer(bad.uses...)
 				if bad.age > 0 {
@@ -89,7 +91,7 @@ func TestBadMetricsLowerNothingDespiteAFullHistory(t *testing.T) {
 			assert.Equal(t, "1/1000Mi", s.sizeAfter(time.Minute))
 			assert.Equal(t, "1/1000Mi", s.sizeAfter(6*time.Hour))
 			s.metrics = good
-			assert.Equal(t, "220m/330Mi", s.sizeAfter(time.Minute), "the bad hours should have left no trace")
+			assert.Equal(t, "230m/330Mi", s.sizeAfter(time.Minute), "the bad hours should have left no trace")
 		})
 	}
 }
@@ -118,6 +120,6 @@ func TestAHistoryThatCouldNotBeReadIsNotOverwritten(t *testing.T) {
 
 	s.stored.away = false
 	require.NoError(t, s.collector.Flush(t.Context()))
-	assert.Equal(t, "220m/330Mi", s.sizeAfter(storeRetry))
+	assert.Equal(t, "230m/330Mi", s.sizeAfter(storeRetry))
 	require.NoError(t, s.collector.Problem())
 }

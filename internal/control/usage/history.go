@@ -9,6 +9,8 @@ import (
 	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
@@ -17,13 +19,21 @@ import (
 // the number of samples or replicas. It is not safe for concurrent use.
 type History struct {
 	records map[sizing.Key]*record
+	// latest is the last reading of each instance, which is not stored.
+	latest   map[instance]reading
+	latestAt time.Time
 }
 
 // record is the history of one container. Its exported fields are the stored format.
 type record struct {
 	Key         sizing.Key
 	CPU, Memory *series
-	Kill        sizing.Kill
+	// Starts has the peaks of CPU while a replica started.
+	Starts series
+	Kill   sizing.Kill
+	// Starved is when a cut last left a replica short of CPU, and starvedFor the readings in a row that suggest it now.
+	Starved    time.Time
+	starvedFor int
 	// Seen is when the cluster last had the container, in Unix seconds.
 	Seen int64
 }
@@ -41,16 +51,17 @@ func (h *History) record(key sizing.Key) *record {
 }
 
 // NotePods takes in what the pods themselves say: which containers exist, and
-// their OOM kills. It returns the containers whose kill calls for more memory
-// than any before.
-func (h *History) NotePods(c *cluster.Cluster, now time.Time) (killed []sizing.Key) {
+// their OOM kills. It returns the containers whose kill changes their size, or
+// could be judged otherwise later. systemOOMs may be nil.
+func (h *History) NotePods(c *cluster.Cluster, systemOOMs func() []corev1.Event, now time.Time) (killed []sizing.Key) {
+	evidence := sizing.NodeEvidence{SystemOOMs: systemOOMs, MemoryUsed: h.memoryUsed}
 	for workload, pods := range sizing.Workloads(c) {
 		for _, pod := range pods {
 			for _, container := range sizing.Containers(&pod.Spec) {
 				r := h.record(sizing.Key{Workload: workload, Container: container.Name})
 				r.Seen = now.Unix()
-				kill := r.Kill.After(pod, container, now)
-				if kill.Level != r.Kill.Level {
+				kill := r.Kill.After(c, pod, container, evidence, now)
+				if kill.Level != r.Kill.Level || !kill.NodeAt.Equal(r.Kill.NodeAt) {
 					killed = append(killed, r.Key)
 				}
 				r.Kill = kill
@@ -66,6 +77,7 @@ func (h *History) forget(now time.Time) {
 	maps.DeleteFunc(h.records, func(key sizing.Key, r *record) bool {
 		r.CPU.dropBefore(now.Add(-sizing.CPUWindow))
 		r.Memory.dropBefore(now.Add(-sizing.MemoryWindow))
+		r.Starts.dropAllButLastBefore(now.Add(-sizing.MemoryWindow))
 		return now.Sub(time.Unix(r.Seen, 0)) > keptWhileGone(key.Workload)
 	})
 }
@@ -83,7 +95,9 @@ func keptWhileGone(workload sizing.Workload) time.Duration {
 func (h *History) Observed(now time.Time) map[sizing.Key]sizing.Observed {
 	observed, scratch := make(map[sizing.Key]sizing.Observed, len(h.records)), make(distribution, len(bucketValues))
 	for key, r := range h.records {
-		observed[key] = sizing.Observed{CPU: r.CPU.cpuUse(now, scratch), Memory: r.Memory.memoryUse(now), Kill: r.Kill}
+		cpu := r.CPU.cpuUse(now, scratch)
+		cpu.StartPeak = r.Starts.peakSince(time.Time{})
+		observed[key] = sizing.Observed{CPU: cpu, Memory: r.Memory.memoryUse(now), Kill: r.Kill, Starved: r.Starved}
 	}
 	return observed
 }

@@ -60,7 +60,7 @@ func (f *fixture) run(length time.Duration, uses ...string) sizing.Observed {
 		f.now = f.now.Add(time.Minute)
 		f.history.Sample(c, &f.settings.Sizing, f.answer(uses...), f.now)
 	}
-	f.history.NotePods(c, f.now)
+	f.history.NotePods(c, nil, f.now)
 	return f.history.Observed(f.now)[webMain]
 }
 
@@ -80,7 +80,7 @@ func TestPercentilesAreCloseToTheExactOnes(t *testing.T) {
 		}
 		slices.Sort(exact)
 		use := s.cpuUse(ct.Now.Add(sizing.CPUWindow), make(distribution, len(bucketValues)))
-		for percent, got := range map[int]int64{60: use.P60, 80: use.P80, 95: use.P95, 99: use.P99} {
+		for percent, got := range map[int]int64{60: use.P60, 93: use.P93, 95: use.P95, 99: use.P99} {
 			assert.InEpsilon(t, exact[(len(exact)*percent+99)/100-1], got, 0.0125, "p%d at scale %.0f", percent, scale)
 		}
 	}
@@ -88,9 +88,9 @@ func TestPercentilesAreCloseToTheExactOnes(t *testing.T) {
 
 func TestACountCanOutgrowItsByte(t *testing.T) {
 	f := newFixture()
-	f.run(9*time.Hour, "100m/1Mi", "100m/1Mi")
-	use := f.run(2*time.Hour, "900m/1Mi", "900m/1Mi").CPU
-	assert.Equal(t, []int64{100, 900}, []int64{use.P80, use.P95})
+	f.run(10*time.Hour, "100m/1Mi", "100m/1Mi")
+	use := f.run(40*time.Minute, "900m/1Mi", "900m/1Mi").CPU
+	assert.Equal(t, []int64{100, 900}, []int64{use.P93, use.P95})
 }
 
 func TestTheBusiestReplicaCounts(t *testing.T) {
@@ -102,21 +102,27 @@ func TestTheBusiestReplicaCounts(t *testing.T) {
 	assert.Equal(t, 2*time.Hour, observed.CPU.Covered, "replicas do not make a history longer")
 }
 
-func TestStartUpCountsForMemoryAlone(t *testing.T) {
+func TestAStartIsKeptApartFromTheCPUThatFollows(t *testing.T) {
 	f := newFixture()
 	ct.Started(f.web.Pods[0], f.now)
 	f.run(5*time.Minute, "2/900Mi", "100m/100Mi")
 	observed := f.run(time.Minute, "200m/100Mi", "100m/100Mi")
 	assert.EqualValues(t, 200, observed.CPU.P99)
+	assert.EqualValues(t, 2000, observed.CPU.StartPeak)
 	assert.EqualValues(t, 900*mebibyte, observed.Memory.Peak)
+
+	f.now = f.now.Add(30 * day)
+	assert.EqualValues(t, 2000, f.run(time.Minute, "200m/100Mi", "100m/100Mi").CPU.StartPeak, "there has been no start since")
+	ct.Started(f.web.Pods[1], f.now)
+	assert.EqualValues(t, 700, f.run(time.Minute, "200m/100Mi", "700m/100Mi").CPU.StartPeak)
 }
 
 func TestSamplesLeaveTheirWindows(t *testing.T) {
 	f := newFixture()
 	f.run(day, "2/900Mi", "2/900Mi")
-	assert.EqualValues(t, 2000, f.run(2*day+8*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P80, "22% of the window is busy")
-	assert.EqualValues(t, 100, f.run(3*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P80, "18% is")
-	observed := f.run(5*day+12*time.Hour, "100m/100Mi", "100m/100Mi")
+	assert.EqualValues(t, 2000, f.run(2*day+17*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P93, "10% of the window is busy")
+	assert.EqualValues(t, 100, f.run(3*time.Hour, "100m/100Mi", "100m/100Mi").CPU.P93, "6% is")
+	observed := f.run(5*day+3*time.Hour, "100m/100Mi", "100m/100Mi")
 	assert.EqualValues(t, 900*mebibyte, observed.Memory.Peak, "the peak ended under 8 days ago")
 	assert.InDelta(t, sizing.CPUWindow, observed.CPU.Covered, float64(2*time.Minute))
 	assert.EqualValues(t, 100*mebibyte, f.run(13*time.Hour, "100m/100Mi", "100m/100Mi").Memory.Peak)
@@ -165,7 +171,7 @@ func TestWorkloadsThatAreGoneAreForgotten(t *testing.T) {
 	f.Pod("debug", "1", "n1")
 	f.run(time.Minute, "1/1Gi", "1/1Gi")
 	for after, want := range []int{2, 1, 0} {
-		f.history.NotePods(new(ct.Builder).Cluster(), f.now.Add(time.Duration(after)*5*day))
+		f.history.NotePods(new(ct.Builder).Cluster(), nil, f.now.Add(time.Duration(after)*5*day))
 		assert.Len(t, f.history.records, want)
 	}
 }

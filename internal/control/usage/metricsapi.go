@@ -86,7 +86,9 @@ func (h *History) Sample(c *cluster.Cluster, s *settings.Sizing, pods []cluster.
 		b := merged[replica.key]
 		if r, read := readings[replica.instance]; read {
 			b.bytes, b.serving = max(b.bytes, r.bytes), b.serving || replica.serving
-			if replica.serving && (startup == 0 || r.since.Sub(replica.started) >= startup) {
+			if startup > 0 && r.since.Sub(replica.started) < startup {
+				h.record(replica.key).Starts.addPeak(now, max(1, r.millicores))
+			} else if replica.serving {
 				b.millicores, b.warm = max(b.millicores, r.millicores), true
 			}
 		} else if replica.owesSample(2*interval, now) {
@@ -107,5 +109,6 @@ func (h *History) Sample(c *cluster.Cluster, s *settings.Sizing, pods []cluster.
 			r.CPU.addCPU(now, interval, b.millicores)
 		}
 	}
+	h.notePressure(c, readings, now)
 	return len(readings) > 0
 }

@@ -61,7 +61,7 @@ func TestTheSidecarReadsPrometheusOnceAndLowersNothingWhenItFails(t *testing.T) 
 	s := newSidecar(t)
 	s.settings.Sizing.Prometheus.URL, s.settings.Sizing.FullHistory.Duration, s.metrics = server.URL, 0, nil
 
-	require.Equal(t, "220m/330Mi", s.sizeAfter(10*time.Second))
+	require.Equal(t, "230m/330Mi", s.sizeAfter(10*time.Second))
 	_, stored := load(t, s.stored)
 	assert.Equal(t, sizing.MemoryWindow, stored.Observed(s.now)[webMain].Memory.Covered, "commands read what the sidecar stores")
 	steps.Store(0)
@@ -80,7 +80,7 @@ func TestTheSidecarReadsPrometheusOnceAndLowersNothingWhenItFails(t *testing.T) 
 		require.ErrorContains(t, s.collector.Problem(), cause)
 	}
 	handler.Store(steady(&steps))
-	assert.Equal(t, "220m/330Mi", s.sizeAfter(time.Minute))
+	assert.Equal(t, "230m/330Mi", s.sizeAfter(time.Minute))
 	assert.InDelta(t, sizing.CPUWindow, s.collector.Usage(s.now).Containers[webMain].CPU.Covered, float64(3*cpuStep), "the gap should be filled")
 }
 
@@ -129,7 +129,7 @@ func TestAShortRetentionKeepsTheOlderStoredHistory(t *testing.T) {
 	// The stored peak is in the slot in which Prometheus's samples begin, or in an earlier one.
 	for _, gap := range []time.Duration{time.Hour, 24 * time.Hour} {
 		s := newSidecar(t)
-		require.Equal(t, "220m/330Mi", s.sizeAfter(2*time.Hour))
+		require.Equal(t, "230m/330Mi", s.sizeAfter(2*time.Hour))
 		require.NoError(t, s.collector.Flush(t.Context()))
 		s.now = s.now.Add(gap)
 		begin := s.now.Add(-30 * time.Minute)
@@ -138,7 +138,7 @@ func TestAShortRetentionKeepsTheOlderStoredHistory(t *testing.T) {
 		s.settings.Sizing.Prometheus.URL = server.URL
 		for range 2 {
 			s.restart()
-			assert.Equal(t, "220m/330Mi", s.sizeAfter(6*time.Minute))
+			assert.Equal(t, "230m/330Mi", s.sizeAfter(6*time.Minute))
 			assert.InDelta(t, 150*time.Minute, s.collector.Usage(s.now).Containers[webMain].Memory.Covered, float64(30*time.Minute))
 		}
 	}

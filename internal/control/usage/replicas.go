@@ -16,7 +16,9 @@ type instance struct{ namespace, pod, container string }
 // replica is an instance that the cluster has now.
 type replica struct {
 	instance
-	key sizing.Key
+	key  sizing.Key
+	pod  *corev1.Pod
+	spec *corev1.Container
 	// serving is false while the container is down or its pod is unready. What it uses then says nothing of its need.
 	serving bool
 	started time.Time
@@ -30,7 +32,7 @@ func replicasIn(c *cluster.Cluster) iter.Seq[replica] {
 			}
 			workload := sizing.WorkloadOf(c, pod)
 			for _, container := range sizing.Containers(&pod.Spec) {
-				if !yield(newReplica(pod, sizing.Key{Workload: workload, Container: container.Name})) {
+				if !yield(newReplica(workload, pod, container)) {
 					return
 				}
 			}
@@ -39,9 +41,12 @@ func replicasIn(c *cluster.Cluster) iter.Seq[replica] {
 }
 
 // newReplica gives a hand-written dump, which has no conditions or container statuses, the benefit of the doubt.
-func newReplica(pod *corev1.Pod, key sizing.Key) replica {
-	r := replica{instance: instance{pod.Namespace, pod.Name, key.Container}, key: key, started: pod.CreationTimestamp.Time}
-	state := sizing.StatusOf(pod, key.Container).State
+func newReplica(workload sizing.Workload, pod *corev1.Pod, container *corev1.Container) replica {
+	r := replica{
+		instance: instance{pod.Namespace, pod.Name, container.Name}, key: sizing.Key{Workload: workload, Container: container.Name},
+		pod: pod, spec: container, started: pod.CreationTimestamp.Time,
+	}
+	state := sizing.StatusOf(pod, container.Name).State
 	if state.Running != nil {
 		r.started = state.Running.StartedAt.Time
 	}

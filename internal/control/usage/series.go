@@ -25,7 +25,7 @@ type slot struct {
 	First, Last int64
 	// Covered is the seconds that the samples stand for.
 	Covered int64
-	// A series has either CPU or a Peak of memory.
+	// A series has either CPU or a Peak.
 	CPU  histogram
 	Peak int64
 }
@@ -91,6 +91,13 @@ func (s *series) dropBefore(start time.Time) {
 	s.Slots = slices.DeleteFunc(s.Slots, func(slot slot) bool { return slot.Last < start.Unix() })
 }
 
+// dropAllButLastBefore is for what is rare: the last of it is all that there is to go by.
+func (s *series) dropAllButLastBefore(start time.Time) {
+	if n := len(s.Slots); n > 0 {
+		s.dropBefore(time.Unix(min(start.Unix(), s.Slots[n-1].Last), 0))
+	}
+}
+
 // coveredSince takes a slot's samples to be evenly spread, so that the oldest fades out.
 func (s *slot) coveredSince(start time.Time) float64 {
 	switch from := start.Unix(); {
@@ -120,18 +127,21 @@ func (s *series) cpuUse(now time.Time, scratch distribution) sizing.CPUUse {
 	}
 	return sizing.CPUUse{
 		Coverage: s.coverage(start),
-		P60:      scratch.percentile(60), P80: scratch.percentile(80), P95: scratch.percentile(95), P99: scratch.percentile(99),
+		P60:      scratch.percentile(60), P93: scratch.percentile(93), P95: scratch.percentile(95), P99: scratch.percentile(99),
 	}
 }
 
-// memoryUse keeps a peak until the whole of its slot has left the window.
 func (s *series) memoryUse(now time.Time) sizing.MemoryUse {
 	start := now.Add(-sizing.MemoryWindow)
-	use := sizing.MemoryUse{Coverage: s.coverage(start)}
+	return sizing.MemoryUse{Coverage: s.coverage(start), Peak: s.peakSince(start)}
+}
+
+// peakSince keeps a peak until the whole of its slot is before the start.
+func (s *series) peakSince(start time.Time) (peak int64) {
 	for i := range s.Slots {
 		if s.Slots[i].Last >= start.Unix() {
-			use.Peak = max(use.Peak, s.Slots[i].Peak)
+			peak = max(peak, s.Slots[i].Peak)
 		}
 	}
-	return use
+	return peak
 }

@@ -14,6 +14,7 @@ import (
 )
 
 // PlanWithSizes plans the cluster as it would be with every pod resized and the webhook at work.
+// Every pod has the size that it ends up with, since the room that it takes to start is soon free again.
 func PlanWithSizes(v *decide.View, targets sizing.Targets) (*ebbv1.Plan, error) {
 	without, err := lookAhead(v, actionsOnly)
 	if err != nil {
@@ -21,6 +22,8 @@ func PlanWithSizes(v *decide.View, targets sizing.Targets) (*ebbv1.Plan, error) 
 	}
 	gain := &ebbv1.SizesGain{RemoveWithout: len(Steps(v, without.Actions))}
 	in := v.Input
+	in.Settings = new(*in.Settings)
+	in.Settings.Sizing.StartupPeriod.Duration = 0
 	in.Sizes = decide.Sizes{Targets: targets, Webhook: &state.WebhookProof{}}
 	objects := v.Cluster.Objects
 	objects.Pods = slices.Clone(objects.Pods)

@@ -17,7 +17,7 @@ func BenchmarkTenThousandWorkloads(b *testing.B) {
 	for i := range 10_000 {
 		name, observed := fmt.Sprintf("service-%x", random.Uint32()), s.observed
 		s.App(name, "1", "n1", "n1").With(ct.Sized("1/1Gi", "")).In(fmt.Sprint("team-", i%100))
-		observed.CPU.P80, observed.Memory.Peak = random.Int64N(900), random.Int64N(900*mebibyte)
+		observed.CPU.P93, observed.Memory.Peak = random.Int64N(900), random.Int64N(900*mebibyte)
 		used.Containers[Key{Workload{fmt.Sprint("team-", i%100), "Deployment", name}, "main"}] = observed
 	}
 	in := Input{Cluster: s.Cluster(), Settings: settings.Default(), Usage: used, Now: ct.Now}

@@ -2,6 +2,7 @@ package sizing
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,6 +32,8 @@ type FittedContainer struct {
 	Due bool
 	// AfterOOM is true if memory rises in answer to an OOM kill, in this pod or another of its workload.
 	AfterOOM bool
+	// TakesBack is true if CPU rises because a cut has left the container short of it.
+	TakesBack bool
 	// LimitAlone is true if the memory limit rises, and may do so without the request.
 	LimitAlone bool
 	// Reasons say why the container does not get its target.
@@ -55,6 +58,11 @@ func (f Fitted) AfterOOM() bool {
 	return slices.ContainsFunc(f.Containers, func(c FittedContainer) bool { return c.AfterOOM })
 }
 
+// TakesBack reports whether the change undoes a cut of CPU that did harm, or may have.
+func (f Fitted) TakesBack() bool {
+	return slices.ContainsFunc(f.Containers, func(c FittedContainer) bool { return c.TakesBack })
+}
+
 // Apply returns a copy of the pod that has the size.
 func (f Fitted) Apply(pod *corev1.Pod) *corev1.Pod {
 	sized := pod.DeepCopy()
@@ -64,17 +72,22 @@ func (f Fitted) Apply(pod *corev1.Pod) *corev1.Pod {
 	return sized
 }
 
-// Fit returns as much of a pod's targets as is safe. The pod needs a namespace
-// and no name. One without a phase is taken to be new, and not yet charged to
-// any quota. Fit changes none of its arguments. Whether sizing is switched on
-// is the caller's business.
+// Fit returns as much of a pod's targets as is safe once it has started. The pod
+// needs a namespace and no name. One without a phase is taken to be new, and not
+// yet charged to any quota. Fit changes none of its arguments. Whether sizing is
+// switched on is the caller's business.
 func Fit(c *cluster.Cluster, s *settings.Settings, targets Targets, pod *corev1.Pod) Fitted {
-	return (&fitting{cluster: c, settings: s, pod: pod}).fit(targets)
+	return (&fitting{cluster: c, settings: s, pod: pod, afterStart: true}).fit(targets)
 }
 
-// FitRaises is like [Fit], and cuts nothing.
-func FitRaises(c *cluster.Cluster, s *settings.Settings, targets Targets, pod *corev1.Pod) Fitted {
-	return (&fitting{cluster: c, settings: s, pod: pod, raiseOnly: true}).fit(targets)
+// FitAt is like [Fit], and leaves a container that has yet to start the CPU for that.
+func FitAt(c *cluster.Cluster, s *settings.Settings, targets Targets, pod *corev1.Pod, now time.Time) Fitted {
+	return (&fitting{cluster: c, settings: s, pod: pod, now: now}).fit(targets)
+}
+
+// FitRaises is like [FitAt], and cuts nothing.
+func FitRaises(c *cluster.Cluster, s *settings.Settings, targets Targets, pod *corev1.Pod, now time.Time) Fitted {
+	return (&fitting{cluster: c, settings: s, pod: pod, now: now, raiseOnly: true}).fit(targets)
 }
 
 func (f *fitting) fit(targets Targets) Fitted {
@@ -82,7 +95,7 @@ func (f *fitting) fit(targets Targets) Fitted {
 	f.owners, f.workload, f.class = ownersOf(f.cluster, pod), WorkloadOf(f.cluster, pod), classOf(&pod.Spec)
 	f.targets, f.sized = targets.Workloads[f.workload.String()], withOwnResources(pod)
 	f.before, f.after = Containers(&pod.Spec), Containers(&f.sized.Spec)
-	f.reasons = make([][]Reason, len(f.before))
+	f.reasons, f.takenBack = make([][]Reason, len(f.before)), make([]bool, len(f.before))
 	f.originals, f.killLimits = make([]*corev1.Container, len(f.before)), make([]int64, len(f.before))
 
 	exemptions := f.exemptions()
@@ -110,6 +123,9 @@ type fitting struct {
 	class     corev1.PodQOSClass
 	targets   map[string]Target
 	raiseOnly bool
+	// afterStart takes every container to have started. Otherwise that is judged as of now.
+	afterStart bool
+	now        time.Time
 
 	// sized is the pod as it would become.
 	sized *corev1.Pod
@@ -120,6 +136,8 @@ type fitting struct {
 	originals []*corev1.Container
 	// killLimits hold the memory that answers each container's OOM kill, if it has had one.
 	killLimits []int64
+	// takenBack tells which containers are to have their original CPU again.
+	takenBack []bool
 	// advised holds the requests that a container could have, if they were not tied to its limits.
 	advised map[advisedKey]int64
 }
@@ -141,15 +159,18 @@ func withOwnResources(pod *corev1.Pod) *corev1.Pod {
 
 func (f *fitting) note(i int, reason Reason) { f.reasons[i] = append(f.reasons[i], reason) }
 
+func (f *fitting) ruleFor(i int) settings.Rule {
+	return f.settings.Sizing.RuleFor(f.workload.Namespace, f.workload.Kind, f.workload.Name, f.before[i].Name)
+}
+
 func (f *fitting) fitContainer(i int) {
-	name := f.before[i].Name
-	if !f.settings.Sizing.RuleFor(f.workload.Namespace, f.workload.Kind, f.workload.Name, name).Enabled {
+	if !f.ruleFor(i).Enabled {
 		f.note(i, Reason{Code: OptedOut, Message: "An entry of sizing.overrides switches it off."})
 		return
 	}
 	for _, d := range dimensions {
 		var goal Goal
-		if hpa := f.scalingOn(d, name); hpa != "" {
+		if hpa := f.scalingOn(d, f.before[i].Name); hpa != "" {
 			f.note(i, d.because(UnderHPA, "HorizontalPodAutoscaler %s scales on use as a share of this request.", hpa))
 			goal = f.backToOriginal(i, d)
 		} else {
@@ -179,6 +200,7 @@ func (f *fitting) result(untouchable []Reason) Fitted {
 			drift := max(is.request-was.request, was.request-is.request)
 			c.Changed = c.Changed || was != is
 			c.AfterOOM = c.AfterOOM || d == memory && f.killLimits[i] > max(was.request, was.limit) && (is.request > was.request || is.limit > was.limit)
+			c.TakesBack = c.TakesBack || d == cpu && f.takenBack[i] && is.request > was.request
 			c.Due = c.Due || c.AfterOOM || drift >= d.slack && float64(drift) >= float64(was.request)*f.settings.Sizing.DriftThreshold
 		}
 		fitted.Containers[i] = c

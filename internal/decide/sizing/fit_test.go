@@ -37,7 +37,7 @@ func TestWhatIsLeftAlone(t *testing.T) {
 	ofContainer := func(container string) autoscalingv2.MetricSpec {
 		return autoscalingv2.MetricSpec{ContainerResource: &autoscalingv2.ContainerResourceMetricSource{Name: "cpu", Container: container, Target: utilization}}
 	}
-	const untouched, sized = "1/1000Mi", "220m/330Mi"
+	const untouched, sized = "1/1000Mi", "230m/330Mi"
 	runCases(t, map[string]sizingCase{
 		"HPA with no metrics": {hpa("default"), want("1/330Mi", UnderHPA)},
 		"HPA after a cut":     {func(f *fixture) { hpa("default")(f); f.resized("25m/330Mi", "") }, want("1/330Mi", UnderHPA)},
@@ -47,7 +47,7 @@ func TestWhatIsLeftAlone(t *testing.T) {
 			f.web.With(ct.Sized("1/330Mi", "1/330Mi"))
 			f.resized("500m/330Mi", "500m/330Mi")
 		}, want("1/330Mi", UnderHPA).under("1/330Mi")},
-		"HPA on memory":            {hpa("default", ofPod("memory", utilization)), want("220m/1000Mi", UnderHPA)},
+		"HPA on memory":            {hpa("default", ofPod("memory", utilization)), want("230m/1000Mi", UnderHPA)},
 		"HPA on an amount":         {hpa("default", ofPod("cpu", absolute)), want(sized)},
 		"HPA on this container":    {hpa("default", ofContainer("main")), want("1/330Mi", UnderHPA)},
 		"HPA on another container": {hpa("default", ofContainer("proxy")), want(sized)},
@@ -112,29 +112,29 @@ func TestTheQoSClassAndLimitsHold(t *testing.T) {
 	}
 	runCases(t, map[string]sizingCase{
 		"BestEffort":                   {sized("", ""), want("0/0", BestEffort)},
-		"Guaranteed, with limit cuts":  {allowing("allowCPULimitCuts", "1/1Gi", "1/1Gi"), want("220m/330Mi", Guaranteed).setting("500m/1Gi").under("500m/1Gi")},
-		"Guaranteed, with memory cuts": {allowing("allowReservedMemoryCuts", "1/1Gi", "1/1Gi"), want("220m/330Mi", Guaranteed).setting("1/1Gi").under("1/1Gi")},
-		"Guaranteed":                   {sized("1/1Gi", "1/1Gi"), want("220m/330Mi", Guaranteed).setting("1/1Gi").under("1/1Gi")},
-		"limits only":                  {sized("", "1/1Gi"), want("220m/330Mi", Guaranteed).setting("1/1Gi").under("1/1Gi")},
+		"Guaranteed, with limit cuts":  {allowing("allowCPULimitCuts", "1/1Gi", "1/1Gi"), want("230m/330Mi", Guaranteed).setting("500m/1Gi").under("500m/1Gi")},
+		"Guaranteed, with memory cuts": {allowing("allowReservedMemoryCuts", "1/1Gi", "1/1Gi"), want("230m/330Mi", Guaranteed).setting("1/1Gi").under("1/1Gi")},
+		"Guaranteed":                   {sized("1/1Gi", "1/1Gi"), want("230m/330Mi", Guaranteed).setting("1/1Gi").under("1/1Gi")},
+		"limits only":                  {sized("", "1/1Gi"), want("230m/330Mi", Guaranteed).setting("1/1Gi").under("1/1Gi")},
 		"Guaranteed gets back what it lost": {
-			func(f *fixture) { sized("450m/1Gi", "450m/1Gi")(f); f.resized("100m/1Gi", "100m/1Gi") }, want("220m/330Mi", Guaranteed).setting("450m/1Gi").under("450m/1Gi"),
+			func(f *fixture) { sized("450m/1Gi", "450m/1Gi")(f); f.resized("100m/1Gi", "100m/1Gi") }, want("230m/330Mi", Guaranteed).setting("450m/1Gi").under("450m/1Gi"),
 		},
 		"Guaranteed and too small":   {sized("100m/100Mi", "100m/100Mi"), want("100m/100Mi", AtLimit).under("100m/100Mi")},
-		"limits stay":                {sized("1/1Gi", "2/2Gi"), want("220m/330Mi").under("2/2Gi")},
-		"reserved memory":            {sized("1/1Gi", "2/1Gi"), want("220m/330Mi", ReservedMemory).setting("220m/1Gi").under("2/1Gi")},
-		"reserved memory, with cuts": {allowing("allowReservedMemoryCuts", "1/1Gi", "2/1Gi"), want("220m/330Mi").under("2/1Gi")},
+		"limits stay":                {sized("1/1Gi", "2/2Gi"), want("230m/330Mi").under("2/2Gi")},
+		"reserved memory":            {sized("1/1Gi", "2/1Gi"), want("230m/330Mi", ReservedMemory).setting("230m/1Gi").under("2/1Gi")},
+		"reserved memory, with cuts": {allowing("allowReservedMemoryCuts", "1/1Gi", "2/1Gi"), want("230m/330Mi").under("2/1Gi")},
 		"reserved memory that Ebb has raised": {
-			func(f *fixture) { sized("1/1Gi", "/1Gi")(f); f.resized("1/2Gi", "/2Gi") }, want("220m/330Mi", ReservedMemory).setting("220m/1Gi").under("0/2Gi"),
+			func(f *fixture) { sized("1/1Gi", "/1Gi")(f); f.resized("1/2Gi", "/2Gi") }, want("230m/330Mi", ReservedMemory).setting("230m/1Gi").under("0/2Gi"),
 		},
 		"memory that only Ebb has set to the limit": {
-			func(f *fixture) { sized("1/500Mi", "/1Gi")(f); f.resized("1/2Gi", "/2Gi") }, want("220m/330Mi").under("0/2Gi"),
+			func(f *fixture) { sized("1/500Mi", "/1Gi")(f); f.resized("1/2Gi", "/2Gi") }, want("230m/330Mi").under("0/2Gi"),
 		},
-		"up to the limit":    {sized("1/100Mi", "/200Mi"), want("220m/200Mi", AtLimit).under("0/200Mi")},
+		"up to the limit":    {sized("1/100Mi", "/200Mi"), want("230m/200Mi", AtLimit).under("0/200Mi")},
 		"Burstable stays so": {sized("50m/100Mi", "100m/200Mi"), want("99m/200Mi", AtLimit, Burstable).under("100m/200Mi")},
 		"Burstable by an init container": {func(f *fixture) {
 			allowing("allowReservedMemoryCuts", "1/1Gi", "1/1Gi")(f)
 			f.web.With(func(spec *corev1.PodSpec) { spec.InitContainers = []corev1.Container{{Name: "setup"}} })
-		}, want("220m/330Mi").under("1/1Gi")},
+		}, want("230m/330Mi").under("1/1Gi")},
 	})
 }
 
@@ -153,22 +153,22 @@ func TestLimitRangesQuotasAndNodesHold(t *testing.T) {
 	runCases(t, map[string]sizingCase{
 		"minimum":     {within("1/1Gi", "", corev1.LimitRangeItem{Type: "Container", Min: ct.Amounts("300m")}), want("300m/330Mi", LimitRange)},
 		"ratio":       {within("1/1Gi", "2", corev1.LimitRangeItem{Type: "Container", MaxLimitRequestRatio: ct.Amounts("4")}), want("500m/330Mi", LimitRange).under("2/0")},
-		"pod minimum": {within("1/1Gi", "", corev1.LimitRangeItem{Type: "Pod", Min: ct.Amounts("/500Mi")}), want("220m/1Gi", LimitRange)},
+		"pod minimum": {within("1/1Gi", "", corev1.LimitRangeItem{Type: "Pod", Min: ct.Amounts("/500Mi")}), want("230m/1Gi", LimitRange)},
 		"maximum after an OOM kill": {func(f *fixture) {
 			within("1/800Mi", "/800Mi", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/900Mi")})(f)
 			f.kill(time.Hour)
-		}, want("220m/900Mi", LimitRange, OOMKilled).under("0/900Mi")},
-		"older than its maximum":              {within("1/1Gi", "/2Gi", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/900Mi")}), want("220m/1Gi", LimitRange).under("0/2Gi")},
-		"a maximum turns no raise into a cut": {within("1/300Mi", "", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/200Mi")}), want("220m/300Mi", LimitRange)},
-		"quota for both":                      {quota("requests.memory", "660Mi"), want("220m/330Mi")},
-		"quota for only one":                  {quota("requests.memory", "659Mi"), want("220m/100Mi", ResourceQuota)},
-		"quota by its old name":               {quota("memory", "659Mi"), want("220m/100Mi", ResourceQuota)},
+		}, want("230m/900Mi", LimitRange, OOMKilled).under("0/900Mi")},
+		"older than its maximum":              {within("1/1Gi", "/2Gi", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/900Mi")}), want("230m/1Gi", LimitRange).under("0/2Gi")},
+		"a maximum turns no raise into a cut": {within("1/300Mi", "", corev1.LimitRangeItem{Type: "Container", Max: ct.Amounts("/200Mi")}), want("230m/300Mi", LimitRange)},
+		"quota for both":                      {quota("requests.memory", "660Mi"), want("230m/330Mi")},
+		"quota for only one":                  {quota("requests.memory", "659Mi"), want("230m/100Mi", ResourceQuota)},
+		"quota by its old name":               {quota("memory", "659Mi"), want("230m/100Mi", ResourceQuota)},
 		"quota for a replica to come": {
-			func(f *fixture) { quota("memory", "900Mi")(f); f.web.ReplicaSet.Spec.Replicas = new(int32(3)) }, want("220m/100Mi", ResourceQuota),
+			func(f *fixture) { quota("memory", "900Mi")(f); f.web.ReplicaSet.Spec.Replicas = new(int32(3)) }, want("230m/100Mi", ResourceQuota),
 		},
-		"a full quota stops no cut": {func(f *fixture) { quota("memory", "1Mi")(f); f.web.With(ct.Sized("1/1Gi", "")) }, want("220m/330Mi")},
-		"as large as a node":        {func(f *fixture) { f.observed.CPU.P80 = 3500 }, want("3850m/330Mi")},
-		"larger than a node":        {func(f *fixture) { f.observed.CPU.P80 = 3500; f.DaemonPod("200m", "n1") }, want("1/330Mi", NodeSize)},
+		"a full quota stops no cut": {func(f *fixture) { quota("memory", "1Mi")(f); f.web.With(ct.Sized("1/1Gi", "")) }, want("230m/330Mi")},
+		"as large as a node":        {func(f *fixture) { f.observed.CPU.P93 = 3400 }, want("3910m/330Mi")},
+		"larger than a node":        {func(f *fixture) { f.observed.CPU.P93 = 3400; f.DaemonPod("200m", "n1") }, want("1/330Mi", NodeSize)},
 	})
 }
 
@@ -187,15 +187,15 @@ func TestALimitIsRaisedAloneWhereTheRequestCannotBe(t *testing.T) {
 		}
 	}
 	runCases(t, map[string]sizingCase{
-		"no node":           {killed("1/400Mi", "/800Mi", smallNode), want("220m/400Mi", NodeSize, OOMKilled).under("0/1000Mi")},
-		"quota on requests": {killed("1/400Mi", "/800Mi", fullQuota("requests.memory")), want("220m/400Mi", ResourceQuota, OOMKilled).under("0/1000Mi")},
+		"no node":           {killed("1/400Mi", "/800Mi", smallNode), want("230m/400Mi", NodeSize, OOMKilled).under("0/1000Mi")},
+		"quota on requests": {killed("1/400Mi", "/800Mi", fullQuota("requests.memory")), want("230m/400Mi", ResourceQuota, OOMKilled).under("0/1000Mi")},
 		"quota on both": {
-			killed("1/400Mi", "/800Mi", fullQuota("requests.memory", "limits.memory")), want("220m/400Mi", ResourceQuota, OOMKilled).under("0/800Mi"),
+			killed("1/400Mi", "/800Mi", fullQuota("requests.memory", "limits.memory")), want("230m/400Mi", ResourceQuota, OOMKilled).under("0/800Mi"),
 		},
 		"a ratio": {killed("1/400Mi", "/800Mi", func(f *fixture) {
 			smallNode(f)
 			f.limitRange(corev1.LimitRangeItem{Type: "Container", MaxLimitRequestRatio: ct.Amounts("/2")})
-		}), want("220m/400Mi", NodeSize, OOMKilled).under("0/800Mi")},
+		}), want("230m/400Mi", NodeSize, OOMKilled).under("0/800Mi")},
 		"Guaranteed": {
 			killed("200m/800Mi", "200m/800Mi", smallNode), want("200m/800Mi", AtLimit, NodeSize, OOMKilled).under("200m/800Mi"),
 		},
@@ -230,6 +230,7 @@ func TestFitSizesANewPodAndItsNativeSidecar(t *testing.T) {
 func TestARaiseAfterAnOOMKillIsDueHoweverSmall(t *testing.T) {
 	f := newFixture()
 	f.observed, f.settings = Observed{}, "maxOOMGrowth: 1.01"
+	f.web.With(ct.Sized("1/1000Mi", "/1000Mi"))
 	f.kill(time.Minute)
 	in := f.input(t)
 	fitted := Fit(in.Cluster, in.Settings, Recommend(in).Targets, f.web.Pods[1])

@@ -20,7 +20,7 @@ var (
 	webRef  = autoscalingv2.CrossVersionObjectReference{Kind: "Deployment", Name: "web"}
 )
 
-// fixture is a Deployment of two pods that ask for 1 CPU and 1000Mi, and need 220m and 330Mi.
+// fixture is a Deployment of two pods that ask for 1 CPU and 1000Mi, and need 230m and 330Mi.
 type fixture struct {
 	ct.Builder
 	web      ct.App
@@ -31,7 +31,7 @@ type fixture struct {
 
 func newFixture() *fixture {
 	s := &fixture{observed: Observed{
-		CPU:    CPUUse{Coverage: Coverage{Covered: CPUWindow, Latest: ct.Now}, P60: 100, P80: 200, P95: 300, P99: 400},
+		CPU:    CPUUse{Coverage: Coverage{Covered: CPUWindow, Latest: ct.Now}, P60: 100, P93: 200, P95: 300, P99: 400},
 		Memory: MemoryUse{Coverage: Coverage{Covered: MemoryWindow, Latest: ct.Now}, Peak: 300 * mebibyte},
 	}}
 	s.Node("n1")

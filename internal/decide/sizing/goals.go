@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/settings"
@@ -31,7 +32,7 @@ func figuresOf(policy settings.Policy, o Observed) (ofCPU, ofMemory figure) {
 	case settings.Savings:
 		return figure{o.CPU.Coverage, "p60", o.CPU.P60, 5}, peakPlus(5)
 	default:
-		return figure{o.CPU.Coverage, "p80", o.CPU.P80, 10}, peakPlus(10)
+		return figure{o.CPU.Coverage, "p93", o.CPU.P93, 15}, peakPlus(10)
 	}
 }
 
@@ -59,7 +60,7 @@ type advisor struct {
 // frame is what the settings and the container say about one resource.
 type frame struct{ declared, current, floor, minimum, maximum int64 }
 
-func (a *advisor) target() (Target, Evidence) {
+func (a *advisor) target(container string, pods []*corev1.Pod) (Target, Evidence) {
 	floor, rule := a.Settings.Sizing.Floor, a.rule
 	ofCPU, ofMemory := figuresOf(rule.Policy, a.observed)
 	target := Target{
@@ -68,10 +69,19 @@ func (a *advisor) target() (Target, Evidence) {
 	}
 	if target.CPU.Request > 0 {
 		target.CPU.Burst = max(target.CPU.Request, atMost(plusPercent(a.observed.CPU.P99, burstMargin), int64(rule.Max.CPU)))
+		target.CPU.Start = a.start(container, pods, ofCPU.margin)
+	}
+	if starved := a.observed.Starved; a.Now.Sub(starved) <= CPUWindow {
+		a.note(cpu.because(CPUPressure, "It was short of CPU after a cut at %s, so it has its original request again.", starved.UTC().Format(time.RFC3339)))
+		target.CPU.TakeBack = true
 	}
 	evidence := Evidence{CPU: ofCPU.measure(cpu), Memory: ofMemory.measure(memory)}
 	if kill := a.observed.Kill; kill.matters(a.observed.Memory.Peak, a.Now) {
 		target.Memory, evidence.LastOOMKill = a.afterKill(target.Memory, kill), new(metav1.NewTime(kill.At))
+	}
+	if at := a.observed.Kill.NodeAt; a.Now.Sub(at) <= MemoryWindow {
+		a.note(memory.because(NodeOOM, "It was killed when its node ran out of memory at %s. That raises nothing, and nothing is lowered.", at.UTC().Format(time.RFC3339)))
+		target.Memory.RaiseOnly = true
 	}
 	return target, evidence
 }

@@ -34,6 +34,11 @@ func (f *fitting) ownGoal(i int, d dimension) Goal {
 	if goal.KeepPercent > 0 {
 		goal.Floor = max(goal.Floor, d.kept(f.original(i, d).request, was.request, goal.KeepPercent))
 	}
+	if d == cpu {
+		if goal = f.forStage(i, goal); goal.TakeBack {
+			goal = f.takeBack(i, goal)
+		}
+	}
 	if goal.Burst > 0 && f.class == corev1.PodQOSGuaranteed {
 		goal.Burst = min(goal.Burst, f.original(i, d).limit)
 	}

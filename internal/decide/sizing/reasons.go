@@ -21,6 +21,8 @@ const (
 	AtMaximum      Code = "Maximum"
 	OOMKilled      Code = "OOMKilled"
 	OOMCap         Code = "OOMCap"
+	NodeOOM        Code = "NodeOOM"
+	CPUPressure    Code = "CPUPressure"
 )
 
 // The codes that come from the guards.

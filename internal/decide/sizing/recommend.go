@@ -83,7 +83,7 @@ func (r *Report) add(in Input, workload Workload, pods []*corev1.Pod) {
 	for _, container := range Containers(&pods[0].Spec) {
 		key := Key{workload, container.Name}
 		a := newAdvisor(in, key, container, pods)
-		target, evidence := a.target()
+		target, evidence := a.target(container.Name, pods)
 		if target != (Target{}) {
 			r.Targets.Set(key, target)
 		}
@@ -121,7 +121,7 @@ func newAdvisor(in Input, key Key, container *corev1.Container, pods []*corev1.P
 	}
 	for _, pod := range pods {
 		if same := containerNamed(&pod.Spec, key.Container); same != nil {
-			a.observed.Kill = a.observed.Kill.After(pod, same, in.Now)
+			a.observed.Kill = a.observed.Kill.After(in.Cluster, pod, same, NodeEvidence{}, in.Now)
 		}
 	}
 	return a

@@ -16,14 +16,14 @@ import (
 const day = 24 * time.Hour
 
 func TestPoliciesAndBounds(t *testing.T) {
-	idle := func(f *fixture) { f.observed.CPU.P80, f.observed.Memory.Peak = 1, 5*mebibyte }
+	idle := func(f *fixture) { f.observed.CPU.P93, f.observed.Memory.Peak = 1, 5*mebibyte }
 	runCases(t, map[string]sizingCase{
-		"balanced":                {func(*fixture) {}, want("220m/330Mi")},
+		"balanced":                {func(*fixture) {}, want("230m/330Mi")},
 		"stability":               {func(f *fixture) { f.settings = "policy: stability" }, want("360m/390Mi")},
 		"savings in a namespace":  {func(f *fixture) { f.settings = "overrides: [{namespace: default, policy: savings}]" }, want("105m/315Mi")},
-		"rounding is upward":      {func(f *fixture) { f.observed.CPU.P80, f.observed.Memory.Peak = 11, 100*mebibyte+1 }, want("13m/111Mi")},
-		"a raise":                 {func(f *fixture) { f.web.With(ct.Sized("100m/100Mi", "")) }, want("220m/330Mi")},
-		"a missing request":       {func(f *fixture) { f.web.With(ct.Sized("1", "")) }, want("220m/330Mi")},
+		"rounding is upward":      {func(f *fixture) { f.observed.CPU.P93, f.observed.Memory.Peak = 11, 100*mebibyte+1 }, want("13m/111Mi")},
+		"a raise":                 {func(f *fixture) { f.web.With(ct.Sized("100m/100Mi", "")) }, want("230m/330Mi")},
+		"a missing request":       {func(f *fixture) { f.web.With(ct.Sized("1", "")) }, want("230m/330Mi")},
 		"floors":                  {idle, want("10m/64Mi", AtFloor)},
 		"floors raise nothing":    {func(f *fixture) { idle(f); f.web.With(ct.Sized("5m/16Mi", "")) }, want("5m/16Mi", AtFloor)},
 		"minimum and maximum":     {func(f *fixture) { f.settings = "overrides: [{min: {cpu: 500m}, max: {memory: 200Mi}}]" }, want("500m/200Mi", AtMinimum, AtMaximum)},
@@ -35,23 +35,23 @@ func TestDoubtfulUsageLowersLittleOrNothing(t *testing.T) {
 	thin := func(f *fixture) { f.observed.CPU.Covered, f.observed.Memory.Covered = 12*time.Hour, 12*time.Hour }
 	runCases(t, map[string]sizingCase{
 		"no history":             {func(f *fixture) { f.observed, f.settings = Observed{}, "overrides: [{max: {cpu: 1m}}]" }, want("1/1000Mi", NoHistory)},
-		"no history of memory":   {func(f *fixture) { f.observed.Memory = MemoryUse{} }, want("220m/1000Mi", NoHistory)},
+		"no history of memory":   {func(f *fixture) { f.observed.Memory = MemoryUse{} }, want("230m/1000Mi", NoHistory)},
 		"thin":                   {thin, want("750m/930Mi", ThinHistory)},
 		"thin does not compound": {func(f *fixture) { thin(f); f.resized("750m/930Mi", "") }, want("750m/930Mi", ThinHistory)},
 		"thin undoes no cut":     {func(f *fixture) { thin(f); f.resized("300m/400Mi", "") }, want("300m/400Mi", ThinHistory)},
-		"thin still raises":      {func(f *fixture) { thin(f); f.web.With(ct.Sized("100m/100Mi", "")) }, want("220m/330Mi")},
-		"thin but called full":   {func(f *fixture) { thin(f); f.settings = "fullHistory: 12h" }, want("220m/330Mi")},
+		"thin still raises":      {func(f *fixture) { thin(f); f.web.With(ct.Sized("100m/100Mi", "")) }, want("230m/330Mi")},
+		"thin but called full":   {func(f *fixture) { thin(f); f.settings = "fullHistory: 12h" }, want("230m/330Mi")},
 		"thin and in no template": {func(f *fixture) {
 			thin(f)
 			f.resized("750m/930Mi", "")
 			f.web.ReplicaSet.Spec.Template.Spec.Containers = nil
 		}, want("750m/930Mi", ThinHistory)},
 		"thin undoes no raise": {func(f *fixture) { thin(f); f.resized("2/2Gi", "") }, want("2/2Gi", ThinHistory)},
-		"full undoes a raise":  {func(f *fixture) { f.resized("2/2Gi", "") }, want("220m/330Mi")},
+		"full undoes a raise":  {func(f *fixture) { f.resized("2/2Gi", "") }, want("230m/330Mi")},
 		"stale":                {func(f *fixture) { f.observed.CPU.Latest = ct.Now.Add(-4 * time.Hour) }, want("1/330Mi", StaleMetrics)},
-		"partial":              {func(f *fixture) { f.observed.Memory.Partial = true }, want("220m/1000Mi", PartialMetrics)},
+		"partial":              {func(f *fixture) { f.observed.Memory.Partial = true }, want("230m/1000Mi", PartialMetrics)},
 		"failing":              {func(f *fixture) { f.problem = "refused" }, want("1/1000Mi", FailingMetrics)},
-		"failing still raises": {func(f *fixture) { f.problem = "refused"; f.resized("100m/500Mi", "") }, want("220m/500Mi", FailingMetrics)},
+		"failing still raises": {func(f *fixture) { f.problem = "refused"; f.resized("100m/500Mi", "") }, want("230m/500Mi", FailingMetrics)},
 	})
 }
 
@@ -65,32 +65,32 @@ func TestOOMKills(t *testing.T) {
 	}
 	nothing := func(*fixture) {}
 	runCases(t, map[string]sizingCase{
-		"the limit rises with the request": {killed("1/500Mi", "/800Mi", nothing), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
-		"with no limit":                    {killed("1/800Mi", "", nothing), want("220m/1000Mi", OOMKilled)},
-		"by 100Mi at least":                {killed("1/300Mi", "/300Mi", nothing), want("220m/400Mi", OOMKilled).under("0/400Mi")},
+		"the limit rises with the request": {killed("1/500Mi", "/800Mi", nothing), want("230m/1000Mi", OOMKilled).under("0/1000Mi")},
+		"with no limit":                    {killed("1/800Mi", "", nothing), want("230m/800Mi", NodeOOM)},
+		"by 100Mi at least":                {killed("1/300Mi", "/300Mi", nothing), want("230m/400Mi", OOMKilled).under("0/400Mi")},
 		"with no history":                  {killed("1/800Mi", "1/800Mi", func(f *fixture) { f.observed = Observed{} }), want("1/1000Mi", NoHistory, OOMKilled).under("1/1000Mi")},
-		"counted once":                     {killed("1/800Mi", "/800Mi", counted), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
+		"counted once":                     {killed("1/800Mi", "/800Mi", counted), want("230m/1000Mi", OOMKilled).under("0/1000Mi")},
 		"another replica of the same cause": {killed("1/800Mi", "/800Mi", func(f *fixture) {
 			counted(f)
 			ct.OOMKilled(f.web.Pods[0], ct.Now.Add(-day), ct.Now.Add(-59*time.Minute))
-		}), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
+		}), want("230m/1000Mi", OOMKilled).under("0/1000Mi")},
 		"again before the kubelet has raised it": {killed("1/800Mi", "/800Mi", func(f *fixture) {
 			counted(f)
 			f.kill(time.Minute)
 			f.web.Pods[1].Status.ContainerStatuses[0].Resources = &f.web.ReplicaSet.Spec.Template.Spec.Containers[0].Resources
-		}), want("220m/1000Mi", OOMKilled).under("0/1000Mi")},
-		"again after the raise": {killed("1/800Mi", "/800Mi", func(f *fixture) { counted(f); f.kill(time.Minute) }), want("220m/1250Mi", OOMKilled).under("0/1250Mi")},
+		}), want("230m/1000Mi", OOMKilled).under("0/1000Mi")},
+		"again after the raise": {killed("1/800Mi", "/800Mi", func(f *fixture) { counted(f); f.kill(time.Minute) }), want("230m/1250Mi", OOMKilled).under("0/1250Mi")},
 		"up to twice the template": {
-			killed("1/800Mi", "/800Mi", func(f *fixture) { f.resized("1/1500Mi", "/1500Mi") }), want("220m/1600Mi", OOMCap, OOMKilled).under("0/1600Mi"),
+			killed("1/800Mi", "/800Mi", func(f *fixture) { f.resized("1/1500Mi", "/1500Mi") }), want("230m/1600Mi", OOMCap, OOMKilled).under("0/1600Mi"),
 		},
 		"up to the maximum": {
-			killed("1/800Mi", "/800Mi", func(f *fixture) { f.settings = "overrides: [{max: {memory: 900Mi}}]" }), want("220m/900Mi", OOMKilled, OOMCap).under("0/900Mi"),
+			killed("1/800Mi", "/800Mi", func(f *fixture) { f.settings = "overrides: [{max: {memory: 900Mi}}]" }), want("230m/900Mi", OOMKilled, OOMCap).under("0/900Mi"),
 		},
-		"long ago": {killed("1/700Mi", "/800Mi", func(f *fixture) { f.kill(9 * day) }), want("220m/330Mi").under("0/800Mi")},
+		"long ago": {killed("1/700Mi", "/800Mi", func(f *fixture) { f.kill(9 * day) }), want("230m/330Mi").under("0/800Mi")},
 		"long ago and still needed": {func(f *fixture) {
 			f.web.With(ct.Sized("1/800Mi", "/800Mi"))
 			f.observed.Kill, f.observed.Memory.Peak = Kill{At: ct.Now.Add(-30 * day), Level: 800 * mebibyte}, 850*mebibyte
-		}, want("220m/935Mi", OOMKilled).under("0/1000Mi")},
+		}, want("230m/935Mi", OOMKilled).under("0/1000Mi")},
 	})
 }
 
@@ -104,10 +104,10 @@ func TestCapsGoByEachPodsOwnSize(t *testing.T) {
 		},
 		"a Guaranteed pod's bursts": {func(f *fixture) { f.observed.CPU.P99, f.settings = 2400, "allowCPULimitCuts: true" }, "4/1Gi", "4/1Gi", "3/1Gi"},
 		"the raise after a kill": {
-			func(f *fixture) { f.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/4000Mi", "/4000Mi", "220m/5000Mi",
+			func(f *fixture) { f.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/4000Mi", "/4000Mi", "230m/5000Mi",
 		},
 		"the raise after a larger pod's kill": {
-			func(f *fixture) { f.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/400Mi", "/400Mi", "220m/800Mi",
+			func(f *fixture) { f.observed.Kill = Kill{At: ct.Now, Level: 4000 * mebibyte} }, "1/400Mi", "/400Mi", "230m/800Mi",
 		},
 	} {
 		f := newFixture()
@@ -138,7 +138,7 @@ func TestPodsAreGroupedByTheirTopOwner(t *testing.T) {
 	}
 	assert.Equal(t, map[string]int{"default/Deployment/web": 2, "default/Deployment/idle": 0, "default/CronJob/report": 1, "default/Pod/debug": 1}, pods)
 	assert.Equal(t, "4/2000Mi", spell(report.Summary.Current))
-	assert.Equal(t, "2440m/660Mi", spell(report.Summary.Recommended))
+	assert.Equal(t, "2460m/660Mi", spell(report.Summary.Recommended))
 }
 
 func TestTargetsReadBackUnlessTheyAreNewer(t *testing.T) {

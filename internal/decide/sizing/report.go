@@ -66,7 +66,7 @@ type Evidence struct {
 
 // Measure is the figure that a policy starts from.
 type Measure struct {
-	// Statistic reads like "p80" or "peak".
+	// Statistic reads like "p93" or "peak".
 	Statistic     string            `json:"statistic"`
 	Used          resource.Quantity `json:"used"`
 	MarginPercent int64             `json:"marginPercent"`

@@ -42,6 +42,10 @@ type Goal struct {
 	RaiseOnly bool `json:"raiseOnly,omitempty"`
 	// Burst is what the container needs where its limit has to equal its request. It can undo an earlier cut of that limit.
 	Burst int64 `json:"burst,omitempty"`
+	// Start is the CPU below which a new pod is not cut.
+	Start Start `json:"start,omitzero"`
+	// TakeBack undoes every cut of CPU.
+	TakeBack bool `json:"takeBack,omitempty"`
 	// Limit is what an OOM kill raises a lower limit to.
 	Limit int64 `json:"limit,omitempty"`
 	// RecentKill raises the request to Limit too.

@@ -40,6 +40,8 @@ type Observed struct {
 	Memory MemoryUse
 	// Kill is the last OOM kill that was counted.
 	Kill Kill
+	// Starved is when a cut last left a replica short of CPU.
+	Starved time.Time
 }
 
 // Coverage says how far a resource's samples can be trusted.
@@ -54,7 +56,9 @@ type Coverage struct {
 // CPUUse holds percentiles of the busiest replica's use, in millicores.
 type CPUUse struct {
 	Coverage
-	P60, P80, P95, P99 int64
+	P60, P93, P95, P99 int64
+	// StartPeak is the most that a replica used while it started, or zero if no start was seen. The percentiles leave starts out.
+	StartPeak int64
 }
 
 // MemoryUse holds the largest working set of any replica, in bytes.

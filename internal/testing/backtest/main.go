@@ -1,88 +1,83 @@
-// Command backtest replays synthetic usage through Ebb's policies and a model
-// of VPA's default rule, and prints the table in docs/reference/benchmarks.md.
+// Command backtest replays usage through Ebb's policies and a model of VPA's
+// default rule, and prints the table in docs/reference/benchmarks.md.
 package main
 
 import (
+	"flag"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 )
 
-const (
-	seeds = 3
-	// Each series is learnt from for warmUp minutes, and then scored for as long as scored.
-	warmUp = 2 * week
-	scored = 4 * week
-)
-
 var policies = []settings.Policy{settings.Balanced, settings.Stability, settings.Savings}
 
-func main() { fmt.Print(table()) }
+func main() {
+	folder := flag.String("bitbrains", "", "folder with one month of the Bitbrains trace, a CSV file for each machine")
+	training := flag.Bool("training", false, "replay the half of the trace that rules are chosen on, and not the held-out one")
+	flag.Parse()
 
-func table() string {
-	lines := []string{
-		"| Usage | Rule | CPU saved | Time above the CPU request | Memory saved | Days with a memory overrun | Worst overrun |",
-		"|---|---|--:|--:|--:|--:|--:|",
-	}
-	for _, p := range patterns {
-		ofEbb, ofVPA := make([]score, len(policies)), score{}
-		for seed := range uint64(seeds) {
-			replay(p.series(seed, warmUp+scored), ofEbb, &ofVPA)
+	results := onPatterns()
+	if *folder != "" {
+		traced, err := onBitbrains(*folder, *training)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "backtest:", err)
+			os.Exit(1)
 		}
-		lines = append(lines, ofVPA.row(p.name, "VPA"))
-		for i, policy := range policies {
-			lines = append(lines, ofEbb[i].row("", "Ebb, "+string(policy)))
-		}
+		results = append(results, traced)
 	}
-	return strings.Join(lines, "\n") + "\n"
+	fmt.Print(header)
+	for _, r := range append(results, meanOf(results)) {
+		fmt.Print(r.rows())
+	}
 }
 
-// replay has every rule set a request each hour, from the past alone.
-func replay(series []minute, ofEbb []score, ofVPA *score) {
-	e, v := newEbb(), &vpa{}
-	for at := 0; at < len(series); at += hour {
-		coming := series[at : at+hour]
-		if at >= warmUp {
-			ofVPA.add(v.request(), coming, at)
+// result is how the rules have fared on one kind of usage.
+type result struct {
+	usage string
+	vpa   score
+	// ebb is in the order of policies.
+	ebb []score
+}
+
+func newResult(usage string) result { return result{usage: usage, ebb: make([]score, len(policies))} }
+
+// replay has every rule set a size each hour, from the past alone.
+func (r *result) replay(s series) {
+	e, v := newEbb(s), &vpa{}
+	for at := 0; at+hour <= len(s.samples)*s.step; at += hour {
+		coming := s.samples[at/s.step : (at+hour)/s.step]
+		if at >= s.warmUp {
+			r.vpa.add(v.size(), s.template, coming, at)
 			for i, policy := range policies {
-				ofEbb[i].add(e.request(policy), coming, at)
+				r.ebb[i].add(e.size(policy), s.template, coming, at)
 			}
 		}
-		for _, m := range coming {
-			e.observe(m)
-			v.observe(m)
+		for i, sample := range coming {
+			e.observe(sample)
+			v.observe(sample, at+i*s.step)
 		}
 	}
 }
 
-// score is how one rule has fared on one pattern.
-type score struct {
-	minutes, minutesAbove float64
-	requested             request
-	overrunDays           int
-	overranToday          bool
-	worstOverrun          float64
-}
-
-func (s *score) add(r request, coming []minute, at int) {
-	s.overranToday = s.overranToday && at%day != 0
-	for _, m := range coming {
-		s.minutes++
-		s.requested.cpu += r.cpu
-		s.requested.memory += r.memory
-		if m.cpu > r.cpu {
-			s.minutesAbove++
+// meanOf gives each kind of usage the same weight.
+func meanOf(results []result) result {
+	mean := newResult("all")
+	for _, r := range results {
+		mean.vpa.merge(r.vpa)
+		for i := range policies {
+			mean.ebb[i].merge(r.ebb[i])
 		}
-		if m.memory > r.memory && !s.overranToday {
-			s.overrunDays, s.overranToday = s.overrunDays+1, true
-		}
-		s.worstOverrun = max(s.worstOverrun, m.memory/r.memory-1)
 	}
+	return mean
 }
 
-func (s *score) row(usage, rule string) string {
-	saved := func(requested, declared float64) float64 { return 100 - 100*requested/s.minutes/declared }
-	return fmt.Sprintf("| %s | %s | %.0f%% | %.1f%% | %.0f%% | %d | %.0f%% |", usage, rule,
-		saved(s.requested.cpu, template.cpu), 100*s.minutesAbove/s.minutes, saved(s.requested.memory, template.memory), s.overrunDays, 100*s.worstOverrun)
+func (r *result) rows() string {
+	var rows strings.Builder
+	rows.WriteString(r.vpa.row(r.usage, "VPA"))
+	for i, policy := range policies {
+		rows.WriteString(r.ebb[i].row("", "Ebb, "+string(policy)))
+	}
+	return rows.String()
 }

@@ -3,18 +3,23 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/ebb-autoscaler/ebb/internal/settings"
 )
 
 const (
-	hour = 60
-	day  = 24 * hour
-	week = 7 * day
+	seeds = 3
+	// Each pattern is learnt from for patternWarmUp, and then scored for the rest of patternLength.
+	patternWarmUp = 2 * week
+	patternLength = 6 * week
 )
+
+var patternTemplate = request{cpu: 2000, memory: 4096}
 
 // minute is what a container uses in one minute, in millicores and MiB.
 type minute struct {
 	cpu, memory float64
-	// starts is true if the container starts with this minute.
+	// starts is true if a new pod starts with this minute.
 	starts bool
 }
 
@@ -80,13 +85,28 @@ var patterns = []pattern{
 func daylight(at int) float64 { return (1 - math.Cos(2*math.Pi*float64(at%day)/day)) / 2 }
 
 // series adds noise of 10% to the CPU and 1% to the memory.
-func (p pattern) series(seed uint64, length int) []minute {
+func (p pattern) series(seed uint64) series {
 	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // Seeded on purpose.
-	next, series := p.make(random), make([]minute, length)
-	for at := range series {
-		series[at] = next(at)
-		series[at].cpu *= math.Exp(0.1 * random.NormFloat64())
-		series[at].memory *= math.Exp(0.01 * random.NormFloat64())
+	next, samples := p.make(random), make([]sample, patternLength)
+	startupPeriod, warmAt := int(settings.Default().Sizing.StartupPeriod.Minutes()), 0
+	for at := range samples {
+		m := next(at)
+		if m.starts {
+			warmAt = at + startupPeriod
+		}
+		used := request{cpu: m.cpu * math.Exp(0.1*random.NormFloat64()), memory: m.memory * math.Exp(0.01*random.NormFloat64())}
+		samples[at] = sample{request: used, starts: m.starts, starting: at < warmAt}
 	}
-	return series
+	return series{samples: samples, step: 1, warmUp: patternWarmUp, template: patternTemplate}
+}
+
+func onPatterns() []result {
+	results := make([]result, len(patterns))
+	for i, p := range patterns {
+		results[i] = newResult(p.name)
+		for seed := range uint64(seeds) {
+			results[i].replay(p.series(seed))
+		}
+	}
+	return results
 }

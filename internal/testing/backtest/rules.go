@@ -20,10 +20,10 @@ import (
 
 const mebibyte = 1 << 20
 
-// request is in millicores and MiB.
-type request struct{ cpu, memory float64 }
+var floor = settings.Default().Sizing.Floor
 
-var template = request{cpu: 2000, memory: 4096}
+// size is what a rule gives a pod during its start-up period, and after it.
+type size struct{ starting, started request }
 
 func (r request) list() corev1.ResourceList {
 	return corev1.ResourceList{
@@ -41,54 +41,69 @@ type ebb struct {
 	now      time.Time
 }
 
-func newEbb() *ebb {
+func newEbb(s series) *ebb {
 	var b ct.Builder
-	app := b.App("app", "1", "node").With(func(spec *corev1.PodSpec) { spec.Containers[0].Resources.Requests = template.list() })
-	return &ebb{cluster: b.Cluster(), pod: app.Pods[0], settings: settings.Default(), history: usage.NewHistory(), now: ct.Now}
+	app := b.App("app", "1", "node").With(func(spec *corev1.PodSpec) { spec.Containers[0].Resources.Requests = s.template.list() })
+	e := &ebb{cluster: b.Cluster(), pod: app.Pods[0], settings: settings.Default(), history: usage.NewHistory(), now: ct.Now}
+	e.settings.Sizing.SampleInterval.Duration = time.Duration(s.step) * time.Minute
+	return e
 }
 
-func (e *ebb) observe(m minute) {
-	if m.starts {
+func (e *ebb) observe(used sample) {
+	if used.starts {
 		ct.Started(e.pod, e.now)
 	}
-	e.now = e.now.Add(time.Minute)
+	interval := e.settings.Sizing.SampleInterval
+	if e.now = e.now.Add(interval.Duration); used.missing {
+		return
+	}
 	e.history.Sample(e.cluster, &e.settings.Sizing, cluster.UsageIn(&metricsv1beta1.PodMetrics{
-		ObjectMeta: e.pod.ObjectMeta, Timestamp: metav1.NewTime(e.now), Window: metav1.Duration{Duration: time.Minute},
-		Containers: []metricsv1beta1.ContainerMetrics{{Name: e.pod.Spec.Containers[0].Name, Usage: request{m.cpu, m.memory}.list()}},
+		ObjectMeta: e.pod.ObjectMeta, Timestamp: metav1.NewTime(e.now), Window: interval,
+		Containers: []metricsv1beta1.ContainerMetrics{{Name: e.pod.Spec.Containers[0].Name, Usage: used.list()}},
 	}), e.now)
 }
 
-func (e *ebb) request(policy settings.Policy) request {
-	e.history.NotePods(e.cluster, e.now)
+func (e *ebb) size(policy settings.Policy) size {
+	e.history.NotePods(e.cluster, nil, e.now)
 	e.settings.Sizing.Policy = policy
 	report := sizing.Recommend(sizing.Input{Cluster: e.cluster, Settings: e.settings, Usage: sizing.Usage{Containers: e.history.Observed(e.now)}, Now: e.now})
-	size := report.Workloads[0].Containers[0].Automatic
-	return request{cpu: float64(size.CPU.MilliValue()), memory: float64(size.Memory.Value()) / mebibyte}
+	created := &corev1.Pod{ObjectMeta: e.pod.ObjectMeta, Spec: e.pod.Spec}
+	return size{
+		starting: requestIn(sizing.FitAt(e.cluster, e.settings, report.Targets, created, e.now)),
+		started:  requestIn(sizing.Fit(e.cluster, e.settings, report.Targets, created)),
+	}
+}
+
+func requestIn(fitted sizing.Fitted) request {
+	requests := fitted.Containers[0].Resources.Requests
+	return request{cpu: float64(requests.Cpu().MilliValue()), memory: float64(requests.Memory().Value()) / mebibyte}
 }
 
 // vpa models the Vertical Pod Autoscaler's default rule: the 90th percentile
 // plus 15%, of CPU samples and of daily memory peaks, with a half-life of a day.
+// It has Ebb's floors in place of its own minimums, so that only the rules differ.
 type vpa struct {
 	// cpu holds the weight of each millicore.
 	cpu   []float64
 	peaks []float64
-	at    int
 }
 
-func (v *vpa) observe(m minute) {
-	if missing := int(m.cpu) + 1 - len(v.cpu); missing > 0 {
+func (v *vpa) observe(used sample, at int) {
+	if at%day == 0 {
+		v.peaks = append(v.peaks, 0)
+	}
+	if used.missing {
+		return
+	}
+	if missing := int(used.cpu) + 1 - len(v.cpu); missing > 0 {
 		v.cpu = append(v.cpu, make([]float64, missing)...)
 	}
 	// Doubling the weight of the new is the same as halving that of the old.
-	v.cpu[int(m.cpu)] += math.Exp2(float64(v.at) / day)
-	if v.at%day == 0 {
-		v.peaks = append(v.peaks, 0)
-	}
-	v.peaks[v.at/day] = max(v.peaks[v.at/day], m.memory)
-	v.at++
+	v.cpu[int(used.cpu)] += math.Exp2(float64(at) / day)
+	v.peaks[at/day] = max(v.peaks[at/day], used.memory)
 }
 
-func (v *vpa) request() request {
+func (v *vpa) size() size {
 	const margin = 1.15
 	days, weights := make([]int, len(v.peaks)), make([]float64, len(v.peaks))
 	for i := range days {
@@ -98,7 +113,11 @@ func (v *vpa) request() request {
 	for i, d := range days {
 		weights[i] = math.Exp2(float64(d))
 	}
-	return request{cpu: float64(p90(v.cpu)+1) * margin, memory: v.peaks[days[p90(weights)]] * margin}
+	always := request{
+		cpu:    max(float64(floor.CPU), float64(p90(v.cpu)+1)*margin),
+		memory: max(float64(floor.Memory)/mebibyte, v.peaks[days[p90(weights)]]*margin),
+	}
+	return size{starting: always, started: always}
 }
 
 // p90 returns the index at which the weights reach 90% of their sum.

@@ -86,7 +86,7 @@ func change(from, to resource.Quantity) cell {
 
 func measured(m *sizing.Measure) cell { return cell{text: orDash(DescribeMeasure(m))} }
 
-// DescribeMeasure reads like "p80 120m in 2.0d". It is empty for nil.
+// DescribeMeasure reads like "p93 120m in 2.0d". It is empty for nil.
 func DescribeMeasure(m *sizing.Measure) string {
 	if m == nil {
 		return ""

@@ -93,14 +93,17 @@ func Propose(v *decide.View, candidates []Candidate) (Proposal, error) {
 func obstacleInWorkload(v *decide.View, c Candidate) Obstacle {
 	pod, owner := c.Pod, v.Cluster.OwnerOf(c.Pod)
 	workload, _ := v.Cluster.TopOwnerOf(pod)
+	onlyCuts := !v.FitRaises(pod).Due()
 	switch bar := v.State.RestartsBarred[workload.String()]; {
 	case !v.Settings.Sizing.AllowRestarts:
 		return Obstacle{Cause: "sizing.allowRestarts is off"}
-	case !v.Settings.Sizing.AllowRestartsForCuts && !v.FitRaises(pod).Due():
+	case onlyCuts && !v.Settings.Sizing.AllowRestartsForCuts:
 		return Obstacle{Cause: "it only needs less, and sizing.allowRestartsForCuts is off"}
+	case onlyCuts && !v.Fit(asNew(pod)).Due():
+		return Obstacle{Cause: "its replacement would need as much to start"}
 	case owner == nil || cluster.GoesWithNode(pod) || owner.GroupKind() == cluster.JobKind:
 		return Obstacle{Cause: "only the pods of ReplicaSets, StatefulSets and ReplicationControllers are restarted"}
-	case owner.Replicas < 2:
+	case owner.Replicas < 2 && (!c.Urgent || cluster.IsPodReady(pod)):
 		return Obstacle{Cause: "it is the only replica"}
 	case !v.WebhookCovers(pod.Namespace):
 		return Unproven
@@ -121,6 +124,13 @@ func obstacleInWorkload(v *decide.View, c Candidate) Obstacle {
 		return Obstacle{Cause: "its PodDisruptionBudget allows no disruption"}
 	}
 	return Obstacle{}
+}
+
+// asNew returns a pod of the same size that has yet to be created.
+func asNew(pod *corev1.Pod) *corev1.Pod {
+	fresh := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	fresh.Spec.NodeName = ""
+	return fresh
 }
 
 func obstacleAround(v *decide.View, n *decide.Node) Obstacle {

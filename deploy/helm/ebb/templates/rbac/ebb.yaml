@@ -69,6 +69,10 @@
   resources: [configmaps]
   resourceNames: [ebb-usage-{{ until 32 | join ", ebb-usage-" }}]
   verbs: [get, update, delete]
+
+{{- /* Kubelets report there that their node ran out of memory. */}}
+{{ include "ebb.role" (list . "oom" "default") }}
+- {apiGroups: [""], resources: [events], verbs: [list]}
 {{- end }}
 
 {{- if $features.sizing }}
