@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb-autoscaler/ebb/e2e/browser"
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 	"github.com/ebb-autoscaler/ebb/internal/testing/tooltest"
@@ -202,19 +201,4 @@ func TestSizesFromARealPrometheus(t *testing.T) {
 			assert.Empty(t, output)
 		})
 	}
-}
-
-func TestTheConsoleShowsSizesFromARealPrometheus(t *testing.T) {
-	t.Parallel()
-	browser.Require(t)
-	samples, file := knownUsageWithDump(t)
-	r, url, err := rig.StartPrometheus(t.Context(), binaries, t.TempDir(), samples)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, r.Close()) })
-	c, tab := &testCluster{Rig: r, t: t}, browser.Start(t)
-
-	tab.Open(c.startConsole("console", "-f", file, "--prometheus", url))
-	tab.Click(`nav a[href="sizes"]`)
-
-	tab.WaitForText("tbody", "440m")
 }

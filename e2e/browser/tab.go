@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -35,11 +36,14 @@ const (
 
 // Tab is the one tab of a browser of its own. Its methods fail the test.
 type Tab struct {
-	t    testing.TB
-	page *rod.Page
+	t          testing.TB
+	page       *rod.Page
+	complaints *complaints
+}
 
-	mu         sync.Mutex
-	complaints []string
+type complaints struct {
+	mu    sync.Mutex
+	words []string
 }
 
 // Start starts a browser that ends with the test.
@@ -47,7 +51,7 @@ func Start(t testing.TB) *Tab {
 	t.Helper()
 	page, err := launch(t).Page(proto.TargetCreateTarget{})
 	require.NoError(t, err)
-	tab := &Tab{t: t, page: page}
+	tab := &Tab{t: t, page: page, complaints: &complaints{}}
 	go page.EachEvent(
 		func(e *proto.RuntimeExceptionThrown) { tab.complain(e.ExceptionDetails.Exception.Description) },
 		func(e *proto.LogEntryAdded) {
@@ -60,17 +64,20 @@ func Start(t testing.TB) *Tab {
 	return tab
 }
 
+// For returns the same tab, with methods that fail a subtest.
+func (b *Tab) For(t testing.TB) *Tab { return &Tab{t: t, page: b.page, complaints: b.complaints} }
+
 func (b *Tab) complain(words string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.complaints = append(b.complaints, words)
+	b.complaints.mu.Lock()
+	defer b.complaints.mu.Unlock()
+	b.complaints.words = append(b.complaints.words, words)
 }
 
 // Complaints returns the scripts' exceptions, and what a Content-Security-Policy has blocked.
 func (b *Tab) Complaints() []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Clone(b.complaints)
+	b.complaints.mu.Lock()
+	defer b.complaints.mu.Unlock()
+	return slices.Clone(b.complaints.words)
 }
 
 // Open loads an address, which may be relative to the present page.
@@ -85,9 +92,33 @@ func (b *Tab) Open(address string) {
 // Click clicks a link or a button with the mouse, and waits for the next page.
 func (b *Tab) Click(selector string) {
 	b.t.Helper()
-	b.navigate("clicking "+selector, func() error {
-		return b.on(selector, func(e *rod.Element) error { return e.Click(proto.InputMouseButtonLeft, 1) })
+	b.navigate("clicking "+selector, func() error { return b.on(selector, click) })
+}
+
+// Push clicks a button that leads to no other page.
+func (b *Tab) Push(selector string) {
+	b.t.Helper()
+	b.until("pushing "+selector, func() error { return b.on(selector, click) })
+}
+
+func click(e *rod.Element) error { return e.Click(proto.InputMouseButtonLeft, 1) }
+
+// Back goes to the page before, as the browser's button does.
+func (b *Tab) Back() {
+	b.t.Helper()
+	history, err := b.page.GetNavigationHistory()
+	require.NoError(b.t, err)
+	b.navigate("going back", func() error {
+		return proto.PageNavigateToHistoryEntry{EntryID: history.Entries[history.CurrentIndex-1].ID}.Call(b.page)
 	})
+}
+
+// Clipboard returns the text that was last copied.
+func (b *Tab) Clipboard() string {
+	b.t.Helper()
+	permissions := []proto.BrowserPermissionType{proto.BrowserPermissionTypeClipboardReadWrite, proto.BrowserPermissionTypeClipboardSanitizedWrite}
+	require.NoError(b.t, proto.BrowserGrantPermissions{Permissions: permissions}.Call(b.page.Browser()))
+	return Eval[string](b, `() => navigator.clipboard.readText()`)
 }
 
 // Press presses a key on what has the focus, and waits for the next page.
@@ -116,6 +147,23 @@ func (b *Tab) Choose(selector, option string) {
 func (b *Tab) Texts(selector string) []string {
 	b.t.Helper()
 	return Eval[[]string](b, `selector => [...document.querySelectorAll(selector)].map(e => e.innerText)`, selector)
+}
+
+// Value returns what a field or a list holds.
+func (b *Tab) Value(selector string) string {
+	b.t.Helper()
+	return Eval[string](b, `selector => document.querySelector(selector).value`, selector)
+}
+
+// WaitUntilGone waits, without a reload, until no element matches.
+func (b *Tab) WaitUntilGone(selector string) {
+	b.t.Helper()
+	b.until(selector+" to go", func() error {
+		if shown := b.Texts(selector); len(shown) > 0 {
+			return fmt.Errorf("it shows %.2000q", shown)
+		}
+		return nil
+	})
 }
 
 // WaitForText waits, without a reload, until an element that matches shows the text.
@@ -172,10 +220,11 @@ func (b *Tab) on(selector string, act func(*rod.Element) error) error {
 
 func (b *Tab) navigate(what string, act func() error) {
 	b.t.Helper()
-	Eval[bool](b, `() => window.isLeft = true`)
+	// Going back may bring a page with the mark that it got when it was left.
+	mark := Eval[string](b, `mark => window.leftWith = mark`, rand.Text())
 	b.until(what, act)
 	b.until("the page after "+what, func() error {
-		loaded, err := b.page.Eval(`() => !window.isLeft && document.readyState === "complete"`)
+		loaded, err := b.page.Eval(`mark => window.leftWith !== mark && document.readyState === "complete"`, mark)
 		if err == nil && !loaded.Value.Bool() {
 			return errors.New("none has loaded")
 		}

@@ -29,13 +29,18 @@ type notice struct {
 	message
 	// Focus is the control that sent it, where the keyboard should be again.
 	Focus string
+	// typed is the value that it sent.
+	typed string
 }
+
+// IsRefusal reports whether the form failed. The notice may be nil.
+func (n *notice) IsRefusal() bool { return n != nil && n.status != 0 }
 
 // act carries out a form. After a success it redirects, so that a reload repeats nothing.
 func (v *visit) act() (redirected bool) {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
-	outcome := &notice{message: v.carryOut(), Focus: v.r.PostForm.Get("focus")}
-	if outcome.status != 0 {
+	outcome := &notice{message: v.carryOut(), Focus: v.r.PostForm.Get("focus"), typed: v.r.PostForm.Get("value")}
+	if outcome.IsRefusal() {
 		v.frame.Notice = outcome
 		return false
 	}

@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/lru"
 
@@ -50,6 +52,7 @@ type Config struct {
 type Console struct {
 	config Config
 
+	apiServer contact[[]*corev1.ConfigMap]
 	// edition rises with each switch and each request to plan again, and so outdates what is kept.
 	edition atomic.Uint64
 	surveys atomic.Uint64
@@ -126,5 +129,13 @@ func (c *Console) routes(background context.Context) http.Handler {
 		mux.HandleFunc("GET "+at.pattern(), handle)
 		mux.HandleFunc("POST "+at.pattern(), handle)
 	}
+	mux.HandleFunc("/", notFound)
 	return mux
+}
+
+func notFound(w http.ResponseWriter, r *http.Request) {
+	write(w, http.StatusNotFound, "refusal", refusal{
+		Title: "There is no such page", Detail: "The console has nothing at this address.",
+		Home: overviewPage.Path + strings.Repeat("../", strings.Count(strings.TrimPrefix(r.URL.EscapedPath(), "/"), "/")),
+	})
 }

@@ -3,6 +3,8 @@ package console
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"sync"
@@ -19,10 +21,8 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
-
-// controlsTimeout is short, since every page waits for the controls and most can do without.
-const controlsTimeout = 10 * time.Second
 
 var controlMaps = []string{cluster.SettingsConfigMap, cluster.StateConfigMap, cluster.StatusConfigMap}
 
@@ -50,7 +50,7 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 	}
 	if !c.isDump() {
 		given = nil // The switches act on the sidecar, which does not follow --config.
-		fresh, err := c.readControlMaps(ctx)
+		fresh, err := c.apiServer.ask(ctx, c.readControlMaps)
 		if err != nil {
 			return nil, err
 		}
@@ -71,8 +71,6 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 }
 
 func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, error) {
-	ctx, cancel := context.WithTimeout(ctx, controlsTimeout)
-	defer cancel()
 	var reads sync.WaitGroup
 	found := make([]*corev1.ConfigMap, len(controlMaps))
 	errs := make([]error, len(controlMaps))
@@ -95,6 +93,18 @@ func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, err
 
 func (c *controls) isStopped() bool { return c.Paused != nil || c.Disconnected != nil }
 
+// switchesDigest changes whenever a switch does, whoever flips it.
+func (c *controls) switchesDigest() string {
+	digest := sha256.New()
+	_, _ = fmt.Fprint(digest, c.Paused, c.Disconnected, c.Overrides) // A hash takes all that it is given.
+	for _, pool := range c.Pools {
+		if pool.Paused != nil {
+			_, _ = fmt.Fprint(digest, pool.Name, pool.Paused)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
 // override returns nil if the file decides the key.
 func (c *controls) override(key settings.Key) *ebbv1.Override {
 	if i := slices.IndexFunc(c.Overrides, func(o ebbv1.Override) bool { return o.Key == key }); i >= 0 {
@@ -116,9 +126,9 @@ type mode struct {
 func (c *controls) mode(namespace string) mode {
 	switch {
 	case c.Disconnected != nil:
-		return mode{Word: "Disconnected", Tone: caution, Why: "Ebb has been disconnected since " + moment(c.Disconnected.Since) + " UTC, and changes nothing until it is resumed."}
+		return mode{Word: "Disconnected", Tone: caution, Why: "Ebb has been disconnected since " + text.Time(c.Disconnected.Since) + ", and changes nothing until it is resumed."}
 	case c.Paused != nil:
-		why := "Ebb has been paused since " + moment(c.Paused.Since) + " UTC, and changes nothing until it is resumed."
+		why := "Ebb has been paused since " + text.Time(c.Paused.Since) + ", and changes nothing until it is resumed."
 		if c.Paused.Cause != "" {
 			why += " Reason: " + c.Paused.Cause
 		}
@@ -126,7 +136,7 @@ func (c *controls) mode(namespace string) mode {
 	case c.Leader == "":
 		return mode{Word: "Not running", Tone: neutral, Why: "No Ebb has reported in namespace " + namespace + ", so nothing acts on the plan or the switches."}
 	case !c.Running:
-		return mode{Word: "Silent", Tone: alarm, Why: "Ebb has not reported since " + moment(c.LastHeard) + " UTC, so nothing acts on the plan or the switches."}
+		return mode{Word: "Silent", Tone: alarm, Why: "Ebb has not reported since " + text.Time(c.LastHeard) + ", so nothing acts on the plan or the switches."}
 	case c.DryRun:
 		m := mode{Word: "Dry run", Tone: neutral, Why: "Ebb only logs what it would do while " + c.dryRunCause() + "."}
 		if len(c.invalid) > 0 {

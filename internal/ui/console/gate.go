@@ -76,7 +76,7 @@ func (g *Gate) guard(pages http.Handler) http.Handler {
 			refuse(w, "This is not the console's address", "It answers only at "+g.listener.Addr().String()+", and at localhost on that port.")
 		case origins.Check(r) != nil:
 			refuse(w, "Another site asked for this change", "Nothing was changed. The console takes changes only from its own pages.")
-		case strings.HasPrefix(r.URL.Path, "/static/"):
+		case isAsset(r.URL.Path):
 			assets.ServeHTTP(w, r)
 		case g.isSecret(r.URL.Query().Get(secretParameter)):
 			//nolint:gosec // Loopback has no TLS, so the cookie cannot be Secure.
@@ -103,6 +103,13 @@ func (g *Gate) isSecret(offered string) bool {
 	return subtle.ConstantTimeCompare([]byte(offered), []byte(g.secret)) == 1
 }
 
+// refusal stands alone, with nothing of the cluster around it.
+type refusal struct {
+	Title, Detail string
+	// Home is a relative link to the first page, for those who have passed the gate.
+	Home string
+}
+
 func refuse(w http.ResponseWriter, title, detail string) {
-	write(w, http.StatusForbidden, "refusal", message{Title: title, Detail: detail})
+	write(w, http.StatusForbidden, "refusal", refusal{Title: title, Detail: detail})
 }

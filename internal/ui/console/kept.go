@@ -12,6 +12,9 @@ const (
 	patience = 1500 * time.Millisecond
 	// restFactor keeps repeated work to a fifth of the time, however large the cluster.
 	restFactor = 4
+	// Work is late when it has taken lateFactor times as long as the last time, and lateAfter.
+	lateFactor = 4
+	lateAfter  = 10 * time.Second
 	retryAfter = 10 * time.Second
 	// workTimeout ends a read on a dead connection.
 	workTimeout = 5 * time.Minute
@@ -31,6 +34,9 @@ type kept[T any] struct {
 	edition uint64
 	due     time.Time
 	hasRun  bool
+	// began is when the latest run did, and took is the length of the last one that has ended.
+	began time.Time
+	took  time.Duration
 	// awaited is not nil during a run. It ends with the run, or when patience has.
 	awaited context.Context
 }
@@ -43,6 +49,8 @@ type result[T any] struct {
 	err error
 	// updating is true while a newer one is due.
 	updating bool
+	// isLate is true while the work on that one seems to hang.
+	isLate bool
 }
 
 // get returns the last value, or says why there is none.
@@ -69,7 +77,7 @@ func (k *kept[T]) result(ctx context.Context, edition uint64, work func(context.
 		k.mu.Lock()
 	}
 	last := k.last
-	last.updating = k.isOutdated(edition) || k.awaited != nil
+	last.updating, last.isLate = k.isOutdated(edition) || k.awaited != nil, k.awaited != nil && k.isLate()
 	return last
 }
 
@@ -85,7 +93,20 @@ func (k *kept[T]) held(edition uint64) result[T] {
 func (k *kept[T]) isOutdated(edition uint64) bool { return !k.hasRun || k.edition != edition }
 
 func (k *kept[T]) isDue(edition uint64) bool {
-	return k.isOutdated(edition) || !k.due.IsZero() && time.Now().After(k.due)
+	return k.isOutdated(edition) || !k.due.IsZero() && !time.Now().Before(k.due)
+}
+
+func (k *kept[T]) isLate() bool {
+	return k.hasRun && time.Since(k.began) > max(lateAfter, lateFactor*k.took)
+}
+
+// rest is the time from the end of a run to the next. Time spent hanging earns none:
+// what a late run has read is old already, and work counts as slow only when it was so twice running.
+func (k *kept[T]) rest(least time.Duration) time.Duration {
+	if k.isLate() {
+		return 0
+	}
+	return max(least, restFactor*min(k.took, time.Since(k.began)))
 }
 
 // peek returns the last value, or the zero value, and starts nothing.
@@ -98,26 +119,24 @@ func (k *kept[T]) peek() T {
 func (k *kept[T]) start(ctx context.Context, edition uint64, work func(context.Context) (T, error)) {
 	var finished context.CancelFunc
 	k.awaited, finished = context.WithTimeout(ctx, patience)
+	k.began = time.Now()
 	go func() {
 		defer finished()
 		if k.lane != nil {
 			defer k.lane.Unlock()
 		}
-		began := time.Now()
 		value, err := attempt(ctx, work)
 
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		k.edition, k.hasRun, k.awaited, k.due = edition, true, nil, time.Time{}
-		rest := restFactor * time.Since(began)
-		if k.last.err = err; err != nil {
-			k.due = time.Now().Add(max(retryAfter, rest))
-			return
+		least := retryAfter
+		if k.last.err = err; err == nil {
+			k.last.value, k.last.asOf, least = value, k.began, k.maxAge
 		}
-		k.last.value, k.last.asOf = value, began
-		if k.maxAge > 0 {
-			k.due = time.Now().Add(max(k.maxAge, rest))
+		if k.due = (time.Time{}); least > 0 {
+			k.due = time.Now().Add(k.rest(least))
 		}
+		k.edition, k.hasRun, k.awaited, k.took = edition, true, nil, time.Since(k.began)
 	}()
 }
 

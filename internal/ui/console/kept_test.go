@@ -38,18 +38,22 @@ func TestSlowWorkIsDoneOnlyWhileSomeoneAsks(t *testing.T) {
 		}
 		assert.Equal(t, patience, time.Since(began), "only the first request should wait")
 
+		time.Sleep(takes)
+		began = time.Now()
+		assert.True(t, ask(0).updating, "work that was slow once may only have hung")
+
 		time.Sleep(3 * takes)
-		assert.Equal(t, result[int]{value: 1, asOf: began}, ask(0), "slow work rests for longer than maxAge")
-		assert.Equal(t, result[int]{value: 1, asOf: began, updating: true}, ask(1), "a new edition ends the rest")
+		assert.Equal(t, result[int]{value: 2, asOf: began}, ask(0), "slow work rests for longer than maxAge")
+		assert.Equal(t, result[int]{value: 2, asOf: began, updating: true}, ask(1), "a new edition ends the rest")
 
 		time.Sleep(time.Hour)
-		assert.Equal(t, 2, k.peek(), "nobody has asked for an hour")
+		assert.Equal(t, 3, k.peek(), "nobody has asked for an hour")
 
 		failure = errors.New("the API server is away")
 		ask(1)
 		time.Sleep(takes)
 		stale := ask(1)
-		assert.Equal(t, 2, stale.value)
+		assert.Equal(t, 3, stale.value)
 		assert.Equal(t, failure, stale.err)
 	})
 }
@@ -80,6 +84,8 @@ func TestFailedWorkRestsAsLongAsGoodWork(t *testing.T) {
 			return 0, errors.New("the list timed out")
 		}
 		k.result(t.Context(), 0, work)
+		time.Sleep(time.Minute + retryAfter)
+		k.result(t.Context(), 0, work)
 
 		time.Sleep(restFactor * time.Minute)
 		assert.False(t, k.result(t.Context(), 0, work).updating)
@@ -87,6 +93,34 @@ func TestFailedWorkRestsAsLongAsGoodWork(t *testing.T) {
 		assert.True(t, k.result(t.Context(), 0, work).updating)
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestTimeSpentHangingEarnsNoRest(t *testing.T) {
+	for name, failure := range map[string]error{"it ends well": nil, "it fails": context.DeadlineExceeded} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const outage = 50 * time.Second
+				k := &kept[int]{maxAge: surveyMaxAge}
+				ask := func(takes time.Duration, err error) result[int] {
+					return k.result(t.Context(), 0, func(context.Context) (int, error) {
+						time.Sleep(takes)
+						return 0, err
+					})
+				}
+				ask(time.Second, nil)
+				time.Sleep(surveyMaxAge)
+				assert.False(t, ask(outage, failure).isLate)
+				time.Sleep(outage / 2)
+				assert.True(t, ask(time.Second, nil).isLate)
+				time.Sleep(outage / 2)
+
+				now := time.Now()
+				assert.Equal(t, result[int]{asOf: now}, ask(time.Second, nil), "it should be read again at once")
+				time.Sleep(surveyMaxAge)
+				assert.True(t, ask(time.Second, nil).asOf.After(now), "and then as often as before")
+			})
+		})
+	}
 }
 
 func TestSizesAreAsOldAsTheirSurvey(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 )
 
 func (v *visit) events() (listing[ebbv1.Event], error) {
-	if v.isDump() {
-		return listing[ebbv1.Event]{}, notInDump("event log", "ebb events")
+	if err := v.needCluster("event log", "ebb events"); err != nil {
+		return listing[ebbv1.Event]{}, err
 	}
 	entries, err := journal.List(v.r.Context(), v.config.Client, v.config.Namespace)
 	words := func(e ebbv1.Event) []string { return []string{string(e.Kind), e.Node, e.Pod, e.Pool, e.Message} }
@@ -25,8 +25,8 @@ func (v *visit) events() (listing[ebbv1.Event], error) {
 }
 
 func (v *visit) traces() (listing[calls.Call], error) {
-	if v.isDump() {
-		return listing[calls.Call]{}, notInDump("traces", "ebb trace")
+	if err := v.needCluster("traces", "ebb trace"); err != nil {
+		return listing[calls.Call]{}, err
 	}
 	recent, err := calls.Read(v.r.Context(), v.config.Client, v.config.Namespace)
 	words := func(c calls.Call) []string { return []string{c.Method, c.Code, c.Pool, c.Detail(), c.TraceID} }

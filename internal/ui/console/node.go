@@ -99,8 +99,7 @@ func (s *survey) podsOn(name string) ([]podRow, error) {
 		}
 	}
 	// What keeps the node comes first. The rest stay in the order of their evictions.
-	first := where(rows, podRow.keepsNode)
-	return append(first, slices.DeleteFunc(rows, podRow.keepsNode)...), nil
+	return firstWhere(rows, podRow.keepsNode), nil
 }
 
 func factsOf(node *corev1.Node, f fill) []fact {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -25,18 +26,47 @@ type nodeFilter struct {
 	Pool    string
 	// Search is a part of the node's name, or of an object that keeps it.
 	Search string
+	// Fix is the title of one of the plan's fixes, and lifted are the holds that it would end.
+	Fix    string
+	lifted sets.Set[hold]
+}
+
+// hold is what a reason has in common with the change that lifts it.
+type hold struct {
+	code   ebbv1.Code
+	object ebbv1.Object
+}
+
+func (s *survey) filterIn(query url.Values) nodeFilter {
+	f := nodeFilter{
+		Verdict: ebbv1.Verdict(query.Get("verdict")), Code: ebbv1.Code(query.Get("code")), Pool: query.Get("pool"), Search: query.Get("search"),
+		Fix: query.Get("fix"), lifted: sets.New[hold](),
+	}
+	for _, set := range where(fixSetsOf(s.plan.Summary), func(set ebbv1.FixSet) bool { return set.Title == f.Fix }) {
+		for _, change := range set.Changes {
+			f.lifted.Insert(hold{change.Code, change.Object})
+		}
+	}
+	return f
 }
 
 func (f nodeFilter) link() string {
-	return nodesPage.link(url.Values{"verdict": {string(f.Verdict)}, "code": {string(f.Code)}, "pool": {f.Pool}, "search": {f.Search}})
+	return nodesPage.link(url.Values{"verdict": {string(f.Verdict)}, "code": {string(f.Code)}, "pool": {f.Pool}, "search": {f.Search}, "fix": {f.Fix}})
 }
 
 // admits leaves the verdict to the tabs, which count what the other fields select.
 func (f nodeFilter) admits(node surveyed) bool {
-	names := func(r ebbv1.Reason) bool { return mentions(f.Search, r.Object.String(), r.Workload.String()) }
-	return (f.Pool == "" || node.Pool == f.Pool) &&
-		(f.Code == "" || ebbv1.HasCode(node.Reasons, f.Code)) &&
-		(mentions(f.Search, node.Name) || slices.ContainsFunc(node.Reasons, names))
+	byNameAlone := f.Code == "" && f.Fix == "" && mentions(f.Search, node.Name)
+	return (f.Pool == "" || node.Pool == f.Pool) && (byNameAlone || slices.ContainsFunc(node.Reasons, f.asksFor(node)))
+}
+
+// asksFor returns a test for those of a node's reasons that meet the whole filter.
+func (f nodeFilter) asksFor(node surveyed) func(ebbv1.Reason) bool {
+	return func(r ebbv1.Reason) bool {
+		return (f.Code == "" || r.Code == f.Code) &&
+			(f.Fix == "" || f.lifted.Has(hold{r.Code, cmp.Or(r.Workload, r.Object)})) &&
+			(mentions(f.Search, node.Name) || mentions(f.Search, r.Object.String(), r.Workload.String()))
+	}
 }
 
 type nodeList struct {
@@ -44,6 +74,10 @@ type nodeList struct {
 	Held, Nodes int
 	Tabs        []tab
 	Filter      nodeFilter
+	// Choices are what a new search keeps.
+	Choices map[string]string
+	// FixIsGone is true when the plan no longer has the filter's fix.
+	FixIsGone bool
 	// Pools and Codes are the filter's choices.
 	Pools []string
 	Codes []ebbv1.Code
@@ -63,8 +97,7 @@ func (v *visit) nodes() (nodeList, error) {
 	if err != nil {
 		return nodeList{}, err
 	}
-	q := v.query
-	filter := nodeFilter{ebbv1.Verdict(q.Get("verdict")), ebbv1.Code(q.Get("code")), q.Get("pool"), q.Get("search")}
+	filter := s.filterIn(v.query)
 	// A choice stays on offer while it is made, though no node may have it any more.
 	pools, codes := sets.New(filter.Pool), sets.New(filter.Code)
 	for _, node := range s.nodes {
@@ -79,9 +112,15 @@ func (v *visit) nodes() (nodeList, error) {
 		divisions = append(divisions, division[surveyed]{word, capital(word), word, func(n surveyed) bool { return n.Verdict == outcome }})
 	}
 	selected, tabs := divide(v, "verdict", where(s.nodes, filter.admits), divisions...)
+	row := func(node surveyed) nodeRow {
+		// A row has room for few reasons, so those that it was selected for come first.
+		node.Reasons = firstWhere(node.Reasons, filter.asksFor(node))
+		return s.rowOf(node)
+	}
 	return nodeList{
-		paged: paginate(v, selected, s.rowOf), Held: s.plan.Summary.Held, Nodes: len(s.nodes), Tabs: tabs,
-		Filter: filter, Pools: sets.List(pools.Delete("")), Codes: sets.List(codes.Delete("")),
+		paged: paginate(v, selected, row), Held: s.plan.Summary.Held, Nodes: len(s.nodes), Tabs: tabs,
+		Filter: filter, Choices: v.choices("verdict", "fix"), FixIsGone: len(filter.lifted) == 0,
+		Pools: sets.List(pools.Delete("")), Codes: sets.List(codes.Delete("")),
 	}, nil
 }
 

@@ -45,24 +45,25 @@ type fix struct {
 	Link string
 }
 
-// topFixesOf lists the changes that free a node, and then the causes that they leave.
-func topFixesOf(summary ebbv1.Summary) []fix {
+// fixSetsOf lists the changes that free a node, and then the causes that they leave.
+func fixSetsOf(summary ebbv1.Summary) []ebbv1.FixSet {
 	sets := render.RankFixes(summary)
 	for _, cause := range summary.Causes {
 		if !slices.ContainsFunc(sets, func(set ebbv1.FixSet) bool { return slices.Equal(set.Changes, cause.Changes) }) {
 			sets = append(sets, cause)
 		}
 	}
+	return sets
+}
+
+func topFixesOf(summary ebbv1.Summary) []fix {
+	sets := fixSetsOf(summary)
 	var fixes []fix
 	for _, set := range sets[:min(len(sets), topFixes)] {
-		filter := nodeFilter{Verdict: ebbv1.Held, Code: set.Changes[0].Code}
-		if len(set.Changes) == 1 {
-			filter.Search = set.Changes[0].Object.String()
-		}
 		shown := min(len(set.Changes), shownChanges)
 		more := len(set.Changes) - shown
 		set.Changes = set.Changes[:shown]
-		fixes = append(fixes, fix{set, more, filter.link()})
+		fixes = append(fixes, fix{set, more, nodeFilter{Verdict: ebbv1.Held, Fix: set.Title}.link()})
 	}
 	return fixes
 }

@@ -49,6 +49,25 @@ type tab struct {
 	IsCurrent bool
 }
 
+// choosing links to the first page of this list, with one choice changed and the others kept.
+func (v *visit) choosing(parameter, value string) string {
+	query := maps.Clone(v.query)
+	query.Del("page")
+	query.Set(parameter, value)
+	return v.at.link(query)
+}
+
+// choices returns those of the query's parameters that are set, for a form to send again.
+func (v *visit) choices(parameters ...string) map[string]string {
+	chosen := map[string]string{}
+	for _, name := range parameters {
+		if value := v.query.Get(name); value != "" {
+			chosen[name] = value
+		}
+	}
+	return chosen
+}
+
 // division is a part of a list that has a tab.
 type division[T any] struct {
 	// value selects it in the query.
@@ -60,11 +79,8 @@ type division[T any] struct {
 func divide[T any](v *visit, parameter string, items []T, divisions ...division[T]) (selected []T, tabs []tab) {
 	all := division[T]{label: "All", has: func(T) bool { return true }}
 	for _, d := range append([]division[T]{all}, divisions...) {
-		query := maps.Clone(v.query)
-		query.Del("page")
-		query.Set(parameter, d.value)
 		members := where(items, d.has)
-		t := tab{Label: d.label, Link: v.at.link(query), Class: d.class, Count: len(members), IsCurrent: v.query.Get(parameter) == d.value}
+		t := tab{Label: d.label, Link: v.choosing(parameter, d.value), Class: d.class, Count: len(members), IsCurrent: v.query.Get(parameter) == d.value}
 		if tabs = append(tabs, t); t.IsCurrent {
 			selected = members
 		}
@@ -82,6 +98,11 @@ func where[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
+// firstWhere returns a copy with some items moved to the front, and otherwise in their order.
+func firstWhere[T any](items []T, isFirst func(T) bool) []T {
+	return append(where(items, isFirst), where(items, func(item T) bool { return !isFirst(item) })...)
+}
+
 // mentions reports whether what was typed is in any of the fields, in any case.
 func mentions(typed string, fields ...string) bool {
 	return strings.Contains(strings.ToLower(strings.Join(fields, " ")), strings.ToLower(strings.TrimSpace(typed)))
@@ -91,15 +112,16 @@ func mentions(typed string, fields ...string) bool {
 type listing[T any] struct {
 	paged[T]
 	Tabs []tab
-	// Show and Search are the query's "show" and "search".
-	Show, Search string
+	// Search is what was typed, and Choices are what a new search keeps.
+	Search  string
+	Choices map[string]string
 	// IsEmpty is true when there is nothing, whatever the filters.
 	IsEmpty bool
 }
 
 // list searches the items' words, divides what it finds and shows a page of that.
 func list[T any](v *visit, items []T, words func(T) []string, divisions ...division[T]) listing[T] {
-	l := listing[T]{Show: v.query.Get("show"), Search: v.query.Get("search"), IsEmpty: len(items) == 0}
+	l := listing[T]{Search: v.query.Get("search"), Choices: v.choices("show", "code"), IsEmpty: len(items) == 0}
 	items = where(items, func(item T) bool { return mentions(l.Search, words(item)...) })
 	items, l.Tabs = divide(v, "show", items, divisions...)
 	l.paged = paginate(v, items, asIs)

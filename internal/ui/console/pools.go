@@ -27,7 +27,7 @@ func (v *visit) pools() (poolList, error) {
 		if _, err := shown(v, v.plan()); err != nil && len(v.controls.Pools) == 0 {
 			return poolList{}, err
 		}
-		v.controls, v.controlsErr = v.readControls(v.r.Context())
+		v.controls, v.controlsErr = v.readControls(v.background)
 	}
 	if v.controlsErr != nil {
 		return poolList{}, v.controlsErr

@@ -43,8 +43,8 @@ type bar struct {
 }
 
 func (v *visit) savings() (savingsPageBody, error) {
-	if v.isDump() {
-		return savingsPageBody{}, notInDump("account of savings", "ebb savings")
+	if err := v.needCluster("account of savings", "ebb savings"); err != nil {
+		return savingsPageBody{}, err
 	}
 	account, status, err := state.Store{Client: v.config.Client, Namespace: v.config.Namespace}.SavingsAndStatus(v.r.Context())
 	if err != nil {
@@ -70,7 +70,7 @@ func chartOf(report ebbv1.SavingsReport, days int) chart {
 	for _, day := range report.Days {
 		top, bottom = max(top, day.Amount), min(bottom, day.Amount)
 	}
-	c := chart{Days: days, Zero: chartHeight, Top: text.Money(top), First: report.Since.Format("Jan 2"), Last: report.Since.AddDate(0, 0, days-1).Format("Jan 2")}
+	c := chart{Days: days, Zero: chartHeight, Top: text.Money(top), First: report.Since.Format(time.DateOnly), Last: report.Since.AddDate(0, 0, days-1).Format(time.DateOnly)}
 	if top == bottom {
 		return c
 	}

@@ -46,7 +46,7 @@ func (c *Console) takeSurvey(ctx context.Context) (*survey, error) {
 	if !c.isDump() {
 		objects, lacking, err := cluster.Fetch(ctx, c.config.Client, c.config.Namespace)
 		if err != nil {
-			return nil, err
+			return nil, markOutage(err)
 		}
 		read, warnings = cluster.New(objects), lacking
 	}

@@ -5,11 +5,10 @@ import (
 	"embed"
 	"html/template"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -29,12 +28,16 @@ var (
 
 	assets    = http.FileServerFS(staticFiles)
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"count": count, "number": number, "moment": moment, "prose": prose, "nodeLink": nodeLink, "poolLink": poolLink,
-		"timestamp": text.Time, "withMoments": withMoments,
-		"capital": capital, "latency": latency, "amount": amount, "split": strings.Split,
+		"count": count, "number": number, "prose": prose, "nodeLink": nodeLink, "poolLink": poolLink,
+		"timestamp": text.Time, "capital": capital, "latency": latency, "amount": amount, "split": strings.Split,
 		"money": text.Money, "byPool": render.DescribePools, "monthly": func(hourly float64) string { return text.Money(hourly * ebbv1.HoursPerMonth) },
 	}).ParseFS(templateFiles, "templates/*.html"))
 )
+
+func isAsset(path string) bool {
+	file, err := fs.Stat(staticFiles, strings.TrimPrefix(path, "/"))
+	return err == nil && !file.IsDir()
+}
 
 // write is the only way to the browser. Templates escape markup, and this what would reorder or hide text.
 func write[T any](w http.ResponseWriter, status int, name string, data T) {
@@ -57,20 +60,6 @@ var english = localized.NewPrinter(language.English)
 func number(n int) string { return english.Sprint(n) }
 
 func count(n int, noun string) string { return number(n) + " " + text.Plural(n, noun, noun+"s") }
-
-func moment(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05") }
-
-var timestamps = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
-
-// withMoments writes the times in one of Ebb's own sentences as the pages do.
-func withMoments(sentence string) string {
-	return timestamps.ReplaceAllStringFunc(sentence, func(found string) string {
-		if t, err := time.Parse(time.RFC3339, found); err == nil {
-			return moment(t) + " UTC"
-		}
-		return found
-	})
-}
 
 func capital(s string) string {
 	first, size := utf8.DecodeRuneInString(s)

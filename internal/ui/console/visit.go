@@ -2,17 +2,12 @@ package console
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/duration"
 )
-
-// errPending says that a page has to wait for work in the background.
-var errPending = errors.New("not ready yet")
 
 // section is one page of the console.
 type section struct {
@@ -67,41 +62,32 @@ type frame struct {
 	// Age says how old the plan is, on the pages that show it.
 	Age        string
 	CanRefresh bool
-	// Gaps counts the warnings about what the plan was made from.
-	Gaps int
+	// Gaps are the warnings about what the plan was made from. Most pages only count them.
+	Gaps      []string
+	ListsGaps bool
 	// Stale is set when what is shown could not be brought up to date.
 	Stale  *message
 	Notice *notice
+	// Switches tells the script when a Notice of a change has been overtaken by another change.
+	Switches string
 	// Pending has the page ask again soon.
 	Pending bool
 	// Instead takes the place of a body that cannot be shown.
 	Instead *message
 }
 
+// Typed returns what a control's field should hold: its value, unless another has just been refused.
+func (f frame) Typed(id, value string) string {
+	if f.Notice.IsRefusal() && f.Notice.Focus == id {
+		return f.Notice.typed
+	}
+	return value
+}
+
 type page[T any] struct {
 	frame
 	Body T
 }
-
-// message is a state of a page, or an outcome, in words.
-type message struct {
-	Title, Detail string
-	Tone          tone
-	status        int
-}
-
-func (m message) Error() string { return m.Title + ": " + m.Detail }
-
-// tone is a class of the stylesheet. It always comes with words that say the same.
-type tone string
-
-const (
-	neutral tone = "neutral"
-	good    tone = "good"
-	caution tone = "caution"
-	alarm   tone = "alarm"
-	working tone = "working"
-)
 
 // showing returns what answers with a page, or with the reason why there is none.
 func showing[T any](build func(*visit) (T, error)) func(*visit) {
@@ -112,8 +98,11 @@ func showing[T any](build func(*visit) (T, error)) func(*visit) {
 		if err != nil {
 			instead := messageFor(err)
 			v.frame.Instead, status = &instead, instead.status
+			if instead.Tone == alarm {
+				v.frame.Stale = nil // Nothing is shown that could be out of date.
+			}
 		}
-		if v.frame.Notice != nil && v.frame.Notice.status != 0 {
+		if v.frame.Notice.IsRefusal() {
 			status = v.frame.Notice.status
 		}
 		write(v.w, status, v.at.template, page[T]{v.frame, body})
@@ -122,26 +111,34 @@ func showing[T any](build func(*visit) (T, error)) func(*visit) {
 
 // plan returns the survey. Only the pages that call it keep one fresh.
 func (v *visit) plan() result[*survey] {
-	latest := v.survey.result(v.background, v.edition.Load(), v.takeSurvey)
+	var latest result[*survey]
+	if isOutage(v.controlsErr) {
+		latest = v.survey.held(v.edition.Load())
+		latest.err, latest.updating = v.controlsErr, false
+	} else {
+		latest = v.survey.result(v.background, v.edition.Load(), v.takeSurvey)
+	}
 	if s, err := latest.get(); err == nil {
-		v.frame.Gaps = len(s.warnings)
+		v.frame.Gaps = s.warnings
 	}
 	return latest
 }
 
 // look gathers what every page needs.
 func (v *visit) look() {
-	v.controls, v.controlsErr = v.readControls(v.r.Context())
+	v.controls, v.controlsErr = v.readControls(v.background)
 	f := &v.frame
 	f.Title, f.Current, f.Self, f.Navigation = v.at.Title, v.at.Title, v.at.link(v.query), navigation
-	f.Name, f.IsDump, f.Gaps = v.config.Name, v.isDump(), len(v.config.DumpWarnings)
+	f.Name, f.IsDump, f.Gaps = v.config.Name, v.isDump(), v.config.DumpWarnings
 	switch {
 	case v.isDump():
 		f.Mode = mode{Word: "Dump, read-only", Tone: neutral}
+	case isOutage(v.controlsErr):
+		f.Mode, f.Pending = mode{Word: "No answer", Tone: alarm}, true
 	case v.controls == nil:
 		f.Mode = mode{Word: "State unknown", Tone: caution, Why: "Whether Ebb is acting cannot be told: " + v.controlsErr.Error()}
 	default:
-		f.Mode = v.controls.mode(v.config.Namespace)
+		f.Mode, f.Switches = v.controls.mode(v.config.Namespace), v.controls.switchesDigest()
 	}
 	if f.Notice == nil {
 		f.Notice = v.takeNotice()
@@ -155,8 +152,13 @@ func shown[T any](v *visit, r result[T]) (T, error) {
 	if err != nil {
 		return value, err
 	}
-	if r.err != nil {
-		v.frame.Stale = &message{Title: "This is out of date", Detail: r.err.Error(), Tone: caution}
+	switch {
+	case isOutage(r.err):
+		v.frame.Stale = new(outage("What you see was read "+ago(r.asOf)+" ago.", r.err))
+	case r.err != nil:
+		v.frame.Stale = &message{Title: outOfDate, Detail: r.err.Error(), Tone: caution}
+	case r.isLate:
+		v.frame.Stale = &message{Title: outOfDate, Detail: "Reading the cluster takes much longer than the last time.", Tone: caution}
 	}
 	switch {
 	case r.updating:
@@ -169,21 +171,13 @@ func shown[T any](v *visit, r result[T]) (T, error) {
 
 func ago(t time.Time) string { return duration.HumanDuration(time.Since(t)) }
 
-func messageFor(err error) message {
-	if m, ok := errors.AsType[message](err); ok {
-		return m
-	}
+// needCluster says why a page cannot read something from the cluster, if it cannot.
+func (v *visit) needCluster(what, command string) error {
 	switch {
-	case errors.Is(err, errPending):
-		return message{"Working on it", "A cluster of thousands of nodes takes a while to read and plan. This page fills in by itself.", working, http.StatusOK}
-	case apierrors.IsForbidden(err):
-		return message{"Your Kubernetes user may not read this", err.Error(), caution, http.StatusForbidden}
-	case apierrors.IsUnauthorized(err):
-		return message{"The cluster does not accept your credentials", "Log in again, and start the console anew: " + err.Error(), alarm, http.StatusBadGateway}
+	case v.isDump():
+		return message{"A dump holds no " + what, `Run "ebb ui" or "` + command + `" against the live cluster.`, neutral, http.StatusOK}
+	case isOutage(v.controlsErr):
+		return v.controlsErr
 	}
-	return message{"This cannot be shown", err.Error(), alarm, http.StatusBadGateway}
-}
-
-func notInDump(what, command string) message {
-	return message{"A dump holds no " + what, `Run "ebb ui" or "` + command + `" against the live cluster.`, neutral, http.StatusOK}
+	return nil
 }

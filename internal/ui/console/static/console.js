@@ -1,51 +1,24 @@
-// Keeps a page up to date while someone is looking at it. All else works without script.
-"use strict";
+// Keeps a page up to date while someone is looking at it, and copies commands. All else works without script.
+import { patch } from "./patch.js";
 
 const pollWhilePending = 1000;
 const poll = 5000;
-const focusable = "a[href], button, input:not([type=hidden]), select";
+const feedback = 2000;
 
-// What the server last sent for each live region.
-const sent = new Map([...document.querySelectorAll("[data-live]")].map((region) => [region.id, region.innerHTML]));
-
-function isEdited(field) {
-  return field.matches("select")
-    ? field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected))
-    : field.value !== field.defaultValue;
-}
-
-// An update must not take away what the operator is typing, choosing or copying.
-function isInUse(region) {
-  const selection = getSelection();
-  const fields = [...region.querySelectorAll("input, select")];
-  return fields.some((field) => field === document.activeElement || isEdited(field)) ||
-    (!selection.isCollapsed && selection.containsNode(region, true));
-}
-
-const identity = (element) => element.id || element.getAttribute("href") || element.textContent;
-
-function replace(region, fresh) {
-  const focused = region.contains(document.activeElement) ? identity(document.activeElement) : null;
-  sent.set(region.id, fresh.innerHTML);
-  region.replaceChildren(...fresh.childNodes);
-  [...region.querySelectorAll(focusable)].find((element) => identity(element) === focused)?.focus({ preventScroll: true });
-}
+const notice = document.getElementById("notice");
 
 // Returns whether the server is still working on something for the page.
 async function update() {
   const response = await fetch(location.href);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const regions = [...sent.keys()].map((id) => [document.getElementById(id), page.getElementById(id)]);
+  const regions = [...document.querySelectorAll("[data-live]")].map((region) => [region, page.getElementById(region.id)]);
   if (regions.some(([, fresh]) => !fresh)) {
     throw new Error("another console answers");
   }
-  const changed = regions.filter(([region, fresh]) => sent.get(region.id) !== fresh.innerHTML);
-  // The age must not vouch for content that was held back.
-  if (changed.some(([region]) => isInUse(region))) {
-    document.getElementById("age").textContent = "Updates wait while you type or select";
-    sent.set("age", null);
-  } else {
-    changed.forEach(([region, fresh]) => replace(region, fresh));
+  regions.forEach(([region, fresh]) => patch(region, fresh));
+  // Word of a change may no longer be true after the next one.
+  if (page.body.dataset.switches !== document.body.dataset.switches && !notice?.hasAttribute("data-refusal")) {
+    notice?.remove();
   }
   return page.body.hasAttribute("data-pending");
 }
@@ -73,11 +46,27 @@ async function follow() {
   }
 }
 
-const notice = document.getElementById("notice");
-if (notice) {
+async function copy(button) {
+  const command = button.parentElement.querySelector(".command").textContent;
+  button.textContent = await navigator.clipboard.writeText(command).then(() => "Copied", () => "Not copied");
+  setTimeout(() => button.textContent = "Copy", feedback);
+}
+
+// Puts the keyboard back where it was when the form was sent.
+function resume() {
   history.replaceState(null, "", notice.querySelector("a").href);
   const control = document.getElementById(notice.dataset.focus);
-  // A focused field would hold updates back, so its button gets the focus.
-  (control?.matches("input") ? control.form.querySelector("button") : control)?.focus();
+  const refused = notice.hasAttribute("data-refusal") && control?.form.querySelector("input:not([type=hidden])");
+  if (refused) {
+    refused.value = refused.defaultValue; // It now counts as typed, so an update leaves it alone.
+  }
+  (refused || control)?.focus();
+}
+
+document.addEventListener("click", ({ target }) => target.matches(".copy") && copy(target));
+// Back may bring a page as it was left, with the next page's filter in its fields.
+addEventListener("pageshow", ({ persisted }) => persisted && document.querySelectorAll("form").forEach((form) => form.reset()));
+if (notice) {
+  resume();
 }
 follow();
