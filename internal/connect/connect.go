@@ -64,8 +64,10 @@ func Choose(c *cluster.Cluster, options Options) (*Setup, error) {
 	if len(c.Nodes) == 0 {
 		return nil, errors.New("the cluster has no nodes, so its cloud cannot be told")
 	}
-	if i := slices.IndexFunc(c.Pods, holds.IsEbb); i >= 0 && cluster.IsActive(c.Pods[i]) {
-		return nil, fmt.Errorf("pod %s runs Ebb already: see how with `ebb status`, or uninstall it first", cluster.NameOf(c.Pods[i]))
+	for _, pod := range c.Pods {
+		if holds.IsEbb(pod) && cluster.IsActive(pod) {
+			return nil, fmt.Errorf("pod %s runs Ebb already: see how with `ebb status`, or uninstall it first", cluster.NameOf(pod))
+		}
 	}
 	s := &Setup{options: options, autoscaler: findAutoscaler(c, options)}
 	var err error

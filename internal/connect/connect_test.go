@@ -263,6 +263,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAFinishedEbbHidesNoRunningOne(t *testing.T) {
+	f := newFixture(t, ct.GKE)
+	finished := f.Pod("ebb-0", "1", "n1")
+	finished.Spec.Containers[0].Name, finished.Status.Phase = "ebb", corev1.PodFailed
+	_, err := connect.Choose(f.Cluster(), f.options)
+	require.NoError(t, err)
+
+	f.Pod("ebb-1", "1", "n1").Spec.Containers[0].Name = "ebb"
+	_, err = connect.Choose(f.Cluster(), f.options)
+	assert.ErrorContains(t, err, "default/ebb-1 runs Ebb already")
+}
+
 func TestASecondRunReplacesTheFilesAndLosesNoEdit(t *testing.T) {
 	folder := t.TempDir()
 	values := filepath.Join(folder, "values.yaml")
