@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,34 +72,44 @@ func TestSteeringHasManyWaysToTakeTheGateOff(t *testing.T) {
 	})
 }
 
-// An API server keeps to one connection, and so to one replica. Here each replica is sure to be asked.
-func TestSteeringGivesATicketToOneOfManyReplicas(t *testing.T) {
+// An API server keeps to one connection, and so to one replica. Here each replica is sure to gate a pod.
+func TestSteeringGivesATicketToOnePodAmongManyReplicas(t *testing.T) {
 	t.Parallel()
 	c := adoptRig(t, rig.StartAPIServer)
-	template := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		Namespace:       corev1.NamespaceDefault,
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", Controller: new(true)}},
-	}}
+	template := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: corev1.NamespaceDefault, GenerateName: "web-",
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "web", Controller: new(true)}},
+		},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "none"}}},
+	}
 	owner, _ := cluster.ControllerOf(template)
-	ticket := state.Ticket{Owner: owner, To: fuller, Expires: time.Now().Add(time.Hour)}
+	ticket := state.Ticket{Replaces: "old", Owner: owner, To: fuller, Expires: time.Now().Add(time.Hour)}
 	_, err := state.Store{Client: c.Client, Namespace: rig.Namespace}.Update(t.Context(), func(s *state.State) { s.Steering.Offer(ticket) })
 	require.NoError(t, err)
 
-	var gated atomic.Int32
 	var replicas sync.WaitGroup
-	for range 8 {
-		replicas.Go(func() {
-			pod := template.DeepCopy()
-			if err := steering.New(c.Client, rig.Namespace, logr.Discard()).Admit(t.Context(), pod, &state.Steering{Tickets: []state.Ticket{ticket}}); err != nil {
-				t.Log(err) // A replica that runs out of time admits its pod with no gate.
-			}
-			if hasGate(pod) {
-				gated.Add(1)
-			}
+	t.Cleanup(replicas.Wait)
+	var admitted []*corev1.Pod
+	for range 4 {
+		replica, pod := steering.New(c.Client, rig.Namespace, logr.Discard()), template.DeepCopy()
+		replicas.Go(func() { replica.Run(t.Context()) })
+		<-replica.Swept()
+		c.waitFor("a replica to gate its pod", func(ctx context.Context) error {
+			return replica.Admit(ctx, pod, &state.Steering{Tickets: []state.Ticket{ticket}})
 		})
+		require.True(t, hasGate(pod))
+		admitted = append(admitted, pod)
 	}
-	replicas.Wait()
+	pods := c.Client.CoreV1().Pods(corev1.NamespaceDefault)
+	for _, pod := range admitted {
+		_, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+	c.waitForGatedPods(0)
 
-	assert.EqualValues(t, 1, gated.Load())
-	assert.True(t, c.ticket().IsTaken())
+	nominated, err := pods.List(t.Context(), metav1.ListOptions{FieldSelector: "status.nominatedNodeName=" + fuller})
+	require.NoError(t, err)
+	require.Len(t, nominated.Items, 1)
+	assert.Equal(t, nominated.Items[0].UID, c.ticket().Holder)
 }

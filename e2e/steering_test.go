@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 )
@@ -94,7 +94,7 @@ func TestSteeringToANodeThatNoLongerFitsPreemptsNothing(t *testing.T) {
 	c.waitForEvents(fmt.Sprintf("was planned for node %s, and the scheduler chose %s", fuller, emptier), 1)
 }
 
-func TestSteeringGatesOnePodOfABurstAndNoDryRun(t *testing.T) {
+func TestSteeringNominatesOnePodOfABurstAndGatesNoDryRun(t *testing.T) {
 	t.Parallel()
 	c := newSteeringCluster(t)
 	pair := rig.App{Name: "pair", MilliCPU: 500}
@@ -113,22 +113,61 @@ func TestSteeringGatesOnePodOfABurstAndNoDryRun(t *testing.T) {
 	assert.False(t, hasGate(sibling), "a dry run")
 	require.True(t, c.ticket().IsOpen())
 
-	var gated atomic.Int32
 	var burst sync.WaitGroup
 	for range 20 {
 		burst.Go(func() {
 			pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "none"}}}}
 			pod.GenerateName, pod.Labels, pod.OwnerReferences = sibling.GenerateName, sibling.Labels, sibling.OwnerReferences
-			created, err := c.Client.CoreV1().Pods(corev1.NamespaceDefault).Create(t.Context(), pod, metav1.CreateOptions{})
-			if assert.NoError(t, err) && hasGate(created) {
-				gated.Add(1)
-			}
+			_, err := c.Client.CoreV1().Pods(corev1.NamespaceDefault).Create(t.Context(), pod, metav1.CreateOptions{})
+			assert.NoError(t, err)
 		})
 	}
 	burst.Wait()
 
-	assert.EqualValues(t, 1, gated.Load())
 	c.waitForGatedPods(0)
+	nominated := sets.New[string]()
+	for _, write := range slices.Concat(c.audit().By(rig.UserEbb).WritesTo("pods"), c.audit().By(rig.UserSecondEbb).WritesTo("pods")) {
+		if write.Subresource == "status" && write.Code == http.StatusOK {
+			nominated.Insert(write.Name)
+		}
+	}
+	// The ReplicaSet deletes the pods that it has too many of, and may be the quicker.
+	assert.LessOrEqual(t, nominated.Len(), 1)
+}
+
+func TestSteeringKeepsATicketForAPodThatIsReallyCreated(t *testing.T) {
+	t.Parallel()
+	c := newSteeringCluster(t)
+	pair := rig.App{Name: "pair", MilliCPU: 500}
+	c.deploy(pair, spare, emptier)
+	c.refuseIfGated("refused")
+	// While the eviction hangs, the ticket is open.
+	eviction := c.proxy.Hang(rig.IsEviction)
+	c.startSteering()
+	c.waitForCount("evictions", 1, func(context.Context) (int, error) { return eviction.Hits(), nil })
+	sibling := c.admit(pair, "main")
+	sibling.Name, sibling.UID = "", ""
+
+	c.subtest("a forged review", func(t *testing.T, c *testCluster) {
+		c.waitFor("the webhook to answer with a gate", func(ctx context.Context) error {
+			if patch := c.forgeReview(ctx, sibling); !strings.Contains(patch, rig.SteeringGate) {
+				return fmt.Errorf("its patch is %q", patch)
+			}
+			return nil
+		})
+		assert.True(t, c.ticket().IsOpen())
+	})
+	c.subtest("a creation that a later step refuses", func(t *testing.T, c *testCluster) {
+		refused := sibling.DeepCopy()
+		refused.Name = "refused"
+		_, err := c.Client.CoreV1().Pods(corev1.NamespaceDefault).Create(t.Context(), refused, metav1.CreateOptions{})
+		require.ErrorContains(t, err, "this pod has a gate")
+		assert.True(t, c.ticket().IsOpen())
+	})
+
+	eviction.Lift()
+	c.waitUntilSteeringIsOver(pair)
+	assert.Equal(t, []string{fuller, emptier}, c.nodesOf(pair))
 }
 
 func TestSteeringResumesAfterAKillWhileAPodIsGated(t *testing.T) {

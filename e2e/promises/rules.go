@@ -17,7 +17,7 @@ const (
 	EmptyWhenDeleted      Rule = "EmptyWhenDeleted"
 	ConcurrentDrains      Rule = "ConcurrentDrains"
 	DrainsEnd             Rule = "DrainsEnd"
-	OneGatePerWorkload    Rule = "OneGatePerWorkload"
+	OneSteeredPod         Rule = "OneSteeredPod"
 	GateOnlyInADrain      Rule = "GateOnlyInADrain"
 	ForeignCordonsStay    Rule = "ForeignCordonsStay"
 	PoolsKeepANode        Rule = "PoolsKeepANode"

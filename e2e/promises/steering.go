@@ -28,11 +28,6 @@ func (j *judge) checkGate(c podChange) {
 	if !isGated(c.after) || isGated(c.before) {
 		return
 	}
-	for _, other := range j.pods {
-		if isGated(other) && ownerNameOf(other) == ownerNameOf(c.after) {
-			j.report(OneGatePerWorkload, "pod %s got the gate while pod %s had it", nameOf(c.after), nameOf(other))
-		}
-	}
 	if !j.movedOwners.Has(ownerNameOf(c.after)) {
 		j.report(GateOnlyInADrain, "pod %s got the gate, and no drain was moving a pod of its owner", nameOf(c.after))
 	}
@@ -53,17 +48,30 @@ func (j *judge) forgetEndedMoves(owner string) {
 	}
 }
 
-// checkNomination lets Ebb name a node only for a pod that it has gated, and change nothing else in a status.
+// checkNomination lets Ebb name a node for a pod, and change nothing else in a status.
 func (j *judge) checkNomination(c podChange) {
 	if !c.byEbb || c.before == nil {
 		return
 	}
 	before, after := c.before.Status, c.latest.Status
-	if after.NominatedNodeName != "" && after.NominatedNodeName != before.NominatedNodeName && !isGated(c.before) {
-		j.report(WorkloadsAreUntouched, "Ebb nominated a node for pod %s, which did not have the gate", nameOf(c.before))
+	if after.NominatedNodeName != "" && after.NominatedNodeName != before.NominatedNodeName {
+		j.checkNominee(c.before)
 	}
 	before.NominatedNodeName, before.ObservedGeneration = after.NominatedNodeName, after.ObservedGeneration
 	if !equality.Semantic.DeepEqual(before, after) {
 		j.report(WorkloadsAreUntouched, "Ebb changed the status of pod %s", nameOf(c.before))
+	}
+}
+
+// checkNominee wants a gated pod, and only one of each owner at a time.
+func (j *judge) checkNominee(pod *corev1.Pod) {
+	if !isGated(pod) {
+		j.report(WorkloadsAreUntouched, "Ebb nominated a node for pod %s, which did not have the gate", nameOf(pod))
+	}
+	for _, other := range j.pods {
+		isSteered := other.Annotations[steeredAnnotation] != "" && other.Status.NominatedNodeName != "" && other.Spec.NodeName == ""
+		if isSteered && other.UID != pod.UID && ownerNameOf(other) == ownerNameOf(pod) {
+			j.report(OneSteeredPod, "Ebb nominated a node for pod %s while pod %s had one", nameOf(pod), nameOf(other))
+		}
 	}
 }

@@ -17,7 +17,7 @@ func (s *story) recordMoveOf(owner string) {
 
 func (s *story) addGatedPod(name string) {
 	pod := newPod(name, "", "1")
-	pod.OwnerReferences[0].Name = "web"
+	pod.OwnerReferences[0].Name, pod.Annotations = "web", map[string]string{steeredAnnotation: "{}"}
 	pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/theirs"}, {Name: gatePrefix + "ebb"}}
 	s.addPod(pod)
 }
@@ -42,13 +42,18 @@ func TestSteering(t *testing.T) {
 			s.editByEbb("new", ungate)
 			s.addGatedPod("next")
 		}),
+		"two at once":            afterGate(func(s *story) { s.addGatedPod("next"); s.editByEbb("new", nominate) }),
 		"on its way at the undo": func(s *story) { s.recordMoveOf("web"); s.undo("a"); s.addGatedPod("new") },
 		"probe":                  func(s *story) { s.request(Request{Verb: "create", Resource: "pods", DryRun: true}) },
 		"own secret": func(s *story) {
 			s.request(Request{Verb: "get", Resource: "secrets", Object: types.NamespacedName{Namespace: "kube-system", Name: "ebb-webhook"}})
 		},
 	})
-	assertEachBreaks(t, stories{"two": afterGate(func(s *story) { s.addGatedPod("next") })}, OneGatePerWorkload)
+	assertEachBreaks(t, stories{"two": afterGate(func(s *story) {
+		s.addGatedPod("next")
+		s.editByEbb("new", nominate)
+		s.editByEbb("next", nominate)
+	})}, OneSteeredPod)
 	assertEachBreaks(t, stories{
 		"no drain":      func(s *story) { s.addGatedPod("new") },
 		"another owner": func(s *story) { s.recordMoveOf("api"); s.addGatedPod("new") },

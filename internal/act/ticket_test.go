@@ -41,7 +41,7 @@ func newSteeredFixture(t *testing.T) steeredFixture {
 
 func (s steeredFixture) ticket() *state.Ticket { return s.view().State.Steering.TicketFor(s.template) }
 
-// take plays the webhook, and returns the stamp.
+// take keeps the ticket for a pod that is yet to come, and returns the stamp.
 func (s steeredFixture) take() string {
 	s.t.Helper()
 	require.True(s.t, s.ticket().IsOpen())
@@ -177,6 +177,50 @@ func TestNoTicketFollowsOneWhosePodMayYetCome(t *testing.T) {
 	s.after(2 * time.Second)
 	assert.Len(t, s.evictions, 2)
 	assert.Len(t, s.messages(ebbv1.EventSteeringMissed), 1)
+}
+
+func TestATicketThatNoPodTakesStopsGatingOnceItsPodIsOverdue(t *testing.T) {
+	s := newSteeredFixture(t)
+
+	s.after(44 * time.Second)
+	require.True(t, s.ticket().IsOpen())
+
+	assert.Equal(t, ebbv1.Draining, s.after(2*time.Second))
+	assert.Nil(t, s.ticket())
+	assert.Len(t, s.messages(ebbv1.EventSteeringMissed), 1)
+}
+
+func TestOnlyAReplicaSetsPodIsDueWhileTheOldOneEnds(t *testing.T) {
+	for _, isStateful := range []bool{false, true} {
+		s := newFixture(t)
+		app := s.App("web", "500m", "n1", "n1")
+		if isStateful {
+			s.StatefulSet(app)
+		}
+		s.steered, s.lingers = true, true
+		s.claim()
+		s.after(time.Second)
+		require.Len(t, s.evictions, 1)
+
+		assert.Equal(t, ebbv1.Draining, s.after(time.Minute))
+
+		assert.Equal(t, isStateful, len(s.view().State.Steering.Tickets) > 0)
+	}
+}
+
+func TestADisconnectWaitsForAPodThatMayHaveBeenGated(t *testing.T) {
+	s := newSteeredFixture(t)
+	require.NoError(t, s.guarded.UpdateState(t.Context(), func(stored *state.State) {
+		stored.Disconnected = &ebbv1.Disconnection{Since: s.now}
+		stored.Steering.Close(s.now)
+	}))
+
+	s.after(state.CreationLimit - time.Second)
+	require.True(t, s.ticket().IsTaken())
+
+	s.after(2 * time.Second)
+	assert.Nil(t, s.ticket())
+	assert.Empty(t, s.messages(ebbv1.EventSteeringMissed))
 }
 
 func TestThreeMissesInARowBarSteering(t *testing.T) {

@@ -117,6 +117,7 @@ func (d Disconnector) storeWish(ctx context.Context, client *guarded.Client, res
 			s.Disconnected = &ebbv1.Disconnection{Since: time.Now().UTC()}
 		}
 		s.Disconnected.RestoreMinimums = restoreMinimums
+		s.Steering.Close(time.Now().UTC())
 	})
 	if err == nil && isNew {
 		d.Journal.Record(ebbv1.Event{Kind: ebbv1.EventDisconnected, Message: "All work is stopped until `ebb resume`."})

@@ -28,8 +28,9 @@ const maxReviewBytes = 8 << 20
 // yet, and may come by twice.
 type Mutation func(pod *corev1.Pod)
 
-// Effect is a [Mutation] that also writes to the cluster, so a dry run goes
-// without it. If it fails, it leaves the pod as it was.
+// Effect is a [Mutation] that calls the API server and expects the pod to come, so a dry run
+// goes without it. It must reserve nothing: the review may be forged, or the pod refused
+// later. If it fails, it leaves the pod as it was.
 type Effect func(ctx context.Context, pod *corev1.Pod) error
 
 // Rules are what the webhook does at one moment. The zero value changes nothing.

@@ -40,13 +40,18 @@ type Mover struct {
 	// retryAt has when each pod may be tried again, and refused since when the scheduler refuses each ticket's pod.
 	retryAt map[types.UID]time.Time
 	refused timers.Set[string]
+	// overdue has since when each moving pod's replacement is due, and has not taken its ticket.
+	overdue timers.Set[types.UID]
 	// steersAsOf is the time of the last view for which the webhook was confirmed.
 	steersAsOf time.Time
 }
 
 // New returns a Mover. The webhook may be nil if no view counts on it.
 func New(client *guarded.Client, evict EvictFunc, webhook Webhook) *Mover {
-	return &Mover{Client: client, evict: evict, webhook: webhook, retryAt: map[types.UID]time.Time{}, refused: timers.Set[string]{}}
+	return &Mover{
+		Client: client, evict: evict, webhook: webhook,
+		retryAt: map[types.UID]time.Time{}, refused: timers.Set[string]{}, overdue: timers.Set[types.UID]{},
+	}
 }
 
 // Setback is an error that has left the pod as it was.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/act/steering"
@@ -17,12 +19,18 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
-// preemptionLag is how long after nominating a node itself the scheduler may take to mark its victims.
-const preemptionLag = time.Second
+const (
+	// preemptionLag is how long after nominating a node itself the scheduler may take to mark its victims.
+	preemptionLag = time.Second
+	// creationPatience is how long a ticket stays open for a replacement that is due. It outlasts a quota that counts
+	// the old pod for the default grace period. A policy that refuses gated pods lets none of the owner's in until it ends.
+	creationPatience = 45 * time.Second
+)
 
 // SettleTickets ends the tickets that have served, and with them Ebb's nominations. This
 // one rule covers a finished move, an undo, a crash and a claim removed by hand.
 func (m *Mover) SettleTickets(ctx context.Context, v *decide.View) (changed bool, err error) {
+	maps.DeleteFunc(m.overdue, func(replaces types.UID, _ time.Time) bool { return !v.InFlight.IsMoving(replaces) })
 	var served []ticketEnd
 	for _, ticket := range v.State.Steering.Tickets {
 		settled, ticketErr := m.settleTicket(ctx, v, &ticket, func(end ticketEnd) { served = append(served, end) })
@@ -39,14 +47,20 @@ func (m *Mover) SettleTickets(ctx context.Context, v *decide.View) (changed bool
 func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.Ticket, end func(ticketEnd)) (changed bool, err error) {
 	live := v.Now.Before(ticket.Expires) && v.InFlight.IsMoving(ticket.Replaces)
 	if ticket.IsOpen() {
-		if !live {
-			end(ticketEnd{apply: func(s *state.Steering) bool { return s.End(*ticket) }})
+		switch {
+		case !live:
+			end(withdrawal(ticket, ""))
+		case isReplacementDue(v, ticket) && m.overdue.Running(ticket.Replaces, v.Now) >= creationPatience:
+			end(withdrawal(ticket, fmt.Sprintf("The pod of %s that was to go to node %s was refused, or did not pass the webhook.", ticket.Owner, ticket.To)))
 		}
 		return false, nil
 	}
 	pod := holderOf(v, ticket)
 	switch {
 	case pod == nil && ticket.IsFresh(v.Now):
+		return false, nil
+	case pod == nil && v.State.Disconnected != nil:
+		end(withdrawal(ticket, ""))
 		return false, nil
 	case pod == nil:
 	case marks.IsGatedBy(pod, v.Namespace):
@@ -61,6 +75,13 @@ func (m *Mover) settleTicket(ctx context.Context, v *decide.View, ticket *state.
 	delete(m.refused, ticket.Stamp)
 	end(retirement(ticket, pod))
 	return false, nil
+}
+
+// isReplacementDue reports whether the ticket's owner should be creating a pod. Only a ReplicaSet is sure not to wait for the old one to end.
+func isReplacementDue(v *decide.View, ticket *state.Ticket) bool {
+	return slices.ContainsFunc(v.InFlight.Moves, func(move marks.Move) bool {
+		return move.UID == ticket.Replaces && (v.PodOf(move) == nil || ticket.Owner.GroupKind() == cluster.ReplicaSetKind && v.HasBegun(move))
+	})
 }
 
 // clearNomination is needed because before 1.35 a binding leaves it on. On a pending
@@ -95,7 +116,7 @@ func (m *Mover) giveUpOnGate(ctx context.Context, v *decide.View, ticket *state.
 // holderOf returns the pod that took the ticket, or nil. It may have lost its owner since.
 func holderOf(v *decide.View, ticket *state.Ticket) *corev1.Pod {
 	for _, pod := range slices.Concat(v.Cluster.PodsOf(ticket.Owner), v.Cluster.UnboundPods()) {
-		if marks.SteeredOf(pod).Stamp == ticket.Stamp {
+		if ticket.IsHeldBy(pod) {
 			return pod
 		}
 	}
@@ -118,11 +139,15 @@ func isPreempting(v *decide.View, pod *corev1.Pod) bool {
 	})
 }
 
-// retirement scores a ticket by where its pod is. The pod is nil if it never came.
+// withdrawal ends a ticket that has steered no pod. The miss may be empty.
+func withdrawal(ticket *state.Ticket, miss string) ticketEnd {
+	return ticketEnd{miss, func(s *state.Steering) bool { return s.End(*ticket) }}
+}
+
+// retirement scores a ticket by where its pod is. The pod is nil if it is gone, or never came.
 func retirement(ticket *state.Ticket, pod *corev1.Pod) ticketEnd {
 	var node, miss string
 	if pod == nil {
-		// A policy that refuses gated pods would otherwise slow every move, and steer none.
 		miss = fmt.Sprintf("The pod of %s that was to go to node %s was refused, or deleted at once.", ticket.Owner, ticket.To)
 	} else if node = pod.Spec.NodeName; node != "" && node != ticket.To {
 		miss = fmt.Sprintf("Pod %s was planned for node %s, and the scheduler chose %s.", cluster.NameOf(pod), ticket.To, node)

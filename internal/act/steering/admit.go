@@ -2,7 +2,6 @@ package steering
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"sync"
@@ -14,10 +13,11 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
 
-// takeTimeout is half of what the API server gives the webhook.
-const takeTimeout = time.Second
+// confirmTimeout is half of what the API server gives the webhook.
+const confirmTimeout = time.Second
 
-// Admit gates a new pod if it can take its owner's ticket. The known tickets come from a
+// Admit gates a new pod while its owner's ticket is open. It takes nothing, since anyone can send
+// a review, and a later step of admission can refuse the pod. The known tickets come from a
 // cache, and spare all other pods a call. Admit is safe for concurrent use.
 func (s *Steerer) Admit(ctx context.Context, pod *corev1.Pod, known *state.Steering) error {
 	if pod.Spec.NodeName != "" {
@@ -30,35 +30,30 @@ func (s *Steerer) Admit(ctx context.Context, pod *corev1.Pod, known *state.Steer
 		return nil
 	}
 	defer s.running.RUnlock()
-	// Of an owner's pods that come at once, one tries and the rest do not wait for it.
-	if _, busy := s.taking.LoadOrStore(offered.Owner, true); busy {
-		return nil
+	stored, err := s.confirm(ctx, offered)
+	if err != nil {
+		return fmt.Errorf("confirming the ticket to steer it: %w", err)
 	}
-	defer s.taking.Delete(offered.Owner)
-	ticket, err := s.take(ctx, pod)
-	if ticket != nil {
-		s.awaited.add(ticket.Stamp, ticket.TakenAt.Add(state.CreationLimit))
-		marks.GatePod(pod, s.namespace, marks.Steered{Stamp: ticket.Stamp, To: ticket.To})
+	if now, ticket := time.Now(), stored.Steering.TicketFor(pod); ticket.Admits(pod, now) && !stored.IsStopped() {
+		mark := ticket.Mark()
+		s.awaited.add(mark.Stamp, now.Add(state.CreationLimit))
+		marks.GatePod(pod, s.namespace, mark)
 	}
-	return err
+	return nil
 }
 
-// take returns nil unless this very call has stamped the stored ticket.
-func (s *Steerer) take(ctx context.Context, pod *corev1.Pod) (*state.Ticket, error) {
-	ctx, cancel := context.WithTimeout(ctx, takeTimeout)
-	defer cancel()
-	var taken *state.Ticket
-	_, err := state.Store{Client: s.client, Namespace: s.namespace}.Update(ctx, func(stored *state.State) {
-		taken = nil
-		if now, ticket := time.Now().UTC(), stored.Steering.TicketFor(pod); ticket.Admits(pod, now) && !stored.IsStopped() {
-			taken = ticket
-			taken.Stamp, taken.TakenAt = rand.Text(), now
-		}
+// confirm asks the API server for the state, so that a replica that could not take a gate off puts none on.
+// The reviews for a ticket share a call, which none of them can cancel, so a flood of them delays no other work.
+func (s *Steerer) confirm(ctx context.Context, offered *state.Ticket) (*state.State, error) {
+	stored, err, _ := s.confirming.Do(string(offered.Replaces), func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), confirmTimeout)
+		defer cancel()
+		return s.store().Get(ctx)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("taking the ticket to steer it: %w", err)
+		return nil, err
 	}
-	return taken, nil
+	return stored.(*state.State), nil
 }
 
 // awaitedPods are those that this process has gated, and that the API server may yet store.

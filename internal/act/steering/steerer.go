@@ -1,21 +1,21 @@
 // Package steering sends a replacement to its planned node.
 //
-// A move stores a [state.Ticket]. The webhook takes it for the next pod of that
-// owner, and gives the pod a scheduling gate. A [Steerer] then nominates the node
-// and takes the gate off. The scheduler tries a nominated node first, and the
-// others if the pod does not fit there.
+// A move stores a [state.Ticket]. While that is open, the webhook gives the owner's
+// new pods a scheduling gate. A [Steerer] takes the ticket for the first that the API
+// server stores, nominates the node for it, and takes every gate off. The scheduler
+// tries a nominated node first, and the others if the pod does not fit there.
 package steering
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,8 +31,10 @@ import (
 const (
 	// sweepInterval is the time between lists while a gate may be on. A watch can fall behind without a sign.
 	sweepInterval = 250 * time.Millisecond
-	// nominationTimeout leaves time to take the gate off within 2 s.
-	nominationTimeout = time.Second
+	// lookoutInterval is the time between lists while there is a ticket, for which another replica may have gated a pod.
+	lookoutInterval = time.Second
+	// writeTimeout is how long a gate waits for the ticket's write, and then for the nomination.
+	writeTimeout = time.Second
 	// callTimeout keeps a dead connection from holding up the next try.
 	callTimeout = 5 * time.Second
 	// stopTimeout is how long a process that is stopping works on a gate.
@@ -46,11 +48,10 @@ type Steerer struct {
 	namespace string
 	logger    logr.Logger
 
-	// running is read-locked while this process takes a ticket, and locked for good once it is stopping.
-	running sync.RWMutex
-	// taking has the owners whose tickets it is taking.
-	taking  sync.Map
-	awaited awaitedPods
+	// running is read-locked while this process gates a pod, and locked for good once it is stopping.
+	running    sync.RWMutex
+	confirming singleflight.Group
+	awaited    awaitedPods
 	// cachedState is nil until [Steerer.Heed] is called.
 	cachedState atomic.Pointer[func() *state.State]
 	swept       chan struct{}
@@ -66,20 +67,22 @@ func New(client kubernetes.Interface, namespace string, logger logr.Logger) *Ste
 	return &Steerer{client: client, namespace: namespace, logger: logger, swept: make(chan struct{}), awaited: awaitedPods{until: map[string]time.Time{}}}
 }
 
+func (s *Steerer) store() state.Store { return state.Store{Client: s.client, Namespace: s.namespace} }
+
 // Swept is closed after the first try to take off a gate that an earlier process left.
 func (s *Steerer) Swept() <-chan struct{} { return s.swept }
 
 // Heed has the Steerer look out for a pod that another replica has gated, whenever
-// the given function shows a ticket taken. That function may return nil.
+// the given function shows a ticket. That function may return nil.
 func (s *Steerer) Heed(cachedState func() *state.State) { s.cachedState.Store(&cachedState) }
 
-func (s *Steerer) isTicketTaken() bool {
+func (s *Steerer) hasTickets() bool {
 	read := s.cachedState.Load()
 	if read == nil {
 		return false
 	}
 	cached := (*read)()
-	return cached != nil && slices.ContainsFunc(cached.Steering.Tickets, func(t state.Ticket) bool { return t.IsTaken() })
+	return cached != nil && len(cached.Steering.Tickets) > 0
 }
 
 // Run takes gates off until ctx ends, and once more then. Call it once.
@@ -95,7 +98,10 @@ func (s *Steerer) Run(ctx context.Context) {
 func (s *Steerer) follow(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var failed bool
+	var (
+		failed  bool
+		sweptAt time.Time
+	)
 	gated := watchGated(ctx, s.client, s.namespace)
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
@@ -104,9 +110,9 @@ func (s *Steerer) follow(ctx context.Context) {
 		case pod := <-gated:
 			s.awaited.noteSeen(pod)
 			failed = s.report(ctx, s.steer(ctx, pod)) || failed
-		case <-ticker.C:
-			if failed || s.awaited.mayYetCome() || s.isTicketTaken() {
-				failed = s.report(ctx, s.sweep(ctx, s.steer))
+		case now := <-ticker.C:
+			if failed || s.awaited.mayYetCome() || now.Sub(sweptAt) >= lookoutInterval && s.hasTickets() {
+				failed, sweptAt = s.report(ctx, s.sweep(ctx, s.steer)), now
 			}
 		case <-ctx.Done():
 		}
@@ -154,8 +160,7 @@ func (s *Steerer) steer(ctx context.Context, pod *corev1.Pod) error {
 	if pod.UID == s.lastUngated {
 		return nil // The watch is behind.
 	}
-	// Behind another gate, a nomination would keep room from other pods for who knows how long.
-	if pod.Status.NominatedNodeName != "" || marks.HasOtherGates(pod, s.namespace) || !cluster.IsActive(pod) {
+	if pod.Status.NominatedNodeName != "" || marks.SteeredOf(pod).Stamp == "" || !cluster.IsActive(pod) {
 		return s.ungate(ctx, pod)
 	}
 	switch nominated, err := s.nominate(ctx, pod); {
@@ -171,17 +176,34 @@ func (s *Steerer) steer(ctx context.Context, pod *corev1.Pod) error {
 
 // nominate goes by the stored ticket. Anyone can copy a pod's annotation, and only a ticket's nomination is ever cleared.
 func (s *Steerer) nominate(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
-	ctx, cancel := context.WithTimeout(ctx, nominationTimeout)
-	defer cancel()
-	stored, err := state.Store{Client: s.client, Namespace: s.namespace}.Get(ctx)
+	ticket, err := s.take(ctx, pod)
 	if err != nil {
 		return nil, err
 	}
-	ticket := stored.Steering.Stamped(marks.SteeredOf(pod).Stamp)
-	if !ticket.IsFresh(time.Now()) {
+	// Behind another gate, a nomination would keep room from other pods for who knows how long.
+	if !ticket.IsHeldBy(pod) || !ticket.IsFresh(time.Now()) || marks.HasOtherGates(pod, s.namespace) {
 		return pod, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	return Nominate(ctx, s.client, pod, ticket.To)
+}
+
+// take gives a stored pod its owner's ticket if that is open, and returns the ticket as it then is, or nil.
+func (s *Steerer) take(ctx context.Context, pod *corev1.Pod) (*state.Ticket, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	var ticket *state.Ticket
+	_, err := s.store().Update(ctx, func(stored *state.State) {
+		if !stored.IsStopped() {
+			stored.Steering.Take(pod, time.Now().UTC())
+		}
+		ticket = stored.Steering.TicketFor(pod)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("taking the ticket for pod %s: %w", cluster.NameOf(pod), err)
+	}
+	return ticket, nil
 }
 
 func (s *Steerer) ungate(ctx context.Context, pod *corev1.Pod) error {

@@ -37,7 +37,7 @@ func newPod() *corev1.Pod {
 // offer stores a ticket for newPod, edited, and returns it as a cache had it before the edit.
 func offer(t *testing.T, edit func(*state.State)) (*Steerer, *state.Steering) {
 	owner, _ := cluster.ControllerOf(newPod())
-	known := state.Ticket{Owner: owner, Name: "db-1", To: "n2", Expires: time.Now().Add(time.Hour)}
+	known := state.Ticket{Replaces: "old", Owner: owner, Name: "db-1", To: "n2", Expires: time.Now().Add(time.Hour)}
 	client := fake.NewSimpleClientset()
 	_, err := state.Store{Client: client, Namespace: "ebb"}.Update(t.Context(), func(s *state.State) {
 		s.Steering.Offer(known)
@@ -52,7 +52,7 @@ func isGatedOnAdmission(t *testing.T, s *Steerer, pod *corev1.Pod, known *state.
 	return marks.IsGatedBy(pod, "ebb")
 }
 
-func TestOnlyTheAwaitedPodTakesTheTicket(t *testing.T) {
+func TestOnlyTheAwaitedPodIsGated(t *testing.T) {
 	s, known := offer(t, func(*state.State) {})
 	for name, edit := range map[string]func(*corev1.Pod){
 		"another owner":     func(p *corev1.Pod) { p.OwnerReferences[0].Name = "web" },
@@ -69,7 +69,6 @@ func TestOnlyTheAwaitedPodTakesTheTicket(t *testing.T) {
 	pod := newPod()
 	require.True(t, isGatedOnAdmission(t, s, pod, known))
 	assert.Equal(t, "n2", marks.SteeredOf(pod).To)
-	assert.False(t, isGatedOnAdmission(t, s, newPod(), known), "a second pod, while the cache lags")
 
 	require.NoError(t, s.Admit(t.Context(), pod, known))
 	assert.Len(t, pod.Spec.SchedulingGates, 1, "when it comes by again")
@@ -81,11 +80,88 @@ func TestTheStoredTicketDecides(t *testing.T) {
 	for name, edit := range map[string]func(*state.State){
 		"withdrawn": func(s *state.State) { s.Steering.Withdraw(s.Steering.Tickets[0].Owner) },
 		"expired":   func(s *state.State) { s.Steering.Tickets[0].Expires = time.Now().Add(-time.Second) },
+		"closed":    func(s *state.State) { s.Steering.Close(time.Now()) },
 		"paused":    func(s *state.State) { s.Paused = &ebbv1.Pause{} },
 	} {
 		s, known := offer(t, edit)
 		assert.False(t, isGatedOnAdmission(t, s, newPod(), known), name)
 	}
+}
+
+func TestAReplicaThatIsCutOffGatesNothing(t *testing.T) {
+	s, known := offer(t, func(*state.State) {})
+	s.client.(*fake.Clientset).PrependReactor("get", "configmaps", func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, nil, assert.AnError
+	})
+	pod := newPod()
+
+	require.ErrorIs(t, s.Admit(t.Context(), pod, known), assert.AnError)
+
+	assert.Equal(t, newPod(), pod)
+}
+
+func TestOnlyTheFirstStoredPodTakesTheTicket(t *testing.T) {
+	s, known := offer(t, func(s *state.State) { s.Steering.Tickets[0].Name = "" })
+	known.Tickets[0].Name = ""
+	neverStored, first, second := newPod(), newPod(), newPod()
+	second.Name, second.UID = "db-2", "newer"
+	for _, pod := range []*corev1.Pod{neverStored, second, first} {
+		require.True(t, isGatedOnAdmission(t, s, pod, known))
+	}
+
+	for _, pod := range []*corev1.Pod{first, second} {
+		create(t, s, pod)
+		require.NoError(t, s.sweep(t.Context(), s.steer))
+	}
+
+	stored, err := s.store().Get(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, first.UID, stored.Steering.Tickets[0].Holder)
+	assert.Equal(t, "n2", storedPod(t, s).Status.NominatedNodeName)
+	second, err = s.client.CoreV1().Pods("shop").Get(t.Context(), "db-2", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, second.Status.NominatedNodeName)
+	assert.Empty(t, second.Spec.SchedulingGates)
+	assert.False(t, isGatedOnAdmission(t, s, newPod(), known), "a later pod, while the cache lags")
+}
+
+func TestAFloodOfReviewsMakesOneCallAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, known := offer(t, func(*state.State) {})
+		client, answer := s.client.(*fake.Clientset), make(chan struct{})
+		client.ClearActions()
+		client.PrependReactor("get", "configmaps", func(clienttesting.Action) (bool, runtime.Object, error) {
+			<-answer
+			return false, nil, nil
+		})
+		var reviews sync.WaitGroup
+		for range 50 {
+			reviews.Go(func() {
+				pod := newPod()
+				assert.NoError(t, s.Admit(t.Context(), pod, known))
+				assert.True(t, marks.IsGatedBy(pod, "ebb"))
+			})
+		}
+		synctest.Wait()
+		close(answer)
+		reviews.Wait()
+
+		assert.Len(t, client.Actions(), 1)
+	})
+}
+
+func TestAPodThatWasGatedForAnEarlierTicketDoesNotTakeTheNext(t *testing.T) {
+	s, _ := offer(t, func(*state.State) {})
+	pod := newPod()
+	marks.GatePod(pod, "ebb", marks.Steered{Stamp: "earlier", To: "n3"})
+	create(t, s, pod)
+
+	require.NoError(t, s.sweep(t.Context(), s.steer))
+
+	stored, err := s.store().Get(t.Context())
+	require.NoError(t, err)
+	assert.True(t, stored.Steering.Tickets[0].IsOpen())
+	assert.Empty(t, storedPod(t, s).Spec.SchedulingGates)
 }
 
 func TestAProcessThatIsStoppingGatesNothing(t *testing.T) {
@@ -210,7 +286,7 @@ func TestEachOwnerHasATicketOfItsOwn(t *testing.T) {
 	other := newPod()
 	other.OwnerReferences[0].Name = "cache"
 	owner, _ := cluster.ControllerOf(other)
-	second := state.Ticket{Owner: owner, To: "n3", Expires: time.Now().Add(time.Hour)}
+	second := state.Ticket{Replaces: "another", Owner: owner, To: "n3", Expires: time.Now().Add(time.Hour)}
 	s, known := offer(t, func(s *state.State) { require.True(t, s.Steering.Offer(second)) })
 	known.Offer(second)
 

@@ -16,7 +16,7 @@ var steeredRecord = annotation[Steered]{steeredAnnotation, record.Format[Steered
 // Steered is Ebb's record on a replacement that its webhook has gated. It stays when the gate is off.
 type Steered struct {
 	Version int `json:"version"`
-	// Stamp ties the pod to the ticket that it took.
+	// Stamp ties the pod to the ticket that it was gated for.
 	Stamp string `json:"stamp"`
 	// To is the planned node.
 	To string `json:"to"`

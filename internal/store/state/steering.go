@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 )
 
 const (
@@ -30,8 +31,8 @@ type Steering struct {
 	Barred *BackOff `json:"barred,omitempty"`
 }
 
-// Ticket lets the webhook gate one pod. Each owner has one at most, and it is
-// taken by a guarded write, so no number of replicas and reviews can gate two.
+// Ticket sends one pod to a node. Each owner has one at most, and the webhook gates its new pods while
+// that is open. A stored pod takes it by a guarded write, so no number of replicas can steer two.
 type Ticket struct {
 	// Replaces is the pod that a drain is moving.
 	Replaces types.UID   `json:"replaces"`
@@ -42,15 +43,17 @@ type Ticket struct {
 	To string `json:"to"`
 	// Expires is when the drain times out.
 	Expires time.Time `json:"expires"`
-	// Stamp is empty until the webhook takes the ticket. It then marks the pod too.
+	// Stamp is empty until the ticket is taken, and then the one in its pod's mark.
 	Stamp   string    `json:"stamp,omitempty"`
 	TakenAt time.Time `json:"takenAt,omitzero"`
+	// Holder is the pod that took the ticket. Without it, the ticket is kept for a pod with the stamp that may yet be stored.
+	Holder types.UID `json:"holder,omitempty"`
 }
 
 // IsOpen reports whether the ticket is still to be taken. It may be nil.
 func (t *Ticket) IsOpen() bool { return t != nil && t.Stamp == "" }
 
-// IsTaken reports whether a pod has been given the gate for the ticket. It may be nil.
+// IsTaken reports whether the ticket is held by a pod, or kept for one. It may be nil.
 func (t *Ticket) IsTaken() bool { return t != nil && t.Stamp != "" }
 
 // IsFresh reports whether the ticket was taken so lately that its pod may yet be stored, and be nominated. It may be nil.
@@ -62,6 +65,14 @@ func (t *Ticket) IsFresh(now time.Time) bool {
 func (t *Ticket) Admits(pod *corev1.Pod, now time.Time) bool {
 	owner, _ := cluster.ControllerOf(pod)
 	return t.IsOpen() && now.Before(t.Expires) && owner == t.Owner && (t.Name == "" || t.Name == pod.Name)
+}
+
+// Mark returns the record for the pods that are gated while the ticket is open.
+func (t *Ticket) Mark() marks.Steered { return marks.Steered{Stamp: string(t.Replaces), To: t.To} }
+
+// IsHeldBy reports whether a pod has taken the ticket. It may be nil.
+func (t *Ticket) IsHeldBy(pod *corev1.Pod) bool {
+	return t.IsTaken() && marks.SteeredOf(pod).Stamp == t.Stamp && (t.Holder == "" || t.Holder == pod.UID)
 }
 
 // TicketOf returns an owner's ticket, which can be edited in place, or nil.
@@ -78,12 +89,20 @@ func (s *Steering) TicketFor(pod *corev1.Pod) *Ticket {
 	return s.TicketOf(owner)
 }
 
-// Stamped returns the ticket that was taken with a stamp, or nil.
-func (s *Steering) Stamped(stamp string) *Ticket {
-	if i := slices.IndexFunc(s.Tickets, func(t Ticket) bool { return t.IsTaken() && t.Stamp == stamp }); i >= 0 {
-		return &s.Tickets[i]
+// Take gives an open ticket to a stored pod that was gated for it.
+func (s *Steering) Take(pod *corev1.Pod, now time.Time) {
+	if t := s.TicketFor(pod); t.Admits(pod, now) && marks.SteeredOf(pod).Stamp == t.Mark().Stamp {
+		t.Stamp, t.TakenAt, t.Holder = t.Mark().Stamp, now, pod.UID
 	}
-	return nil
+}
+
+// Close ends all gating, and keeps each open ticket for a pod that has been gated and not yet stored.
+func (s *Steering) Close(now time.Time) {
+	for i := range s.Tickets {
+		if t := &s.Tickets[i]; t.IsOpen() {
+			t.Stamp, t.TakenAt = t.Mark().Stamp, now
+		}
+	}
 }
 
 // Offer adds a ticket. It reports false while a pod holds the owner's last one, as that pod may still have the gate.
