@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -23,7 +25,9 @@ import (
 
 // cAdvisor writes series with one sample a minute. Times are in minutes, counted back from now.
 type cAdvisor struct {
-	now         time.Time
+	now time.Time
+	// labels are added to each series, and begin with a comma.
+	labels      string
 	cpu, memory bytes.Buffer
 }
 
@@ -38,7 +42,7 @@ func steadyUse(millicores, mebibytes int) containerUse {
 
 // series adds one container's life. Its counter is reset every restartEvery minutes, if that is above zero.
 func (c *cAdvisor) series(namespace, pod, container string, from, to, restartEvery int, use containerUse) {
-	labels, seconds := fmt.Sprintf("{namespace=%q,pod=%q,container=%q}", namespace, pod, container), 0.0
+	labels, seconds := fmt.Sprintf("{namespace=%q,pod=%q,container=%q%s}", namespace, pod, container, c.labels), 0.0
 	for ago, age := from, 0; ago >= to; ago, age = ago-1, age+1 {
 		if age > 0 && age == restartEvery {
 			age, seconds = 0, 0
@@ -50,6 +54,8 @@ func (c *cAdvisor) series(namespace, pod, container string, from, to, restartEve
 		fmt.Fprintf(&c.memory, "container_memory_working_set_bytes%s %d %d\n", labels, mebibytes<<20, at)
 	}
 }
+
+func (c *cAdvisor) text() []byte { return fmt.Appendf(nil, "%s%s# EOF\n", &c.cpu, &c.memory) }
 
 // knownUsage returns nine days of series, and the cluster as it is at their end. Every container asks for 2 CPUs and 4Gi.
 func knownUsage() (samples []byte, b *ct.Builder) {
@@ -109,7 +115,7 @@ func knownUsage() (samples []byte, b *ct.Builder) {
 	app("partial", "n1", "n1")
 	c.series("default", "partial-0", "main", 9*days, 0, 0, steadyUse(100, 100))
 	app("unseen", "n1")
-	return fmt.Appendf(nil, "%s%s# EOF\n", &c.cpu, &c.memory), b
+	return c.text(), b
 }
 
 // knownUsageWithDump skips a test that has no Prometheus to give the samples to.
@@ -152,7 +158,29 @@ func withStartUp(t *testing.T, url string) string {
 	return file
 }
 
-func refusedAQuery(t *testing.T, url string) bool {
+// metricsServer is a real server with Prometheus's API.
+type metricsServer struct {
+	program string
+	start   func(context.Context, rig.Binaries, string, []byte, ...string) (*rig.Rig, string, error)
+	// refusals matches its own metrics once it has refused a query.
+	refusals string
+}
+
+var (
+	prometheus      = metricsServer{"prometheus", rig.StartPrometheus, `prometheus_http_requests_total\{code="422"`}
+	victoriaMetrics = metricsServer{"victoria-metrics", rig.StartVictoriaMetrics, `vm_http_request_errors_total\{path="/api/v1/query_range"\} [1-9]`}
+)
+
+func (s metricsServer) serve(t *testing.T, samples []byte, flags ...string) (_ *rig.Rig, url string) {
+	t.Helper()
+	tooltest.Require(t, s.program)
+	r, url, err := s.start(t.Context(), binaries, t.TempDir(), samples, flags...)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, r.Close()) })
+	return r, url
+}
+
+func (s metricsServer) refusedAQuery(t *testing.T, url string) bool {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/metrics", nil)
 	require.NoError(t, err)
@@ -161,17 +189,24 @@ func refusedAQuery(t *testing.T, url string) bool {
 	defer response.Body.Close()
 	metrics, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	return bytes.Contains(metrics, []byte(`prometheus_http_requests_total{code="422"`))
+	return regexp.MustCompile(s.refusals).Match(metrics)
 }
 
 func TestSizesFromARealPrometheus(t *testing.T) {
 	samples, file := knownUsageWithDump(t)
 
-	for name, flags := range map[string][]string{"with its defaults": nil, "with a low sample limit": {"--query.max-samples=4000"}} {
+	for name, test := range map[string]struct {
+		server metricsServer
+		flags  []string
+	}{
+		"with its defaults":                 {prometheus, nil},
+		"with a low sample limit":           {prometheus, []string{"--query.max-samples=4000"}},
+		"VictoriaMetrics with its defaults": {victoriaMetrics, nil},
+		// Its limit on samples counts whole blocks, which no shorter range avoids.
+		"VictoriaMetrics with a low limit on points": {victoriaMetrics, []string{"-search.maxPointsPerTimeseries=500"}},
+	} {
 		t.Run(name, func(t *testing.T) {
-			r, url, err := rig.StartPrometheus(t.Context(), binaries, t.TempDir(), samples, flags...)
-			require.NoError(t, err)
-			t.Cleanup(func() { assert.NoError(t, r.Close()) })
+			r, url := test.server.serve(t, samples, test.flags...)
 
 			output, err := r.RunEbb(t.Context(), "sizes", "-f", file, "--prometheus", url, "-o", "json")
 
@@ -193,12 +228,73 @@ func TestSizesFromARealPrometheus(t *testing.T) {
 			output, err = r.RunEbb(t.Context(), "sizes", "-f", file, "--config", withStartUp(t, url), "-o", "json")
 			require.NoError(t, err)
 			assert.Equal(t, "2/4Gi -> 1980m/1650Mi", sizesIn(t, output)["Deployment default/resets main"])
-			assert.Equal(t, flags != nil, refusedAQuery(t, url))
+			assert.Equal(t, test.flags != nil, test.server.refusedAQuery(t, url))
 
 			require.NoError(t, r.Processes()[0].Kill())
 			output, err = r.RunEbb(t.Context(), "sizes", "-f", file, "--prometheus", url, "-o", "json")
 			require.ErrorContains(t, err, "from Prometheus at "+url)
 			assert.Empty(t, output)
+		})
+	}
+}
+
+// sharedUsage has a workload in each namespace. Its pod in this cluster uses 100Mi, but for 700Mi in its latest scrape.
+func sharedUsage() []byte {
+	const ours, theirs = "0f8fad5b-d9cb-469f-a165-70867728950e", "7c9e6679_7425_40de_944b_e07fc1f90ae7"
+	c := &cAdvisor{now: time.Now()}
+	scrape := func(namespace, pod, uid, labels string) {
+		c.labels = fmt.Sprintf(`,id="/kubepods/burstable/pod%s/4f1c",%s`, uid, labels)
+		c.series(namespace, pod, "main", 180, 0, 0, func(ago, _ int) (int, int) {
+			switch {
+			case uid == theirs:
+				return 100, 3000
+			case ago == 0:
+				return 100, 700
+			}
+			return 100, 100
+		})
+	}
+	for _, scraper := range []string{`replica="0",job="kubelet"`, `replica="1",job="kubelet"`, `replica="0",job="cadvisor"`} {
+		scrape("scraped-thrice", "web-0", ours, `cluster="prod",`+scraper)
+	}
+	scrape("named", "web-0", ours, `cluster="prod"`)
+	scrape("named", "web-7d9f8c6b5-x7k2p", theirs, `cluster="staging"`)
+	scrape("unnamed", "web-0", ours, `site="north"`)
+	scrape("unnamed", "web-0", theirs, `site="south"`)
+	return c.text()
+}
+
+func TestSizesFromAServerThatClustersShare(t *testing.T) {
+	t.Parallel()
+	for _, server := range []metricsServer{prometheus, victoriaMetrics} {
+		t.Run(server.program, func(t *testing.T) {
+			r, url := server.serve(t, sharedUsage())
+			sizes := func(namespace string, flags ...string) (string, error) {
+				b := &ct.Builder{}
+				b.Node("n1")
+				app := b.App("web", "2", "n1").With(ct.Sized("2/200Mi", ""))
+				app.Pods[0].Namespace, b.ReplicaSets[0].Namespace, b.Deployments[0].Namespace = namespace, namespace, namespace
+				output, err := r.RunEbb(t.Context(), append([]string{"sizes", "-f", writeDump(t, b), "--prometheus", url, "-o", "json"}, flags...)...)
+				if err != nil {
+					return "", err
+				}
+				return sizesIn(t, output)["Deployment "+namespace+"/web main"], nil
+			}
+
+			alone, err := sizes("scraped-thrice")
+			require.NoError(t, err)
+			assert.Regexp(t, `/[78]\d\dMi$`, alone, "the latest peak, and a margin")
+
+			for namespace, test := range map[string]struct{ refusal, labels string }{
+				"named":   {`several clusters, with cluster="prod" and "staging"`, "cluster=prod"},
+				"unnamed": {`several clusters, as two pods named "web-0" ran at once`, "site=north"},
+			} {
+				_, err := sizes(namespace)
+				require.ErrorContains(t, err, test.refusal)
+				picked, err := sizes(namespace, "--prometheus-cluster-labels", test.labels)
+				require.NoError(t, err)
+				assert.Equal(t, alone, picked)
+			}
 		})
 	}
 }

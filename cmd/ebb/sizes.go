@@ -51,6 +51,10 @@ type usageFlags struct {
 func addUsageFlags(cmd *cobra.Command) *usageFlags {
 	f, flags := &usageFlags{}, cmd.Flags()
 	flags.StringVar(&f.prometheus.URL, "prometheus", "", "URL of a Prometheus that scrapes cAdvisor (default: the one in --config, or else the history that Ebb stores)")
+	flags.StringVar((*string)(&f.prometheus.ClusterLabels), "prometheus-cluster-labels", "", "labels of this cluster's series on a server that holds several, such as cluster=prod")
+	flags.StringVar(&f.prometheus.Tenant, "prometheus-tenant", "", "tenant to ask Prometheus for")
+	flags.StringVar(&f.prometheus.TenantHeader, "prometheus-tenant-header", "", "header that carries the tenant (default: X-Scope-OrgID)")
+	flags.StringVar(&f.prometheus.HeadersFile, "prometheus-headers-file", "", `file with more headers for Prometheus, a "Name: value" on each line`)
 	flags.StringVar(&f.prometheus.BearerTokenFile, "prometheus-bearer-token-file", "", "file with a token for Prometheus")
 	flags.StringVar(&f.prometheus.CAFile, "prometheus-ca-file", "", "authority of Prometheus's certificate")
 	return f
@@ -84,11 +88,17 @@ func (f *usageFlags) server(from *source, s *settings.Settings) (settings.Promet
 	server := f.prometheus
 	if written := s.Sizing.Prometheus; server.URL == "" && from.config != "" {
 		server = settings.Prometheus{
-			URL: written.URL, BearerTokenFile: cmp.Or(server.BearerTokenFile, written.BearerTokenFile), CAFile: cmp.Or(server.CAFile, written.CAFile),
+			URL:             written.URL,
+			ClusterLabels:   cmp.Or(server.ClusterLabels, written.ClusterLabels),
+			Tenant:          cmp.Or(server.Tenant, written.Tenant),
+			TenantHeader:    cmp.Or(server.TenantHeader, written.TenantHeader),
+			HeadersFile:     cmp.Or(server.HeadersFile, written.HeadersFile),
+			BearerTokenFile: cmp.Or(server.BearerTokenFile, written.BearerTokenFile),
+			CAFile:          cmp.Or(server.CAFile, written.CAFile),
 		}
 	}
 	if server.URL == "" && server != (settings.Prometheus{}) {
-		return server, errors.New("a token or an authority for Prometheus has no use without --prometheus")
+		return server, errors.New("the other flags for Prometheus have no use without --prometheus")
 	}
 	return server, nil
 }

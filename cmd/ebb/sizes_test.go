@@ -62,3 +62,24 @@ func TestSizesAskOnlyThePrometheusThatTheUserNames(t *testing.T) {
 	assert.Contains(t, ebb(t, objects, "sizes", "-f", "-", "--prometheus", "prometheus:9090").stderr, "want a URL such as")
 	assert.Contains(t, ebb(t, objects, "sizes", "-f", "-", "--prometheus-ca-file", "ca.pem").stderr, "no use without --prometheus")
 }
+
+func TestSizesTakeTheTenantAndTheClusterFromFlagsBeforeTheSettings(t *testing.T) {
+	var asked atomic.Value
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(r.Header.Get("AccountID") + " " + r.Header.Get("X-Key") + " " + r.FormValue("query"))
+		_, _ = w.Write([]byte(`{"status": "success", "data": {"resultType": "matrix", "result": []}}`))
+	}))
+	defer server.Close()
+	config := write(t, "settings.yaml", "sizing: {prometheus: {url: '"+server.URL+"', tenant: '1', tenantHeader: AccountID, clusterLabels: cluster=a, headersFile: '"+
+		write(t, "headers", "X-Key: first")+"'}}")
+	var b ct.Builder
+	b.App("web", "1", "n1")
+	objects := asDump(t, b.Objects, dump.JSON)
+
+	ebb(t, objects, "sizes", "-f", "-", "--config", config)
+	assert.Regexp(t, `^1 first .*cluster="a"`, asked.Load())
+
+	ebb(t, objects, "sizes", "-f", "-", "--config", config,
+		"--prometheus-tenant=2", "--prometheus-cluster-labels=cluster=b", "--prometheus-headers-file", write(t, "more", "X-Key: second"))
+	assert.Regexp(t, `^2 second .*cluster="b"`, asked.Load())
+}

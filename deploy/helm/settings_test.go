@@ -143,7 +143,8 @@ func TestSettingsReachEbbAsWritten(t *testing.T) {
 	require.NoError(t, err)
 	for _, file := range []string{"{}", string(defaults), `{
   nodeOptimization: {allowDuring: [{days: [Mon, sunday], start: "22:00", end: "24:00", timeZone: Europe/Berlin}]},
-  sizing: {prometheus: {url: "http://prometheus:9090/a"}, overrides: [{container: "no", min: {cpu: 0.5, memory: 1G}, max: {cpu: 2}}]},
+  sizing: {prometheus: {url: "http://prometheus:9090/a", clusterLabels: "cluster=prod,region=", tenant: "007", tenantHeader: AccountID, headersFile: /a},
+    overrides: [{container: "no", min: {cpu: 0.5, memory: 1G}, max: {cpu: 2}}]},
   expendablePriorityCutoff: -2000000000, safeOwnerKinds: [Rollout.argoproj.io],
   pools: [{name: "a: {{ .b }} #c", enabled: false, minSize: 1000000, hourlyPrice: 0.0000052}, {name: "007"}]}`} {
 		want, err := settings.Parse("the test's settings", []byte(file))

@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"errors"
-	"net/url"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,17 +58,6 @@ const (
 	Savings   Policy = "savings"
 )
 
-// Prometheus replaces the metrics API as the source of usage, if it has a URL.
-type Prometheus struct {
-	// URL is the server's address. It may have a path, but no password or query.
-	URL string `json:"url,omitempty"`
-	// BearerTokenFile is a file with the token to send. It is read again as it is rotated.
-	BearerTokenFile string `json:"bearerTokenFile,omitempty"`
-	// CAFile is a file with the authority of the server's certificate.
-	// Default: the system's.
-	CAFile string `json:"caFile,omitempty"`
-}
-
 func defaultSizing() Sizing {
 	return Sizing{
 		Policy:         Balanced,
@@ -99,24 +86,8 @@ func (s *Sizing) validate(r *report, at path) {
 	r.require(isShare(s.DriftThreshold), at.child("driftThreshold"), wantShare)
 	r.require(s.MaxResizesPerMinute > 0, at.child("maxResizesPerMinute"), wantPositive)
 	r.require(s.RestartInterval.Duration > 0, at.child("restartInterval"), wantPositiveDuration)
-	if s.Prometheus != (Prometheus{}) {
-		if err := s.Prometheus.Check(); err != nil {
-			r.require(false, at.child("prometheus.url"), err.Error())
-		}
-	}
+	s.Prometheus.validate(r, at.child("prometheus"))
 	for i, override := range s.Overrides {
 		override.validate(r, at.child("overrides").index(i))
 	}
-}
-
-// Check says what is wrong with the URL, without quoting it.
-func (p Prometheus) Check() error {
-	switch address, err := url.Parse(p.URL); {
-	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
-		return errors.New("want a URL such as http://prometheus.monitoring:9090")
-	case address.User != nil || address.RawQuery != "":
-		// The settings are published in the status and in snapshots.
-		return errors.New("want a URL with no password or query; a token belongs in a bearer-token file")
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
@@ -63,6 +64,13 @@ func (o *owners) add(workload sizing.Workload, pods []*corev1.Pod) {
 			o.generating[owner.Name] = workload
 		}
 	}
+}
+
+// ofSeries returns the container that a series is of.
+func (o *owners) ofSeries(series model.Metric) (_ instance, _ sizing.Key, known bool) {
+	from := instance{o.namespace, string(series["pod"]), string(series["container"])}
+	workload, known := o.of(from.pod)
+	return from, sizing.Key{Workload: workload, Container: from.container}, known
 }
 
 func (o *owners) of(pod string) (sizing.Workload, bool) {

@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -20,6 +21,8 @@ import (
 const (
 	// queryBudget bounds one query: the namespace's containers times the time asked for.
 	queryBudget = 500 * 24 * time.Hour
+	// maxSlowQueries in a row, each half of the last, tell of a server that hangs.
+	maxSlowQueries = 6
 	// scrapeGrace is how long after its start-up a container may be missing from Prometheus.
 	scrapeGrace = 15 * time.Minute
 	// maxBytes is more than any machine has. A larger sample is a fault.
@@ -30,7 +33,8 @@ const (
 type Prometheus struct {
 	client      promv1.API
 	url         string
-	startup     time.Duration
+	queries     queries
+	origins     *origins
 	cpu, memory *feed
 }
 
@@ -44,6 +48,8 @@ type feed struct {
 	series map[sizing.Key]*series
 	// readTo is the last step that has been read, by namespace.
 	readTo map[string]time.Time
+	// pieces has the most steps to ask for at once, for each namespace that has had a slow query and is not read to its end.
+	pieces map[string]int
 	// lastHeard is each instance's last step with a sample.
 	lastHeard map[instance]time.Time
 }
@@ -51,18 +57,22 @@ type feed struct {
 func newFeed(step, window time.Duration, scale float64, add func(*series, time.Time, int64)) *feed {
 	return &feed{
 		step: step, window: window, scale: scale, add: add,
-		series: map[sizing.Key]*series{}, readTo: map[string]time.Time{}, lastHeard: map[instance]time.Time{},
+		series: map[sizing.Key]*series{}, readTo: map[string]time.Time{}, pieces: map[string]int{}, lastHeard: map[instance]time.Time{},
 	}
 }
 
 // NewPrometheus does not contact the server.
 func NewPrometheus(config settings.Prometheus, startup time.Duration) (*Prometheus, error) {
-	client, err := newAPI(config)
-	if err != nil {
+	if err := config.Check(); err != nil {
+		return nil, fmt.Errorf("setting up Prometheus: %w", err)
+	}
+	labels, labelsErr := config.ClusterLabels.Parse()
+	client, clientErr := newClient(config)
+	if err := errors.Join(labelsErr, clientErr); err != nil {
 		return nil, fmt.Errorf("setting up Prometheus: %w", err)
 	}
 	return &Prometheus{
-		client: client, url: config.URL, startup: startup,
+		client: client, url: config.URL, queries: queries{labels, startup}, origins: newOrigins(len(labels) > 0),
 		cpu: newFeed(cpuStep, sizing.CPUWindow, 1000, func(s *series, at time.Time, millicores int64) {
 			s.addCPU(at, cpuStep, millicores)
 		}),
@@ -80,11 +90,15 @@ func NewPrometheus(config settings.Prometheus, startup time.Duration) (*Promethe
 // call goes on where this one stopped.
 func (p *Prometheus) Read(ctx context.Context, c *cluster.Cluster, into *History, now time.Time) error {
 	namespaces := ownersByNamespace(c)
-	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+	// Those furthest behind go first, so that a read that runs out of time starves none.
+	byNeed := func(a, b string) int {
+		return cmp.Or(p.memory.readTo[a].Compare(p.memory.readTo[b]), cmp.Compare(a, b))
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(namespaces), byNeed) {
 		// Steps of CPU lie on a fixed grid. Those of memory end now, so that the latest peak counts.
-		err := p.readFeed(ctx, p.cpu, cpuQuery(name, p.startup), namespaces[name], now.Truncate(cpuStep))
+		err := p.readFeed(ctx, p.cpu, p.queries.cpu(name), namespaces[name], now.Truncate(cpuStep))
 		if err == nil {
-			err = p.readFeed(ctx, p.memory, memoryQuery(name), namespaces[name], now.Truncate(time.Second))
+			err = p.readFeed(ctx, p.memory, p.queries.memory(name), namespaces[name], now.Truncate(time.Second))
 		}
 		if err != nil {
 			return fmt.Errorf("reading namespace %s from Prometheus at %s: %w", name, p.url, err)
@@ -96,8 +110,9 @@ func (p *Prometheus) Read(ctx context.Context, c *cluster.Cluster, into *History
 	}
 	p.cpu.forget(into, now)
 	p.memory.forget(into, now)
+	p.origins.forget(into, now)
 	for replica := range replicasIn(c) {
-		if r := into.records[replica.key]; r != nil && replica.owesSample(p.startup+scrapeGrace, now) {
+		if r := into.records[replica.key]; r != nil && replica.owesSample(p.queries.startup+scrapeGrace, now) {
 			r.CPU.Partial = r.CPU.Partial || p.cpu.lastHeard[replica.instance].IsZero()
 			r.Memory.Partial = r.Memory.Partial || p.memory.lastHeard[replica.instance].IsZero()
 		}
@@ -109,21 +124,31 @@ func (p *Prometheus) Read(ctx context.Context, c *cluster.Cluster, into *History
 func (p *Prometheus) readFeed(ctx context.Context, f *feed, query string, owners *owners, end time.Time) error {
 	unread := min(f.window, end.Sub(f.readTo[owners.namespace]))
 	left := int((unread + f.step - 1) / f.step)
-	piece := max(1, int(queryBudget/f.step)/max(1, owners.containers))
+	piece := cmp.Or(f.pieces[owners.namespace], max(1, int(queryBudget/f.step)/max(1, owners.containers)))
+	slowQueries := 0
 	for left > 0 {
 		piece = min(piece, left)
 		steps := promv1.Range{Start: end.Add(-time.Duration(left-1) * f.step), End: end.Add(-time.Duration(left-piece) * f.step), Step: f.step}
 		matrix, err := queryRange(ctx, p.client, query, steps)
-		switch {
-		case isTooLarge(err) && piece > 1:
-			piece /= 2
-		case err != nil:
-			return err
-		default:
-			f.take(matrix, owners, steps)
-			f.readTo[owners.namespace], left = steps.End, left-piece
+		if errors.Is(err, errSlowQuery) {
+			// The read may run out of time before the next try does.
+			f.pieces[owners.namespace] = max(1, piece/2)
+			slowQueries++
 		}
+		if isTooLarge(err) && piece > 1 && slowQueries < maxSlowQueries {
+			piece /= 2
+			continue
+		}
+		if err == nil {
+			err = p.origins.check(matrix, owners)
+		}
+		if err != nil {
+			return err
+		}
+		f.take(matrix, owners, steps)
+		f.readTo[owners.namespace], left, slowQueries = steps.End, left-piece, 0
 	}
+	delete(f.pieces, owners.namespace)
 	return nil
 }
 
@@ -133,12 +158,10 @@ func (f *feed) take(matrix model.Matrix, owners *owners, steps promv1.Range) {
 	count := int(steps.End.Sub(steps.Start)/f.step) + 1
 	merged := map[sizing.Key][]int64{}
 	for _, stream := range matrix {
-		from := instance{owners.namespace, string(stream.Metric["pod"]), string(stream.Metric["container"])}
-		workload, known := owners.of(from.pod)
+		from, key, known := owners.ofSeries(stream.Metric)
 		if !known {
 			continue
 		}
-		key := sizing.Key{Workload: workload, Container: from.container}
 		if merged[key] == nil {
 			merged[key] = slices.Repeat([]int64{none}, count)
 		}
@@ -146,7 +169,11 @@ func (f *feed) take(matrix model.Matrix, owners *owners, steps promv1.Range) {
 			// A cache in front of Prometheus may move the steps a little.
 			i := min(max(0, int(sample.Timestamp.Time().Sub(steps.Start)/f.step)), count-1)
 			if amount := math.Round(float64(sample.Value) * f.scale); 0 <= amount && amount <= maxBytes {
-				merged[key][i], f.lastHeard[from] = max(merged[key][i], int64(amount)), sample.Timestamp.Time()
+				merged[key][i] = max(merged[key][i], int64(amount))
+				// A container has a series for each of its restarts, in any order.
+				if at := sample.Timestamp.Time(); at.After(f.lastHeard[from]) {
+					f.lastHeard[from] = at
+				}
 			}
 		}
 	}

@@ -73,6 +73,7 @@ func TestTheSidecarReadsPrometheusOnceAndLowersNothingWhenItFails(t *testing.T) 
 		"bad_response":      reply(http.StatusOK, "<html>"),
 		"too many samples":  reply(http.StatusUnprocessableEntity, `{"status": "error", "errorType": "execution", "error": "too many samples"}`),
 		"may be partial":    reply(http.StatusOK, `{"status": "success", "warnings": ["a store is away"], "data": {"resultType": "matrix", "result": []}}`),
+		"is partial":        reply(http.StatusOK, `{"status": "success", "isPartial": true, "data": {"resultType": "matrix", "result": []}}`),
 		"302":               http.RedirectHandler(server.URL+"/login", http.StatusFound).ServeHTTP,
 	} {
 		handler.Store(failure)
@@ -171,6 +172,8 @@ func TestPrometheusGetsTheTokenOverTrustedTLS(t *testing.T) {
 	require.ErrorContains(t, read(token+".missing", authority), "token.missing")
 }
 
-func TestANamespaceStaysTextInAQuery(t *testing.T) {
-	assert.Contains(t, memoryQuery(`a"} or b{c="`), `{namespace="a\"} or b{c=\"",pod!=""`)
+func TestANamespaceAndALabelStayTextInAQuery(t *testing.T) {
+	query := queries{labels: map[string]string{"cluster": `d\} or e{`}}.memory(`a"} or b{c="`)
+	assert.Contains(t, query, `{namespace="a\"} or b{c=\"",pod!=""`)
+	assert.Contains(t, query, `,cluster="d\\} or e{"}`)
 }
