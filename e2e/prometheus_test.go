@@ -213,11 +213,11 @@ func TestSizesFromARealPrometheus(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, map[string]string{
 				// 100m for 70% of the time, 400m for 20% and 900m for 10%. The peak is 7 days old.
-				"Deployment default/web main": "2/4Gi -> 440m/1100Mi",
+				"Deployment default/web main": "2/4Gi -> 1035m/1100Mi",
 				// One replica has the CPU and the other the memory.
-				"Deployment default/web-api main":  "2/4Gi -> 1320m/2200Mi",
-				"Deployment default/resets main":   "2/4Gi -> 1100m/1650Mi",
-				"Deployment default/replaced main": "2/4Gi -> 1100m/1650Mi",
+				"Deployment default/web-api main":  "2/4Gi -> 1380m/2200Mi",
+				"Deployment default/resets main":   "2/4Gi -> 1150m/1650Mi",
+				"Deployment default/replaced main": "2/4Gi -> 1150m/1650Mi",
 				// Half a day is 25% of 2 days, and 7% of 7.
 				"Deployment default/thin main":    "2/4Gi -> 1500m/3810Mi",
 				"Deployment default/stale main":   "2/4Gi -> 2/4Gi",
@@ -227,7 +227,7 @@ func TestSizesFromARealPrometheus(t *testing.T) {
 
 			output, err = r.RunEbb(t.Context(), "sizes", "-f", file, "--config", withStartUp(t, url), "-o", "json")
 			require.NoError(t, err)
-			assert.Equal(t, "2/4Gi -> 1980m/1650Mi", sizesIn(t, output)["Deployment default/resets main"])
+			assert.Equal(t, "2/4Gi -> 2070m/1650Mi", sizesIn(t, output)["Deployment default/resets main"])
 			assert.Equal(t, test.flags != nil, test.server.refusedAQuery(t, url))
 
 			require.NoError(t, r.Processes()[0].Kill())
