@@ -69,13 +69,13 @@ func (r *Rig) StartAutoscaler(ctx context.Context, provider string, options Auto
 		"--scale-down-delay-after-add=" + cmp.Or(options.DelayAfterAdd, 2*time.Second).String(),
 		"--scale-down-delay-after-failure=2s",
 		"--node-delete-delay-after-taint=1s",
+		"--address=" + loopback + ":0",
 	})
 	if expander := options.Expander; expander != (Expander{}) {
 		flags = append(flags, "--expander=grpc", "--grpc-expander-url="+expander.Address, "--grpc-expander-cert="+expander.CAFile)
 	}
 	if r.binaries.AutoscalerKind == RealAutoscaler {
 		flags = append(flags,
-			"--address="+loopback+":0",
 			// It exits when it loses its Lease, as it would in the tests that stop the API server.
 			fmt.Sprint("--leader-elect=", options.Installed != nil),
 			// The default from 1.34. With it a failed deletion uncordons the node, which the tests of faults need.

@@ -27,7 +27,7 @@ func (o expanderOptions) dial() (protos.ExpanderClient, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading --grpc-expander-cert: %w", err)
 	}
-	conn, err := grpc.NewClient(o.url, grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(withDeadline))
+	conn, err := grpc.NewClient(o.url, grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(withDeadline(defaultCallTimeout)))
 	if err != nil {
 		return nil, err
 	}

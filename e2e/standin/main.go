@@ -1,8 +1,9 @@
 // Command standin plays the Cluster Autoscaler where the real one is not at
 // hand. It makes the autoscaler's gRPC calls in the autoscaler's order, adds
 // nodes for unschedulable pods, and deletes empty nodes on the autoscaler's
-// conditions. Its flags have the autoscaler's names and defaults, and it ignores
-// the autoscaler's others. It shares no code with Ebb but the wire types.
+// conditions. Its flags have the autoscaler's names and, but for --address, its
+// defaults. It ignores the autoscaler's others, and shares no code with Ebb but
+// the wire types.
 //
 // It leaves out:
 //   - draining: it removes only nodes that are already empty;
@@ -19,6 +20,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -27,6 +30,7 @@ import (
 	flag "github.com/spf13/pflag"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
@@ -34,10 +38,14 @@ import (
 	"github.com/ebb-autoscaler/ebb/externalgrpc/protos"
 )
 
+// defaultCallTimeout is the autoscaler's.
+const defaultCallTimeout = 5 * time.Second
+
 type options struct {
 	kubeconfig   string
 	cloudConfig  string
 	namespace    string
+	address      string
 	scanInterval time.Duration
 	newPodDelay  time.Duration
 	// deleteDelay separates the taint on a node from the last check that it is empty.
@@ -52,6 +60,7 @@ func parseFlags() options {
 	flag.StringVar(&o.kubeconfig, "kubeconfig", "", "path of the kubeconfig")
 	flag.StringVar(&o.cloudConfig, "cloud-config", "", "path of a YAML file with the provider's address")
 	flag.StringVar(&o.namespace, "namespace", "kube-system", "namespace of the status ConfigMap")
+	flag.StringVar(&o.address, "address", "127.0.0.1:0", "where to answer the liveness probe")
 	flag.DurationVar(&o.scanInterval, "scan-interval", 10*time.Second, "time between loops")
 	flag.DurationVar(&o.newPodDelay, "new-pod-scale-up-delay", 0, "age below which a pod causes no scale-up")
 	flag.DurationVar(&o.deleteDelay, "node-delete-delay-after-taint", 5*time.Second, "time from tainting a node to deleting it")
@@ -95,10 +104,26 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
+	if err := serveHealth(ctx, o.address); err != nil {
+		return err
+	}
 	slog.Info("This is a stand-in, not the Cluster Autoscaler")
 	a := newAutoscaler(o, client, protos.NewCloudProviderClient(conn))
 	a.expander = expander
 	return errors.Join(a.run(ctx), conn.Close())
+}
+
+// serveHealth passes the autoscaler's liveness probe for as long as the process runs.
+func serveHealth(ctx context.Context, address string) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /health-check", func(http.ResponseWriter, *http.Request) {})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	go server.Serve(listener) //nolint:errcheck // A failure shows in the probe.
+	return nil
 }
 
 func dialProvider(cloudConfig string) (*grpc.ClientConn, error) {
@@ -106,21 +131,23 @@ func dialProvider(cloudConfig string) (*grpc.ClientConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	var config struct {
-		Address string `json:"address"`
-	}
+	config := struct {
+		Address string          `json:"address"`
+		Timeout metav1.Duration `json:"grpc_timeout"`
+	}{Timeout: metav1.Duration{Duration: defaultCallTimeout}}
 	if err := yaml.UnmarshalStrict(text, &config); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", cloudConfig, err)
 	}
-	return grpc.NewClient(config.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithUnaryInterceptor(withDeadline))
+	return grpc.NewClient(config.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithUnaryInterceptor(withDeadline(config.Timeout.Duration)))
 }
 
-// withDeadline gives each call the autoscaler's five seconds.
-func withDeadline(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	if err := invoke(ctx, method, request, reply, conn, opts...); err != nil {
-		return fmt.Errorf("%s: %w", method, err)
+func withDeadline(timeout time.Duration) grpc.UnaryClientInterceptor {
+	return func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		if err := invoke(ctx, method, request, reply, conn, opts...); err != nil {
+			return fmt.Errorf("%s: %w", method, err)
+		}
+		return nil
 	}
-	return nil
 }
