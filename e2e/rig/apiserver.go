@@ -25,7 +25,7 @@ func (r *Rig) WaitForAPIServer(ctx context.Context) error {
 	})
 }
 
-func (r *Rig) startAPIServer(ctx context.Context) error {
+func (r *Rig) startAPIServer(ctx context.Context, flags ...string) error {
 	etcd, err := r.startEtcd(ctx)
 	if err != nil {
 		return err
@@ -41,16 +41,13 @@ func (r *Rig) startAPIServer(ctx context.Context) error {
 	if err := errors.Join(r.writeCredentials("https://"+address), r.write(auditPolicyFile, auditPolicy)); err != nil {
 		return err
 	}
-	if r.APIServer, err = r.launch("kube-apiserver", r.binaries.APIServer, r.apiServerFlags(etcd, port)...); err != nil {
+	if r.APIServer, err = r.launch("kube-apiserver", r.binaries.APIServer, append(r.apiServerFlags(etcd, port), flags...)...); err != nil {
 		return err
 	}
 	if err := r.connect(); err != nil {
 		return err
 	}
-	if err := r.WaitForAPIServer(ctx); err != nil {
-		return err
-	}
-	return r.openAccount(ctx)
+	return r.WaitForAPIServer(ctx)
 }
 
 func (r *Rig) startEtcd(ctx context.Context) (url string, err error) {
@@ -81,7 +78,7 @@ func (r *Rig) apiServerFlags(etcd, port string) []string {
 		"--secure-port=" + port,
 		// The endpoints of the "kubernetes" Service may not be on loopback.
 		"--endpoint-reconciler-type=none",
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range=" + ServiceRange,
 		"--tls-cert-file=" + r.path(servingCertFile),
 		"--tls-private-key-file=" + r.path(servingKeyFile),
 		"--token-auth-file=" + r.path(tokensFile),
@@ -89,8 +86,6 @@ func (r *Rig) apiServerFlags(etcd, port string) []string {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + r.path(signingKeyFile),
 		"--service-account-signing-key-file=" + r.path(signingKeyFile),
-		// No container runs, so a pod needs no account.
-		"--disable-admission-plugins=ServiceAccount",
 		"--allow-privileged",
 		"--enable-priority-and-fairness=false",
 		// Without this, open watches hold up a graceful stop for a minute.

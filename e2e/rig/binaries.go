@@ -110,6 +110,16 @@ func BuildCommand(ctx context.Context, source string, progress io.Writer) (strin
 	return b.fromCheckout(ctx, filepath.Base(source), source)
 }
 
+// BuildOnce returns the path of a file or a folder in the rig's cache. If that
+// has none from the same inputs, build first makes it at the path that it is given.
+func BuildOnce(ctx context.Context, name, inputs string, progress io.Writer, build func(draft string) error) (string, error) {
+	b, err := newBuilder(ctx, progress)
+	if err != nil {
+		return "", err
+	}
+	return b.once(ctx, name, []byte(inputs), build)
+}
+
 func findExecutable(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {

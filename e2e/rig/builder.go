@@ -62,22 +62,32 @@ func (b *builder) fromControlPlane(ctx context.Context, name, source string) (st
 	if err := errors.Join(modErr, sumErr); err != nil {
 		return "", err
 	}
-	binary := filepath.Join(b.cache, digest(append(goMod, goSum...)), name)
-	return binary, b.locked(ctx, binary, func() error {
-		if _, err := os.Stat(binary); err == nil {
-			return nil
-		}
-		b.log.Printf("Building %s, once, into %s", name, filepath.Dir(binary))
+	return b.once(ctx, name, append(goMod, goSum...), func(draft string) error {
 		version, err := goTool(ctx, module, "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes")
 		if err != nil {
 			return err
 		}
+		return b.compile(ctx, name, module, "-ldflags", linkerFlags(version), "-o", draft, source)
+	})
+}
+
+// once has build make a file or a folder, unless the cache has one from the same inputs.
+func (b *builder) once(ctx context.Context, name string, inputs []byte, build func(draft string) error) (string, error) {
+	result := filepath.Join(b.cache, digest(inputs), name)
+	return result, b.locked(ctx, result, func() error {
+		if _, err := os.Stat(result); err == nil {
+			return nil
+		}
+		b.log.Printf("Building %s, once, into %s", name, filepath.Dir(result))
 		// An interrupted build must not pass for a finished one.
-		draft := binary + ".new"
-		if err := b.compile(ctx, name, module, "-ldflags", linkerFlags(version), "-o", draft, source); err != nil {
+		draft := result + ".new"
+		if err := os.RemoveAll(draft); err != nil {
 			return err
 		}
-		return os.Rename(draft, binary)
+		if err := build(draft); err != nil {
+			return err
+		}
+		return os.Rename(draft, result)
 	})
 }
 

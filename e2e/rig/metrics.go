@@ -86,9 +86,14 @@ func (r *Rig) registerMetrics(ctx context.Context, port int) error {
 	if _, err := r.Client.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, service, metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	return r.RegisterMetricsAPI(ctx, service.Name, port)
+}
+
+// RegisterMetricsAPI has the API server pass the metrics API on to a Service in kube-system.
+func (r *Rig) RegisterMetricsAPI(ctx context.Context, service string, port int) error {
 	apiService := fmt.Appendf(nil, `{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1beta1.metrics.k8s.io"},
 		"spec": {"group": "metrics.k8s.io", "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100,
-		"insecureSkipTLSVerify": true, "service": {"namespace": %q, "name": %q, "port": %d}}}`, metav1.NamespaceSystem, service.Name, port)
+		"insecureSkipTLSVerify": true, "service": {"namespace": %q, "name": %q, "port": %d}}}`, metav1.NamespaceSystem, service, port)
 	return r.Client.Discovery().RESTClient().Post().AbsPath("/apis/apiregistration.k8s.io/v1/apiservices").
 		SetHeader("Content-Type", "application/json").Body(apiService).Do(ctx).Error()
 }

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -30,8 +31,9 @@ type Rig struct {
 	// APIServer can be stopped and started again. It keeps its port and its data.
 	APIServer *Process
 
-	dir      string
-	binaries Binaries
+	dir       string
+	binaries  Binaries
+	waitLimit time.Duration
 
 	mu        sync.Mutex
 	processes []*Process
@@ -56,12 +58,23 @@ func Start(ctx context.Context, binaries Binaries, dir string) (*Rig, error) {
 // loaded before anything reacts to them. [Rig.StartKubelets] and
 // [Rig.StartControllers] start the rest.
 func StartAPIServer(ctx context.Context, binaries Binaries, dir string) (*Rig, error) {
+	return start(binaries, dir, func(r *Rig) error {
+		// No container runs, so a pod needs no account.
+		if err := r.startAPIServer(ctx, "--disable-admission-plugins=ServiceAccount"); err != nil {
+			return err
+		}
+		return r.openAccount(ctx)
+	})
+}
+
+// start leaves nothing running if the steps fail.
+func start(binaries Binaries, dir string, steps func(*Rig) error) (*Rig, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
 	r := &Rig{dir: dir, binaries: binaries, holders: map[string]User{}}
-	if err := r.startAPIServer(ctx); err != nil {
+	if err := steps(r); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -99,7 +112,12 @@ func (r *Rig) Crashes() error {
 }
 
 func (r *Rig) launch(name, binary string, args ...string) (*Process, error) {
-	process, err := r.register(nil, name, binary, args)
+	return r.Launch(nil, name, binary, args...)
+}
+
+// Launch starts any program as one of the rig's. Each of env is NAME=value.
+func (r *Rig) Launch(env []string, name, binary string, args ...string) (*Process, error) {
+	process, err := r.register(env, name, binary, args)
 	if err != nil {
 		return nil, err
 	}

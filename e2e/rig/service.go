@@ -18,6 +18,12 @@ func (r *Rig) StartService(ctx context.Context, replicas ...string) (string, err
 	if err != nil {
 		return "", err
 	}
+	relay(ctx, listener, replicas...)
+	return address, nil
+}
+
+// relay passes a listener's connections on, until ctx ends.
+func relay(ctx context.Context, listener net.Listener, replicas ...string) {
 	context.AfterFunc(ctx, func() { listener.Close() }) //nolint:errcheck // No caller is left to tell.
 	go func() {
 		for turn := 0; ; turn++ {
@@ -28,7 +34,6 @@ func (r *Rig) StartService(ctx context.Context, replicas ...string) (string, err
 			go forward(ctx, caller, replicas, turn) //nolint:errcheck // The caller sees its connection break.
 		}
 	}()
-	return address, nil
 }
 
 func forward(ctx context.Context, caller net.Conn, replicas []string, turn int) error {

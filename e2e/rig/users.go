@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -25,6 +26,8 @@ const (
 	UserAutoscaler User = "autoscaler"
 	// UserGuest has only the rights that a test binds to that name.
 	UserGuest User = "guest"
+	// UserNode is for a real kubelet, and the programs that come with one. It may do anything.
+	UserNode User = "node"
 
 	userScheduler         User = "scheduler"
 	userControllerManager User = "controller-manager"
@@ -33,7 +36,7 @@ const (
 
 var (
 	// superusers bypass RBAC.
-	superusers = []User{UserTest, userScheduler, userControllerManager, userKwok}
+	superusers = []User{UserTest, UserNode, userScheduler, userControllerManager, userKwok}
 	boundUsers = []User{UserAutoscaler, UserGuest}
 )
 
@@ -49,7 +52,7 @@ const (
 func (r *Rig) Kubeconfig(user User) string { return r.path(string(user) + ".kubeconfig") }
 
 func (r *Rig) writeCredentials(server string) error {
-	servingCert, servingKey, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+	servingCert, servingKey, err := cert.GenerateSelfSignedCertKey(loopback, []net.IP{net.ParseIP(APIServiceIP)}, nil)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -8,17 +9,20 @@ import (
 
 const (
 	pollInterval = 200 * time.Millisecond
-	// waitLimit is far above any healthy wait, so that only a fault reaches it.
-	waitLimit = 3 * time.Minute
+	// defaultWaitLimit is far above any healthy wait, so that only a fault reaches it.
+	defaultWaitLimit = 3 * time.Minute
 )
 
 // Condition returns nil when it holds, and otherwise says what it found.
 type Condition func(context.Context) error
 
+// SetWaitLimit replaces the three minutes of [Rig.WaitFor]. No wait may be under way.
+func (r *Rig) SetWaitLimit(limit time.Duration) { r.waitLimit = limit }
+
 // WaitFor polls until the condition holds. It gives up when ctx ends, after
 // three minutes, or as soon as one of the rig's processes crashes.
 func (r *Rig) WaitFor(ctx context.Context, what string, condition Condition) error {
-	ctx, cancel := context.WithTimeout(ctx, waitLimit)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.waitLimit, defaultWaitLimit))
 	defer cancel()
 	var found error
 	for {
