@@ -19,10 +19,10 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath -buildvcs=false
 DIST ?= dist
 
-.PHONY: help build dist demo day test unit e2e chaos bench docs prices lint clean
+.PHONY: help build dist demo day test unit e2e node-test chaos bench docs prices lint clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-7s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-9s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/ebb
 	@echo "Building bin/ebb. The first build compiles the Kubernetes scheduler and takes a few minutes."
@@ -54,6 +54,9 @@ e2e: build ## Run the end-to-end tests on a real control plane
 	@# With no package named, go test shows what a passing run says of stand-ins and skipped tests.
 	cd e2e && EBB_BINARY="$(CURDIR)/bin/ebb" go test -vet=off -tags e2e -count=1 -parallel $(E2E_PARALLEL) -timeout 40m
 
+node-test: build ## Run the chart, a drain and sizing on real kubelets, in two emulated machines
+	cd e2e/nodes && EBB_BINARY="$(CURDIR)/bin/ebb" EBB_REQUIRE_TOOLS=1 go test -vet=off -tags nodes -count=1 -v -timeout 90m
+
 chaos: build ## Inject faults at random while a watcher checks the promises; SEED=n, DRAINS=n, KILLS=n, CONCURRENT=n
 	go run ./e2e/chaos --ebb bin/ebb --seed $(or $(SEED),1) $(if $(DRAINS),--drains $(DRAINS)) $(if $(KILLS),--kills $(KILLS)) --concurrent-drains $(or $(CONCURRENT),1)
 
@@ -67,7 +70,7 @@ prices: ## Refresh the built-in price lists from the clouds' APIs; CLOUDS="aws a
 	go run ./deploy/prices $(or $(CLOUDS),aws azure google)
 
 lint: ## Run go vet and golangci-lint on all code
-	go vet -tags e2e ./...
+	go vet -tags e2e,nodes ./...
 	$(GOLANGCI_LINT) run
 
 clean: ## Remove bin and dist
