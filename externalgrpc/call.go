@@ -84,7 +84,21 @@ const (
 	RefusedDeletion AlterationKind = "RefusedDeletion"
 )
 
-// describe fills in what a request says of itself.
+func changeOf(request any) ChangeKind {
+	switch request.(type) {
+	case *protos.NodeGroupIncreaseSizeRequest:
+		return Increased
+	case *protos.NodeGroupDecreaseTargetSizeRequest:
+		return Decreased
+	case *protos.NodeGroupDeleteNodesRequest:
+		return Deleted
+	case *protos.BestOptionsRequest:
+		return Expanded
+	}
+	return ""
+}
+
+// describe fills in what a request is about.
 func (c *Call) describe(request any) {
 	if named, ok := request.(interface{ GetId() string }); ok {
 		c.Pool = pools.ID(named.GetId())
@@ -92,17 +106,13 @@ func (c *Call) describe(request any) {
 	switch request := request.(type) {
 	case *protos.NodeGroupForNodeRequest:
 		c.Nodes = []string{request.GetNode().GetName()}
-	case *protos.NodeGroupIncreaseSizeRequest:
-		c.Change, c.Delta = Increased, int(request.GetDelta())
-	case *protos.NodeGroupDecreaseTargetSizeRequest:
-		c.Change, c.Delta = Decreased, int(request.GetDelta())
+	case interface{ GetDelta() int32 }:
+		c.Delta = int(request.GetDelta())
 	case *protos.NodeGroupDeleteNodesRequest:
-		c.Change, c.Delta = Deleted, -len(request.GetNodes())
+		c.Delta = -len(request.GetNodes())
 		for _, node := range request.GetNodes() {
 			c.Nodes = append(c.Nodes, node.GetName())
 		}
-	case *protos.BestOptionsRequest:
-		c.Change = Expanded
 	}
 }
 

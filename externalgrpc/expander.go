@@ -86,7 +86,7 @@ func (e *expander) decode(request *protos.BestOptionsRequest) ([]cost.Option, er
 	for _, offered := range request.GetOptions() {
 		group := offered.GetNodeGroupId()
 		var template corev1.Node
-		if err := template.Unmarshal(templates[group]); err != nil {
+		if err := wire.Unmarshal(templates[group], &template); err != nil {
 			return nil, fmt.Errorf("decode the template of group %q: %w", group, err)
 		}
 		placed, err := pods.decode(offered)
@@ -129,7 +129,7 @@ func (d podDecoder) decode(option *protos.Option) ([]*cost.Pod, error) {
 			continue
 		}
 		var pod corev1.Pod
-		if err := pod.Unmarshal(encoded); err != nil {
+		if err := wire.Unmarshal(encoded, &pod); err != nil {
 			return nil, err
 		}
 		pods[i] = cost.NewPod(&pod)

@@ -26,8 +26,13 @@ func (s *Server) intercept(ctx context.Context, request any, info *grpc.UnarySer
 	if service != s.service {
 		return handler(ctx, request) // It is a health check.
 	}
-	call := &Call{Method: method, Start: time.Now()}
-	call.describe(request)
+	call := &Call{Method: method, Start: time.Now(), Change: changeOf(request)}
+	if err := checkSize(request); err != nil {
+		// Nothing of such a request is reported but what it was for.
+		handler = func(context.Context, any) (any, error) { return nil, err }
+	} else {
+		call.describe(request)
+	}
 	log := s.log.WithValues("rpc", method)
 	ctx, span := s.tracer.Start(wire.ReceiveTrace(ctx), name, trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(semconv.RPCMethod(name)))
 	defer span.End()
@@ -41,7 +46,7 @@ func (s *Server) intercept(ctx context.Context, request any, info *grpc.UnarySer
 	}
 
 	reply, err := answer(ctx, request, handler)
-	call.Duration, call.Code, call.Err = time.Since(call.Start), codeOf(err), err
+	call.Duration, call.Code, call.Err = time.Since(call.Start), codeOf(err), clip(err)
 	if span.IsRecording() {
 		describeSpan(span, call)
 	}
@@ -50,7 +55,7 @@ func (s *Server) intercept(ctx context.Context, request any, info *grpc.UnarySer
 		observe(log, func() { s.observers.OnCall(ctx, *call) })
 	}
 	if err != nil {
-		return nil, status.Error(call.Code, err.Error())
+		return nil, status.Error(call.Code, call.Err.Error())
 	}
 	return reply, nil
 }

@@ -44,13 +44,13 @@ func describeSpan(span trace.Span, call *Call) {
 		attributes = append(attributes, call.Pool.Attribute())
 	}
 	if len(call.Nodes) > 0 {
-		attributes = append(attributes, pools.NodesKey.StringSlice(call.Nodes))
+		attributes = append(attributes, pools.NodesKey.StringSlice(firstNames(call.Nodes)))
 	}
 	if call.Delta != 0 {
 		attributes = append(attributes, pools.DeltaKey.Int(call.Delta))
 	}
 	if len(call.Chosen) > 0 {
-		attributes = append(attributes, attribute.StringSlice("ebb.chosen", call.Chosen))
+		attributes = append(attributes, attribute.StringSlice("ebb.chosen", firstNames(call.Chosen)))
 	}
 	for i, altered := range call.Alterations {
 		switch {
@@ -89,7 +89,7 @@ func logCall(log logr.Logger, call *Call, span trace.SpanContext) {
 		// The autoscaler logs this only at verbosity 4.
 		log.Error(call.Err, "Leaving the choice of a pool to the autoscaler")
 	case call.Change == Expanded:
-		log.Info("Chose the cheapest way to grow", "pools", call.Chosen)
+		log.Info("Chose the cheapest way to grow", "pools", firstNames(call.Chosen))
 	case call.Err != nil:
 		log.Error(call.Err, "Could not resize a pool for the autoscaler")
 	default:
@@ -106,7 +106,7 @@ func logFields(call *Call, span trace.SpanContext) []any {
 		fields = append(fields, "delta", call.Delta)
 	}
 	if len(call.Nodes) > 0 {
-		fields = append(fields, "nodes", call.Nodes)
+		fields = append(fields, "nodes", firstNames(call.Nodes))
 	}
 	if len(call.Alterations) > 0 {
 		fields = append(fields, "altered", call.Alterations)

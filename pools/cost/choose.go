@@ -111,9 +111,9 @@ func (o Option) fewestNodesFor(pods []*Pod) int {
 		var requested float64
 		for _, pod := range pods {
 			amount := pod.requests[name]
-			requested += amount.AsApproximateFloat64()
+			requested += units(&amount)
 		}
-		fewest = max(fewest, int(math.Ceil(requested/room.AsApproximateFloat64()*(1-tolerance))))
+		fewest = max(fewest, int(min(math.Ceil(requested/units(&room)*(1-tolerance)), math.MaxInt32)))
 	}
 	return fewest
 }

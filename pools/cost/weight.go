@@ -3,9 +3,11 @@
 package cost
 
 import (
+	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // A core weighs 1, and the rest is weighed against it.
@@ -17,10 +19,20 @@ const (
 // leastWeight keeps a pod that requests nothing from counting for nothing.
 const leastWeight = 0.001
 
-// Weight puts CPU, memory and GPUs on one scale. It is always positive.
+// mostUnits is more cores, bytes or GPUs than any machine has. A pod may ask for 1e400, and ratios must stay finite.
+const mostUnits = 1e15
+
+// Weight puts CPU, memory and GPUs on one scale. It is always positive and finite.
 func Weight(resources corev1.ResourceList) float64 {
-	weight := resources.Cpu().AsApproximateFloat64() + resources.Memory().AsApproximateFloat64()/(1<<30)*WeightPerGiB
+	weight := units(resources.Cpu()) + units(resources.Memory())/(1<<30)*WeightPerGiB
 	return max(weight+GPUs(resources)*WeightPerGPU, leastWeight)
+}
+
+func units(amount *resource.Quantity) float64 {
+	if amount.Sign() <= 0 {
+		return 0
+	}
+	return min(amount.AsApproximateFloat64(), mostUnits)
 }
 
 // IsGPU reports whether a resource is any maker's GPU.
@@ -28,12 +40,12 @@ func IsGPU(name corev1.ResourceName) bool { return strings.HasSuffix(string(name
 
 // GPUs counts those of all makers.
 func GPUs(resources corev1.ResourceList) float64 {
-	// Summed as integers, so that the map's order cannot show in the rounding.
-	var milli int64
+	// Summed as whole numbers, so that the map's order cannot show in the rounding.
+	var milli float64
 	for name, amount := range resources {
 		if IsGPU(name) {
-			milli += amount.MilliValue()
+			milli += math.Round(units(&amount) * 1000)
 		}
 	}
-	return float64(milli) / 1000
+	return milli / 1000
 }

@@ -2,6 +2,7 @@ package gke
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 	"strings"
 
@@ -75,7 +76,7 @@ func addEvictionMargins(reserved corev1.ResourceList, thresholds map[string]stri
 
 	text, isShare := strings.CutSuffix(thresholds["nodefs.available"], "%")
 	percent, err := strconv.ParseFloat(text, 64)
-	if !isShare || err != nil || percent < 0 || percent > 100 {
+	if !isShare || err != nil || math.IsNaN(percent) || percent < 0 || percent > 100 {
 		percent = 10
 	}
 	disk := resource.NewQuantity(int64(percent/100*float64(storage)), resource.BinarySI)

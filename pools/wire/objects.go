@@ -29,7 +29,7 @@ func DecodeTemplate(reply *protos.NodeGroupTemplateNodeInfoResponse) (*corev1.No
 		return nil, fmt.Errorf("%w: the template has no node", pools.ErrUnsupported)
 	}
 	node := &corev1.Node{}
-	if err := node.Unmarshal(encoded); err != nil {
+	if err := Unmarshal(encoded, node); err != nil {
 		return nil, fmt.Errorf("decode the template: %w", err)
 	}
 	return node, nil
@@ -79,7 +79,7 @@ func DecodePodPrice(request *protos.PricingPodPriceRequest) (*corev1.Pod, Period
 		return nil, Period{}, fmt.Errorf("%w: no pod to price", pools.ErrInvalid)
 	}
 	pod := &corev1.Pod{}
-	if err := pod.Unmarshal(encoded); err != nil {
+	if err := Unmarshal(encoded, pod); err != nil {
 		return nil, Period{}, fmt.Errorf("%w: decode the pod: %w", pools.ErrInvalid, err)
 	}
 	period, err := decodePeriod(request)

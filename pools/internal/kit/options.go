@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -17,7 +18,6 @@ import (
 // log, names each of those.
 func ParseOptions(given map[string]string, defaults pools.Options) (pools.Options, error) {
 	options := defaults
-	parseFloat := func(text string) (float64, error) { return strconv.ParseFloat(text, 64) }
 	setters := map[string]func(string) error{
 		"scaledownutilizationthreshold":    into(&options.ScaleDownUtilizationThreshold, parseFloat),
 		"scaledowngpuutilizationthreshold": into(&options.ScaleDownGPUUtilizationThreshold, parseFloat),
@@ -35,6 +35,14 @@ func ParseOptions(given map[string]string, defaults pools.Options) (pools.Option
 		}
 	}
 	return options, errors.Join(errs...)
+}
+
+func parseFloat(text string) (float64, error) {
+	number, err := strconv.ParseFloat(text, 64)
+	if err == nil && (math.IsNaN(number) || math.IsInf(number, 0)) {
+		return 0, fmt.Errorf("%q is not a finite number", text)
+	}
+	return number, err
 }
 
 func into[T any](field *T, parse func(string) (T, error)) func(string) error {

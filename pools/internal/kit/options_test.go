@@ -23,3 +23,12 @@ func TestOptionsThatDoNotParseKeepTheirDefaults(t *testing.T) {
 		ScaleDownUtilizationThreshold: 0.1, ScaleDownUnneededTime: time.Hour, ScaleDownUnreadyTime: time.Minute, IgnoreDaemonSetsUtilization: true,
 	}, options)
 }
+
+func TestAThresholdIsFinite(t *testing.T) {
+	defaults := pools.Options{ScaleDownUtilizationThreshold: 0.5}
+	for _, text := range []string{"NaN", "Inf", "1e999"} {
+		options, err := kit.ParseOptions(map[string]string{"scaledownutilizationthreshold": text}, defaults)
+		require.ErrorContains(t, err, text)
+		assert.Equal(t, defaults, options)
+	}
+}
