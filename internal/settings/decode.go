@@ -12,10 +12,17 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ebb-autoscaler/ebb/internal/yamltree"
 )
 
-// maxListLength also bounds the work that YAML aliases can ask for.
-const maxListLength = 1000
+const (
+	maxListLength = 1000
+	// maxValueBytes is the longest path. Values are published, and quoted in events and warnings.
+	maxValueBytes = 4096
+	// maxDuration is as good as for ever, and leaves room for sums.
+	maxDuration = 10 * 365 * 24 * time.Hour
+)
 
 // decode fills a field from a YAML node. Unlike the library's own decoder it
 // goes on after a problem, and notes the line of every value for validation.
@@ -23,7 +30,7 @@ func decode(r *report, node *yaml.Node, field reflect.Value, at path) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if isNull(node) {
+	if yamltree.IsNull(node) {
 		return // The default stays.
 	}
 	if field.Kind() == reflect.Pointer {
@@ -86,7 +93,7 @@ func decodeList(r *report, node *yaml.Node, list reflect.Value, at path) {
 	}
 	for i, entry := range node.Content {
 		r.lines[at.index(i)] = entry.Line
-		r.require(!isNull(entry), at.index(i), "the entry is empty")
+		r.require(!yamltree.IsNull(entry), at.index(i), "the entry is empty")
 		list.Set(reflect.Append(list, reflect.Zero(list.Type().Elem())))
 		decode(r, entry, list.Index(i), at.index(i))
 	}
@@ -94,6 +101,9 @@ func decodeList(r *report, node *yaml.Node, list reflect.Value, at path) {
 
 // decodeScalar ignores quotes, because Azure prints numbers and switches as strings.
 func decodeScalar(text string, field reflect.Value) (err error) {
+	if len(text) > maxValueBytes {
+		return fmt.Errorf("want at most %d bytes", maxValueBytes)
+	}
 	switch target := field.Addr().Interface().(type) {
 	case encoding.TextUnmarshaler:
 		err = target.UnmarshalText([]byte(text))
@@ -132,7 +142,7 @@ func parseDuration(text string) (time.Duration, error) {
 	case d < 0:
 		return 0, errors.New("want a duration of 0s or more")
 	}
-	return d, nil
+	return min(d, maxDuration), nil
 }
 
 func parseNumber(text string) (float64, error) {

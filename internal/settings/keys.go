@@ -73,6 +73,9 @@ var separators = strings.NewReplacer("-", "", "_", "")
 // closest returns the candidate that a word is a likely misspelling of.
 func closest(word string, candidates []string) (string, bool) {
 	const maxEdits = 3
+	if len(word) > maxValueBytes {
+		return "", false
+	}
 	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
 	best, fewest := "", min(maxEdits, (len(word)+1)/3)+1
 	for _, candidate := range candidates {

@@ -13,10 +13,15 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ebb-autoscaler/ebb/internal/yamltree"
 )
 
 // MaxSize is the largest settings file, in bytes. It is also the most that a ConfigMap holds.
 const MaxSize = 1 << 20
+
+// maxEntries is more than every list has at its longest.
+const maxEntries = 100_000
 
 // Load reads the settings file at path.
 func Load(path string) (*Settings, error) {
@@ -61,7 +66,7 @@ func LoadProfile(name string, data []byte) (AutoscalerProfile, error) {
 	}
 	// The Azure CLI lifts a cluster's properties to the top. The REST API does not.
 	root = descend(descend(root, "properties"), "autoScalerProfile")
-	if isNull(root) {
+	if yamltree.IsNull(root) {
 		return AutoscalerProfile{}, fmt.Errorf("%s:%d: autoScalerProfile is null: the cluster does not use the autoscaler", name, root.Line)
 	}
 	profile, r := defaultProfile(), newReport(name)
@@ -82,21 +87,32 @@ func onlyDocument(name string, data []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if yamltree.Entries(data) > maxEntries {
+		return nil, fmt.Errorf("%s: more than the limit of %d entries", name, maxEntries)
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, checkAliases(name, root)
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w%s", name, err, likelyCause(data))
-		case isNull(document.Content[0]):
+			return nil, fmt.Errorf("%s: %.300s%s", name, err.Error(), likelyCause(data))
+		case yamltree.IsNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second YAML document; want one", name, document.Line)
 		default:
 			root = document.Content[0]
 		}
 	}
+}
+
+// checkAliases holds a document, which may be nil, to a file's limits with its aliases written out.
+func checkAliases(name string, root *yaml.Node) error {
+	if allowance := (yamltree.Allowance{Values: 2 * maxEntries, Bytes: MaxSize}); root != nil && allowance.Spend(root) != nil {
+		return fmt.Errorf("%s: YAML aliases take it past the limit of %d MiB or %d entries", name, MaxSize>>20, maxEntries)
+	}
+	return nil
 }
 
 // slips are what pasting or an editor leaves in a file, and the parser's message does not name.
@@ -129,5 +145,3 @@ func descend(node *yaml.Node, name string) *yaml.Node {
 	}
 	return node
 }
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

@@ -10,8 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// maxHourlyPrice is ample in any currency, and keeps a cluster's sum finite.
-const maxHourlyPrice = 1e9
+// These are ample in any currency, and keep sums and ratios of prices finite.
+const (
+	minHourlyPrice = 1e-9
+	maxHourlyPrice = 1e9
+)
 
 // Prices adjusts the built-in list prices.
 type Prices struct {
@@ -87,9 +90,9 @@ func (f *Fraction) UnmarshalJSON(data []byte) error {
 	return f.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
 }
 
-const wantPrice = "want a price from 0 to a billion"
+const wantPrice = "want 0, or a price from a billionth to a billion"
 
-func isPrice(x float64) bool { return 0 <= x && x <= maxHourlyPrice }
+func isPrice(x float64) bool { return x == 0 || minHourlyPrice <= x && x <= maxHourlyPrice }
 
 func (p Prices) validate(r *report, at path) {
 	firstLine := map[string]int{}
@@ -98,7 +101,7 @@ func (p Prices) validate(r *report, at path) {
 		r.require(t.Name != "" && len(validation.IsValidLabelValue(t.Name)) == 0, entry.child("name"), "want the value of a node's instance-type label")
 		r.require(t.CPU > 0, entry.child("cpu"), "every type needs its CPU")
 		r.require(t.Memory > 0, entry.child("memory"), "every type needs its memory")
-		r.require(t.HourlyPrice > 0 && isPrice(t.HourlyPrice), entry.child("hourlyPrice"), "want a price above 0, up to a billion")
+		r.require(t.HourlyPrice > 0 && isPrice(t.HourlyPrice), entry.child("hourlyPrice"), "want a price from a billionth to a billion")
 		if line, seen := firstLine[t.Name]; seen {
 			r.require(false, entry.child("name"), fmt.Sprintf("type %.60q is already listed on line %d", t.Name, line))
 			continue

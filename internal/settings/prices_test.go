@@ -17,10 +17,11 @@ func TestBadPrices(t *testing.T) {
 	for input, want := range map[string]string{
 		"prices: {discount: 25}":                                          "prices.discount: want a share from 0 to below 1",
 		"prices: {spotDiscount: 100%}":                                    "prices.spotDiscount: want a share from 0 to below 1",
-		"prices: {machineTypes: [{name: large, cpu: 4, memory: 16Gi}]}":   "prices.machineTypes[0].hourlyPrice: want a price above 0",
+		"prices: {machineTypes: [{name: large, cpu: 4, memory: 16Gi}]}":   "prices.machineTypes[0].hourlyPrice: want a price from a billionth",
 		"prices: {machineTypes: [{name: large, cpu: 4, hourlyPrice: 1}]}": "prices.machineTypes[0].memory: every type needs its memory",
 		"prices: {machineTypes: [" + large + ", " + large + "]}":          `type "large" is already listed`,
-		"pools: [{name: general, hourlyPrice: 1e308}]":                    "pools[0].hourlyPrice: want a price from 0 to a billion",
+		"pools: [{name: general, hourlyPrice: 1e308}]":                    "pools[0].hourlyPrice: want 0, or a price from a billionth to a billion",
+		"pools: [{name: general, spotHourlyPrice: 1e-320}]":               "pools[0].spotHourlyPrice: want 0, or a price",
 		"replacement: {minSaving: 0}":                                     "replacement.minSaving: want a share above 0",
 	} {
 		_, err := Parse("settings", []byte(input))

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -64,9 +63,10 @@ func (o NodeOptimization) validate(r *report, at path) {
 }
 
 func (w Window) validate(r *report, at path) {
+	r.require(len(w.Days) <= daysInWeek, at.child("days"), "want at most 7 days")
 	r.require(w.Start != endOfDay, at.child("start"), "write 00:00 and name the next day")
 	// "Local" would mean one thing in the sidecar and another on the operator's machine.
-	_, err := time.LoadLocation(w.TimeZone)
+	_, err := loadLocation(w.TimeZone)
 	r.require(err == nil && w.TimeZone != "Local", at.child("timeZone"),
 		fmt.Sprintf("want an IANA time zone such as Europe/Berlin, not %.60q", w.TimeZone))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // Ebb's image has no zone files of its own.
 )
@@ -40,12 +41,12 @@ func (ws Windows) NextOpening(now time.Time) time.Time {
 	if ws.Open(now) {
 		return now
 	}
-	// Reading the clock minute by minute stays right where an hour is skipped
-	// or repeated, which building a date from the start time does not.
+	// Reading the clock stays right where an hour is skipped or repeated,
+	// which building a date from the start time does not.
 	earliest := now.Add(searchHorizon)
 	for _, window := range ws {
 		location := window.location()
-		for t := now.Truncate(time.Minute); t.Before(earliest); t = t.Add(time.Minute) {
+		for t := now.Truncate(time.Minute); t.Before(earliest); t = window.nextChance(t.In(location)).In(now.Location()) {
 			if window.contains(t.In(location)) {
 				earliest = t
 			}
@@ -54,8 +55,16 @@ func (ws Windows) NextOpening(now time.Time) time.Time {
 	return earliest
 }
 
+// nextChance returns when the clock next shows the start or is put forward or back. A window opens at no other time.
+func (w Window) nextChance(local time.Time) time.Time {
+	next := local.Add(time.Duration((w.Start-timeOfDay(local)+endOfDay-1)%endOfDay+1) * time.Minute)
+	if _, change := local.ZoneBounds(); change.After(local) && change.Before(next) {
+		return change
+	}
+	return next
+}
+
 func (w Window) contains(local time.Time) bool {
-	const daysInWeek = 7
 	clock := timeOfDay(local)
 	today := local.Weekday()
 	if w.Start < w.End {
@@ -70,11 +79,25 @@ func (w Window) opensOn(day time.Weekday) bool {
 }
 
 func (w Window) location() *time.Location {
-	location, err := time.LoadLocation(w.TimeZone)
+	location, err := loadLocation(w.TimeZone)
 	if err != nil {
 		return time.UTC // Parse lets no unknown zone through.
 	}
 	return location
+}
+
+// locations has the zones that were loaded, by name. Loading one reads a file, and every node asks every window.
+var locations sync.Map
+
+func loadLocation(name string) (*time.Location, error) {
+	if location, loaded := locations.Load(name); loaded {
+		return location.(*time.Location), nil
+	}
+	location, err := time.LoadLocation(name)
+	if err == nil {
+		locations.Store(name, location)
+	}
+	return location, err
 }
 
 // Weekday is a day of the week, written "Mon" or "Monday".
@@ -98,6 +121,7 @@ func (d *Weekday) UnmarshalText(text []byte) error {
 type TimeOfDay int
 
 const (
+	daysInWeek              = 7
 	minutesInHour           = 60
 	endOfDay      TimeOfDay = 24 * minutesInHour
 )

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -40,5 +41,26 @@ func TestWindows(t *testing.T) {
 			assert.Equal(t, tc.opens == "", windows.Open(now))
 			assert.Equal(t, cmp.Or(tc.opens, tc.now), windows.NextOpening(now).Format(time.RFC3339))
 		})
+	}
+}
+
+func TestNextOpeningIsTheFirstOpenMinute(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	// Shortly after each, one of the zones changes its clocks, or a leap year ends.
+	dates := []string{"2026-03-27", "2026-10-23", "2026-04-03", "2026-10-02", "2026-09-04", "2040-12-29"}
+	zones := []string{"Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu"}
+	for range 300 {
+		windows := Windows{{
+			Days:  []Weekday{Weekday(random.IntN(daysInWeek))},
+			Start: TimeOfDay(random.IntN(16) * 15), End: TimeOfDay(random.IntN(16) * 15), TimeZone: zones[random.IntN(len(zones))],
+		}}
+		now, err := time.Parse(time.DateOnly, dates[random.IntN(len(dates))])
+		require.NoError(t, err)
+		now = now.Add(time.Duration(random.IntN(3000)) * time.Minute)
+		want := now
+		for !windows.Open(want) {
+			want = want.Add(time.Minute)
+		}
+		require.Equal(t, want, windows.NextOpening(now), "%v from %v", windows, now)
 	}
 }
