@@ -167,7 +167,7 @@ values, commands or other tools' annotations. Names and labels stay.`,
 		if err != nil {
 			return err
 		}
-		return dump.Write(cmd.OutOrStdout(), dump.Redact(c.Objects), format.value)
+		return dump.Write(cmd.OutOrStdout(), dump.Redact(c.Objects, access.namespace), format.value)
 	}
 	return cmd
 }

@@ -108,6 +108,10 @@ func (s scenario) input(t *testing.T, change func(cluster.Objects) cluster.Objec
 
 func unchanged(objects cluster.Objects) cluster.Objects { return objects }
 
+func redacted(objects cluster.Objects) cluster.Objects {
+	return dump.Redact(objects, cluster.DefaultNamespace)
+}
+
 func scenarios() map[string]scenario {
 	const (
 		deployment = " Deployment default/web"
@@ -222,7 +226,7 @@ func TestFind(t *testing.T) {
 			if s.says != "" {
 				assert.Contains(t, report.Findings[0].Message+"\n"+report.Findings[0].Fix.String(), s.says)
 			}
-			assert.Equal(t, report, Find(s.input(t, dump.Redact)), "a snapshot must give the same report")
+			assert.Equal(t, report, Find(s.input(t, redacted)), "a snapshot must give the same report")
 		})
 	}
 }

@@ -1,8 +1,6 @@
 package constraints
 
 import (
-	"encoding/json"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,7 +12,6 @@ import (
 )
 
 const (
-	linearKey  = "linear"
 	dnsMessage = "The DNS autoscaler's preventSinglePointFailure runs two DNS replicas while there are two nodes, and the second replica can keep the second node."
 	dnsChange  = "If the cluster should shrink to one node, set preventSinglePointFailure to false"
 	// smallCluster is the most nodes at which the second one is worth a warning.
@@ -50,8 +47,7 @@ func dnsArgumentFix(w *workload) ebbv1.Fix {
 }
 
 func dnsConfigMapFindings(c *cluster.Cluster, configMap *corev1.ConfigMap, severity ebbv1.Severity) []ebbv1.Finding {
-	var params dump.DNSAutoscalerParams
-	if err := json.Unmarshal([]byte(configMap.Data[linearKey]), &params.Linear); err != nil || !params.Linear.PreventSinglePointFailure {
+	if params, ok := dump.DNSAutoscalerParamsIn(configMap.Data); !ok || !params.Linear.PreventSinglePointFailure {
 		return nil
 	}
 	fix := ebbv1.Fix{Advice: dnsChange, Command: text.Kubectl("edit", "configmap/"+configMap.Name, "-n", configMap.Namespace)}

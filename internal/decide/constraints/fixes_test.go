@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
-	"github.com/ebb-autoscaler/ebb/internal/snapshot/dump"
 	"github.com/ebb-autoscaler/ebb/internal/testing/texttest"
 )
 
@@ -76,7 +75,7 @@ func TestFixesRespectOwners(t *testing.T) {
 			} else {
 				assert.Contains(t, fix.String(), ": kubectl "+test.command)
 			}
-			assert.Equal(t, report, Find(s.input(t, dump.Redact)), "a snapshot must give the same report")
+			assert.Equal(t, report, Find(s.input(t, redacted)), "a snapshot must give the same report")
 		})
 	}
 }

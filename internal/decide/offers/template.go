@@ -51,6 +51,7 @@ func nodeOf(template *state.Template, model *decide.Node) *corev1.Node {
 	if len(node.Status.Allocatable) == 0 {
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
 	}
+	cluster.CapAmounts(node)
 	if model == nil {
 		return node
 	}

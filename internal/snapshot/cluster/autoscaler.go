@@ -1,11 +1,18 @@
 package cluster
 
 import (
+	"encoding/json"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+
+	"github.com/ebb-autoscaler/ebb/internal/yamltree"
 )
+
+// AutoscalerStatusKey holds the status in the [AutoscalerStatusConfigMap].
+const AutoscalerStatusKey = "status"
 
 // AutoscalerStatus is the part of the Cluster Autoscaler's status that Ebb reads.
 type AutoscalerStatus struct {
@@ -43,11 +50,33 @@ func (s *AutoscalerStatus) Updated() (time.Time, bool) {
 // AutoscalerStatus returns the status that the autoscaler publishes. It is
 // advisory: nil means that there is none, or none in a form that Ebb reads.
 func (c *Cluster) AutoscalerStatus() *AutoscalerStatus {
-	for _, configMap := range c.ConfigMaps {
-		var status AutoscalerStatus
-		if configMap.Name == AutoscalerStatusConfigMap && yaml.Unmarshal([]byte(configMap.Data["status"]), &status) == nil {
-			return &status
+	// A dump may also have a tenant's ConfigMap of that name.
+	for _, configMaps := range [][]*corev1.ConfigMap{InNamespace(c.ConfigMaps, metav1.NamespaceSystem), c.ConfigMaps} {
+		for _, configMap := range configMaps {
+			if configMap.Name != AutoscalerStatusConfigMap {
+				continue
+			}
+			if status := ReadAutoscalerStatus(configMap.Data); status != nil {
+				return status
+			}
 		}
 	}
 	return nil
+}
+
+// ReadAutoscalerStatus decodes the data of the [AutoscalerStatusConfigMap], or returns nil.
+func ReadAutoscalerStatus(data map[string]string) *AutoscalerStatus {
+	// Both are more than a ConfigMap full of real groups has.
+	allowance := yamltree.Allowance{Values: 200_000, Bytes: 2 << 20}
+	text, document := []byte(data[AutoscalerStatusKey]), &yaml.Node{}
+	if yamltree.Entries(text) > allowance.Values || yaml.Unmarshal(text, document) != nil || allowance.Spend(document) != nil {
+		return nil
+	}
+	status := &AutoscalerStatus{}
+	for _, root := range document.Content {
+		if encoded, err := new(yamltree.Converter).ToJSON(root); err != nil || json.Unmarshal(encoded, status) != nil {
+			return nil
+		}
+	}
+	return status
 }

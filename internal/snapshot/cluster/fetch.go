@@ -83,6 +83,7 @@ func listJSON[T Object](ctx context.Context, request *rest.Request) ([]T, error)
 	}
 	for _, item := range list.Items {
 		item.SetManagedFields(nil)
+		CapAmounts(item)
 	}
 	return list.Items, nil
 }
@@ -109,6 +110,7 @@ func fetchKind(ctx context.Context, client kubernetes.Interface, kind Kind, into
 			return fmt.Errorf("the list holds a %T", item)
 		}
 		object.SetManagedFields(nil)
+		CapAmounts(object)
 		kind.Add(into, object)
 		return nil
 	})

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// trim drops the bulk that no decision of the sidecar reads, and shares what is alike.
+// trim drops the bulk that no decision of the sidecar reads, caps amounts, and shares what is alike.
 //
 // A write is a merge patch, worked out against the cached object, and such a
 // patch replaces a list whole. So all that Ebb patches stays as it is: the
@@ -18,6 +18,7 @@ import (
 func (parts sharedParts) trim(object any) (any, error) {
 	if o, ok := object.(Object); ok {
 		o.SetManagedFields(nil)
+		CapAmounts(o)
 	}
 	switch o := object.(type) {
 	case *corev1.Node:

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 )
@@ -39,6 +40,9 @@ func (t *tree) readEntries(input *archiveMeter) error {
 		}
 		if err := t.meter.spendObject(); err != nil {
 			return err
+		}
+		if len(header.Name) > maxPathBytes {
+			return fmt.Errorf("the path that starts %.60q is longer than the limit of %d bytes", header.Name, maxPathBytes)
 		}
 		if err := t.meter.roomFor(header.Size); err != nil {
 			return err

@@ -22,36 +22,47 @@ import (
 )
 
 // collection holds the newest copy of each object read so far.
-type collection map[identity]cluster.Object
+type collection map[identity]held
 
 type identity struct {
 	kind            *cluster.Kind
 	namespace, name string
 }
 
-func (c collection) add(raw jsontext.Value, t objectType) error {
+// held is an object with the size of the JSON that it came from.
+type held struct {
+	cluster.Object
+	size int
+}
+
+func (f *file) addObject(raw jsontext.Value, t objectType) error {
 	kind, err := kindOf(t)
 	if kind == nil {
 		return err
+	}
+	if err := f.meter.spendMappings(raw); err != nil {
+		return fmt.Errorf("%s: %w", kind.Kind, err)
 	}
 	object := kind.New()
 	err = json.Unmarshal(raw, object, objectOptions)
 	if _, ok := object.(*corev1.ConfigMap); ok && err == nil && !cluster.IsRelevantConfigMap(object.GetName()) {
 		return nil
 	}
-	if err := cmp.Or(explainField(err), checkWhole(object), checkUnmasked(object, raw), checkNamespace(object)); err != nil {
-		return fmt.Errorf("%s: %w", strings.TrimSpace(kind.Kind+" "+object.GetName()), err)
+	if err := cmp.Or(explainField(err), checkWhole(object), checkUnmasked(object, raw), checkNamespace(object), checkRanges(object)); err != nil {
+		return fmt.Errorf("%s: %w", strings.TrimSpace(fmt.Sprintf("%s %.253s", kind.Kind, object.GetName())), err)
 	}
 	if hpa, ok := object.(*autoscalingv2.HorizontalPodAutoscaler); ok && t.apiVersion == autoscalingV1 {
-		upgradeHPA(hpa, raw)
+		if err := upgradeHPA(hpa, raw, f.meter); err != nil {
+			return fmt.Errorf("%s: %w", kind.Kind, err)
+		}
 	}
 	normalize(object, kind)
-	c.keep(identity{kind, object.GetNamespace(), object.GetName()}, object)
+	f.objects.keep(identity{kind, object.GetNamespace(), object.GetName()}, held{object, len(raw)})
 	return nil
 }
 
-func (c collection) keep(id identity, object cluster.Object) {
-	if held, ok := c[id]; !ok || supersedes(object, held) {
+func (c collection) keep(id identity, object held) {
+	if earlier, ok := c[id]; !ok || supersedes(object, earlier) {
 		c[id] = object
 	}
 }
@@ -104,6 +115,7 @@ func checkNamespace(object cluster.Object) error {
 func normalize(object cluster.Object, kind *cluster.Kind) {
 	object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	object.SetManagedFields(nil)
+	cluster.CapAmounts(object)
 	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	if len(object.GetAnnotations()) == 0 {
 		object.SetAnnotations(nil)
@@ -116,15 +128,15 @@ func normalize(object cluster.Object, kind *cluster.Kind) {
 }
 
 // supersedes reports whether a is the newer of two copies of an object.
-func supersedes(a, b cluster.Object) bool {
-	// Resource versions are decimal numbers of any length.
+func supersedes(a, b held) bool {
+	// Resource versions are decimal numbers of any length. The size spares a large copy being encoded for each small one.
 	x, y := a.GetResourceVersion(), b.GetResourceVersion()
-	if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 {
+	if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y), cmp.Compare(a.size, b.size)); order != 0 {
 		return order > 0
 	}
 	// Either copy will do, as long as the order of the files does not decide.
-	first, errFirst := json.Marshal(a, jsonOptions, json.Deterministic(true))
-	second, errSecond := json.Marshal(b, jsonOptions, json.Deterministic(true))
+	first, errFirst := json.Marshal(a.Object, jsonOptions, json.Deterministic(true))
+	second, errSecond := json.Marshal(b.Object, jsonOptions, json.Deterministic(true))
 	return errFirst == nil && errSecond == nil && bytes.Compare(first, second) > 0
 }
 
@@ -133,7 +145,7 @@ func (c collection) sorted() cluster.Objects {
 	for _, id := range slices.SortedFunc(maps.Keys(c), func(a, b identity) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 	}) {
-		id.kind.Add(&objects, c[id])
+		id.kind.Add(&objects, c[id].Object)
 	}
 	return objects
 }

@@ -8,7 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-const defaultParamsFlag = "--default-params"
+const (
+	defaultParamsFlag = "--default-params"
+	linearKey         = "linear"
+)
 
 // DNSAutoscalerParams is the part of the DNS autoscaler's parameters that Ebb
 // reads, and the only part of a command line that [Redact] keeps.
@@ -16,6 +19,12 @@ type DNSAutoscalerParams struct {
 	Linear struct {
 		PreventSinglePointFailure bool `json:"preventSinglePointFailure"`
 	} `json:"linear"`
+}
+
+// DNSAutoscalerParamsIn reads the data of the DNS autoscaler's ConfigMap.
+func DNSAutoscalerParamsIn(data map[string]string) (params DNSAutoscalerParams, ok bool) {
+	err := json.Unmarshal([]byte(data[linearKey]), &params.Linear)
+	return params, err == nil
 }
 
 // DNSAutoscalerDefaults returns what a container's --default-params argument says, if it has one.

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -114,6 +115,9 @@ func (d *document) addMember(name string, value jsontext.Value) error {
 	if _, repeated := d.members[name]; repeated {
 		return repeatedKeyError(name)
 	}
+	if len(d.members) == maxMembers {
+		return fmt.Errorf("an object has more than the limit of %d top-level keys", maxMembers)
+	}
 	d.members[name] = value.Clone()
 	d.size += len(name) + len(value)
 	if err := d.meter.checkObjectSize(d.size); err != nil {
@@ -160,7 +164,7 @@ func (d *document) finish() error {
 	if err != nil {
 		return d.at.wrap(err)
 	}
-	return d.at.wrap(d.objects.add(raw, d.objectType))
+	return d.at.wrap(d.addObject(raw, d.objectType))
 }
 
 // applyImplied types a document by its file's path, and refuses one that belies the path.
@@ -208,14 +212,14 @@ func (d *document) addListed(raw jsontext.Value, list objectType, depth int) err
 
 func (d *document) addTyped(raw jsontext.Value, t objectType, depth int) error {
 	if !t.isList() {
-		return d.objects.add(raw, t)
+		return d.addObject(raw, t)
 	}
 	if depth >= maxListDepth {
 		return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 	}
 	var list struct {
-		Metadata metav1.ListMeta  `json:"metadata"`
-		Items    []jsontext.Value `json:"items"`
+		Metadata metav1.ListMeta `json:"metadata"`
+		Items    jsontext.Value  `json:"items"`
 	}
 	if err := json.Unmarshal(raw, &list, jsonOptions); err != nil {
 		return explainField(err)
@@ -223,11 +227,24 @@ func (d *document) addTyped(raw jsontext.Value, t objectType, depth int) error {
 	if list.Metadata.Continue != "" {
 		return errOnePage
 	}
-	for _, inner := range list.Items {
-		if err := d.meter.spendObject(); err != nil {
+	return d.addNested(list.Items, t, depth+1)
+}
+
+// addNested reads the items of a list within a list one by one, since they may be millions of anything.
+func (d *document) addNested(items jsontext.Value, list objectType, depth int) error {
+	if len(items) == 0 || items.Kind() == 'n' {
+		return nil
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(items), jsonOptions)
+	if opening, err := decoder.ReadToken(); err != nil || opening.Kind() != '[' {
+		return errors.New("items: want a list")
+	}
+	for decoder.PeekKind() != ']' {
+		inner, err := decoder.ReadValue()
+		if err := cmp.Or(err, d.meter.spendObject()); err != nil {
 			return err
 		}
-		if err := d.addListed(inner, t, depth+1); err != nil {
+		if err := d.addListed(inner, list, depth); err != nil {
 			return err
 		}
 	}

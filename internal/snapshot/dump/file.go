@@ -51,13 +51,13 @@ func (m *meter) open(path string, read func(io.Reader) error) (err error) {
 	if err := m.roomFor(info.Size()); err != nil {
 		return inFile(path, err)
 	}
-	return read(opened)
+	return read(meteredReader{opened, m.spendStoredBytes})
 }
 
 func (f *file) read(input io.Reader) error { return inFile(f.name, f.parse(input)) }
 
 func (f *file) parse(input io.Reader) error {
-	input, err := gunzip(input)
+	input, err := f.meter.gunzip(input)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func startsAsJSON(start []byte) bool {
 }
 
 // gunzip unpacks a stream that starts with gzip's magic number.
-func gunzip(input io.Reader) (*bufio.Reader, error) {
+func (m *meter) gunzip(input io.Reader) (*bufio.Reader, error) {
 	const magic = "\x1f\x8b"
 	buffered := bufio.NewReaderSize(input, bufferSize)
 	start, err := peek(buffered, len(magic))
@@ -106,7 +106,7 @@ func gunzip(input io.Reader) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, explainEOF(err)
 	}
-	return bufio.NewReaderSize(unpacked, bufferSize), nil
+	return bufio.NewReaderSize(meteredReader{unpacked, m.spendUnpackedBytes}, bufferSize), nil
 }
 
 // peek returns the next size bytes, or all that are left.

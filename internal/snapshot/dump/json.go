@@ -19,6 +19,8 @@ type jsonStream struct {
 	sent int64
 	// ahead is what the decoder has had and not consumed, line by line.
 	ahead []lineStart
+	// readErr is what Read last returned. The decoder wraps it, at times as an error of syntax.
+	readErr error
 }
 
 // lineStart ties a line to its offset in the decoder's input.
@@ -104,10 +106,18 @@ func (s *jsonStream) readItems(doc *document) error {
 	return err
 }
 
-// Read feeds the decoder and notes where lines start.
-func (s *jsonStream) Read(p []byte) (int, error) {
+func (s *jsonStream) Read(p []byte) (n int, err error) {
+	n, s.readErr = s.feed(p)
+	return n, s.readErr
+}
+
+// feed passes lines on to the decoder, and notes where they start.
+func (s *jsonStream) feed(p []byte) (int, error) {
 	if err := s.lines.meter.checkObjectSize(int(s.sent - s.InputOffset())); err != nil {
 		return 0, err
+	}
+	if len(s.ahead) > maxLines {
+		return 0, fmt.Errorf("an object has more than the limit of %d lines", maxLines)
 	}
 	n := 0
 	for n < min(len(p), bufferSize) {
@@ -152,10 +162,10 @@ func (s *jsonStream) lineAt(offset int64) int {
 
 func (s *jsonStream) explain(err error, at place) error {
 	at.line = s.lineAt(s.InputOffset())
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+	if errors.Is(err, s.readErr) {
+		err = s.readErr
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		at.line, err = s.lineAt(syntax.ByteOffset), fmt.Errorf("%w JSON: %w", errSyntax, syntax.Err)
-	} else if _, placed := errors.AsType[*placedError](err); !placed && errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err) // The decoder wraps what Read returns.
 	}
 	return at.wrap(explainEOF(err))
 }

@@ -33,10 +33,12 @@ func ReadWorkloads(paths []string, stdin io.Reader) (cluster.Objects, error) {
 	return r.read(paths, stdin)
 }
 
-// printableError escapes the pieces of the input that parsers quote.
+const maxErrorBytes = 4096
+
+// printableError escapes and shortens the pieces of the input that parsers quote.
 type printableError struct{ cause error }
 
-func (e printableError) Error() string { return text.Safe(e.cause.Error()) }
+func (e printableError) Error() string { return text.Clip(text.Safe(e.cause.Error()), maxErrorBytes) }
 func (e printableError) Unwrap() error { return e.cause }
 
 // reader gathers one dump, which may span many files.
@@ -57,7 +59,7 @@ func (r *reader) read(paths []string, stdin io.Reader) (cluster.Objects, error) 
 		case path != Stdin:
 			names, err = append(names, path), r.readPath(path)
 		case !slices.Contains(names, stdinName):
-			names, err = append(names, stdinName), r.readStream(stdinName, stdin)
+			names, err = append(names, stdinName), r.readStream(stdinName, meteredReader{stdin, r.meter.spendStoredBytes})
 		}
 		if err != nil {
 			return cluster.Objects{}, printableError{err}
@@ -101,7 +103,7 @@ func (r *reader) readPath(path string) error {
 }
 
 func (r *reader) readStream(name string, input io.Reader) error {
-	unpacked, err := gunzip(input)
+	unpacked, err := r.meter.gunzip(input)
 	if err != nil {
 		return inFile(name, err)
 	}

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/yamltree"
 )
 
 const (
@@ -272,7 +273,7 @@ func aliasBomb() string {
 
 func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 	list := testdata(t, "cluster.yaml")
-	const deep = maxDepth + 1
+	const deep = yamltree.MaxDepth + 1
 	for name, tc := range map[string]struct{ input, want string }{
 		"empty":            {"", "standard input: the file is empty"},
 		"only comments":    {"# nothing\n---\n", "standard input: the file is empty"},
@@ -394,7 +395,7 @@ func FuzzRead(f *testing.F) {
 		}
 		Warnings(cluster.New(objects))
 		var written strings.Builder
-		require.NoError(t, Write(&written, Redact(objects), JSON))
+		require.NoError(t, Write(&written, Redact(objects, cluster.DefaultNamespace), JSON))
 		again, err := ReadWorkloads([]string{Stdin}, strings.NewReader(written.String()))
 		require.NoError(t, err)
 		assert.Len(t, again.Nodes, len(objects.Nodes))

@@ -43,11 +43,11 @@ var keptAnnotations = []string{
 }
 
 // Redact returns copies of the objects that give the same plan and hold no
-// configuration of any workload. Names, labels and images stay.
-func Redact(objects cluster.Objects) cluster.Objects {
+// configuration of any workload. Names, labels and images stay. The namespace is Ebb's own.
+func Redact(objects cluster.Objects, namespace string) cluster.Objects {
 	var redacted cluster.Objects
 	for kind, object := range copiesOf(objects) {
-		if _, ok := object.(*corev1.ConfigMap); ok && !cluster.IsRelevantConfigMap(object.GetName()) {
+		if configMap, ok := object.(*corev1.ConfigMap); ok && !redactConfigMap(configMap, namespace) {
 			continue
 		}
 		redactMetadata(object)
@@ -88,8 +88,6 @@ func redactBody(object cluster.Object) {
 		redactNode(o)
 	case *corev1.Pod:
 		o.Spec, o.Status = redactPodSpec(&o.Spec), redactPodStatus(&o.Status)
-	case *corev1.ConfigMap:
-		o.BinaryData = nil
 	case *corev1.Service:
 		o.Spec, o.Status = corev1.ServiceSpec{Selector: o.Spec.Selector}, corev1.ServiceStatus{}
 	case *networkingv1.NetworkPolicy:

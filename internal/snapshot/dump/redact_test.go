@@ -29,7 +29,7 @@ func TestRedactDropsWhatIsPrivateAndKeepsTheRest(t *testing.T) {
 	objects.ConfigMaps = append(objects.ConfigMaps, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "PRIVATE"}})
 	before := written(t, objects, YAML)
 
-	redacted := Redact(objects)
+	redacted := Redact(objects, cluster.DefaultNamespace)
 
 	output := written(t, redacted, YAML)
 	assert.NotContains(t, output, "PRIVATE")
@@ -42,7 +42,7 @@ func TestRedactDropsWhatIsPrivateAndKeepsTheRest(t *testing.T) {
 	assert.True(t, params.Linear.PreventSinglePointFailure)
 	assert.NotNil(t, redacted.Pods[0].Spec.Volumes[0].Secret, "a volume keeps its type")
 	assert.Equal(t, before, written(t, objects, YAML), "the originals must not change")
-	assert.Equal(t, redacted, Redact(redacted))
+	assert.Equal(t, redacted, Redact(redacted, cluster.DefaultNamespace))
 }
 
 func TestRedactTakesAnyObjectOfEveryKind(t *testing.T) {
@@ -54,10 +54,11 @@ func TestRedactTakesAnyObjectOfEveryKind(t *testing.T) {
 			object := kind.New()
 			filler.Funcs(skipRawExtensions).Fill(object)
 			object.SetName(cluster.StateConfigMap)
+			object.SetNamespace(cluster.DefaultNamespace)
 			kind.Add(&objects, object)
 		}
 	}
-	redacted := Redact(objects)
+	redacted := Redact(objects, cluster.DefaultNamespace)
 	for _, kind := range cluster.AllKinds {
 		require.Len(t, kind.Items(&redacted), copies, kind.Kind)
 		for _, object := range kind.Items(&redacted) {
@@ -71,7 +72,7 @@ func TestRedactTakesAnyObjectOfEveryKind(t *testing.T) {
 func skipRawExtensions(*runtime.RawExtension, randfill.Continue) {}
 
 func TestWrittenDumpReadsBack(t *testing.T) {
-	objects := Redact(mustRead(t, testdata(t, "private.yaml")))
+	objects := Redact(mustRead(t, testdata(t, "private.yaml")), cluster.DefaultNamespace)
 	for _, format := range []Format{JSON, YAML} {
 		output := written(t, objects, format)
 		assert.Equal(t, output, written(t, mustRead(t, output), format))

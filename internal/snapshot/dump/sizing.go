@@ -1,10 +1,10 @@
 package dump
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -46,13 +46,17 @@ func SizingWarnings(c *cluster.Cluster) []string {
 }
 
 // upgradeHPA reads an autoscaling/v1 HPA, which has a field for CPU utilization and an annotation for all other metrics.
-func upgradeHPA(hpa *autoscalingv2.HorizontalPodAutoscaler, raw []byte) {
+func upgradeHPA(hpa *autoscalingv2.HorizontalPodAutoscaler, raw []byte, m *meter) error {
 	var (
 		old    autoscalingv1.HorizontalPodAutoscaler
 		others []autoscalingv1.MetricSpec
 	)
-	if json.Unmarshal(raw, &old) != nil || json.Unmarshal([]byte(old.Annotations["autoscaling.alpha.kubernetes.io/metrics"]), &others) != nil {
-		return // With no metrics, it scales on CPU utilization in either version.
+	annotation := []byte(hpa.Annotations["autoscaling.alpha.kubernetes.io/metrics"])
+	if err := m.spendMappings(annotation); err != nil {
+		return err
+	}
+	if isRead := json.Unmarshal(raw, &old, objectOptions) == nil && json.Unmarshal(annotation, &others, objectOptions) == nil; !isRead {
+		return nil // With no metrics, it scales on CPU utilization in either version.
 	}
 	if old.Spec.TargetCPUUtilizationPercentage != nil {
 		others = append(others, autoscalingv1.MetricSpec{Resource: &autoscalingv1.ResourceMetricSource{Name: corev1.ResourceCPU}})
@@ -69,6 +73,7 @@ func upgradeHPA(hpa *autoscalingv2.HorizontalPodAutoscaler, raw []byte) {
 		}
 		hpa.Spec.Metrics = append(hpa.Spec.Metrics, upgraded)
 	}
+	return nil
 }
 
 // redactHPA drops the names and selectors of custom metrics, which may name a queue or a customer.

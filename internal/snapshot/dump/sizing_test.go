@@ -32,7 +32,7 @@ spec: {targetRef: {kind: Deployment, name: web}, updatePolicy: {updateMode: "Off
 `
 
 func TestASnapshotKeepsWhatGuardsASize(t *testing.T) {
-	snapshot := written(t, Redact(mustRead(t, nodeYAML+guardsYAML)), YAML)
+	snapshot := written(t, Redact(mustRead(t, nodeYAML+guardsYAML), "ebb"), YAML)
 	assert.NotContains(t, snapshot, "PRIVATE")
 
 	c := cluster.New(mustRead(t, snapshot))

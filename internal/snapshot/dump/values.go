@@ -31,8 +31,8 @@ func unmarshalQuantity(value []byte, quantity *resource.Quantity) error {
 	if isMasked(value) {
 		return errMasked
 	}
-	if len(value) > maxQuantityLength || hugeExponent.Match(value) {
-		return errors.New("the quantity is out of range")
+	if len(value) > maxQuantityLength || bytes.ContainsAny(value, "eE") && hugeExponent.Match(value) {
+		return errQuantityRange
 	}
 	return quantity.UnmarshalJSON(value)
 }

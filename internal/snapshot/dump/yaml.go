@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/ebb-autoscaler/ebb/internal/yamltree"
 )
 
 const itemsLine = itemsKey + ":"
@@ -27,13 +29,13 @@ type yamlStream struct {
 	layout   listLayout
 
 	// queue has the batches that are being parsed, oldest first.
-	queue       []queuedBatch
-	queuedBytes int
+	queue                      []queuedBatch
+	queuedBytes, queuedEntries int
 }
 
 type queuedBatch struct {
-	size int
-	wait func() parsedBatch
+	size, entries, firstLine int
+	wait                     func() parsedBatch
 }
 
 func (f *file) readYAML(source *lines) error {
@@ -71,11 +73,22 @@ func (s *yamlStream) add(line []byte, startsLine bool, number int) error {
 		}
 	}
 	s.batch.text = append(s.batch.text, line...)
-	err := s.meter.checkObjectSize(len(s.batch.text))
-	if err != nil && s.anchored {
+	s.batch.entries += yamltree.Entries(line)
+	switch err := s.checkBatchSize(); {
+	case err == nil:
+		return s.readQueue(maxParsers)
+	case s.anchored:
 		return fmt.Errorf("%w: a list that uses YAML anchors counts as one object, so save it as JSON", err)
+	default:
+		return err
 	}
-	return err
+}
+
+func (s *yamlStream) checkBatchSize() error {
+	if s.batch.entries > maxYAMLEntries {
+		return fmt.Errorf("an object has more than the limit of %d YAML entries", maxYAMLEntries)
+	}
+	return s.meter.checkObjectSize(len(s.batch.text))
 }
 
 // cutBefore ends a batch that is large enough, if a new one can start with line.
@@ -101,21 +114,26 @@ func (s *yamlStream) cutBefore(line []byte, number int) error {
 // enqueue starts to parse the batch. A second call of parse must wait for the first.
 func (s *yamlStream) enqueue(parse func() parsedBatch) {
 	go parse()
-	s.queue = append(s.queue, queuedBatch{len(s.batch.text), parse})
-	s.queuedBytes += len(s.batch.text)
+	s.queue = append(s.queue, queuedBatch{len(s.batch.text), s.batch.entries, s.batch.linesBefore + 1, parse})
+	s.queuedBytes, s.queuedEntries = s.queuedBytes+len(s.batch.text), s.queuedEntries+s.batch.entries
 }
 
-// readQueue reads the oldest batches, until so many are left and they are no larger than one object may be.
+// readQueue reads the oldest batches, until so many are left and, with the open one, they are no larger than one object may be.
 func (s *yamlStream) readQueue(leave int) error {
-	for len(s.queue) > leave || s.queuedBytes > s.meter.objectBytes {
+	for len(s.queue) > leave || len(s.queue) > 0 && s.isOverfull() {
 		oldest := s.queue[0]
-		s.queue, s.queuedBytes = slices.Delete(s.queue, 0, 1), s.queuedBytes-oldest.size
+		s.queue = slices.Delete(s.queue, 0, 1)
+		s.queuedBytes, s.queuedEntries = s.queuedBytes-oldest.size, s.queuedEntries-oldest.entries
 		if err := s.readBatch(oldest.wait()); err != nil {
-			s.queue, s.queuedBytes = nil, 0 // What follows an error could only mislead.
-			return err
+			s.queue = nil // What follows an error could only mislead.
+			return place{line: oldest.firstLine}.wrap(err)
 		}
 	}
 	return nil
+}
+
+func (s *yamlStream) isOverfull() bool {
+	return s.queuedBytes+len(s.batch.text) > s.meter.objectBytes || s.queuedEntries+s.batch.entries > maxYAMLEntries
 }
 
 // listLayout follows the lines of a top-level "items:" block.

@@ -12,11 +12,15 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ebb-autoscaler/ebb/internal/yamltree"
 )
 
 // yamlBatch is a piece of a file that parses by itself.
 type yamlBatch struct {
 	text []byte
+	// entries is the [yamltree.Entries] of the text.
+	entries int
 	// linesBefore is the number of the file's lines that precede it.
 	linesBefore int
 	// resumes says that it carries on with the items of the batch before.
@@ -27,7 +31,10 @@ type yamlBatch struct {
 type parsedBatch struct {
 	roots     []yamlRoot
 	hasAnchor bool
-	err       error
+	// values and bytes are its size, with its aliases written out.
+	values, bytes  int
+	emptyDocuments int
+	err            error
 }
 
 // yamlRoot is a document, or the part of one that is in a batch.
@@ -57,29 +64,45 @@ type yamlValue struct {
 
 // parse touches nothing outside the batch, so that many can be parsed at once.
 func (b yamlBatch) parse() (parsed parsedBatch) {
-	allowance := aliasAllowance(maxAliasGrowth * (len(b.text) + bufferSize))
-	decoder, converter := yaml.NewDecoder(bytes.NewReader(b.text)), &nodeConverter{}
+	allowed := yamltree.Allowance{Values: maxAliasedValues, Bytes: min(maxAliasGrowth*(len(b.text)+bufferSize), maxAliasedBytes)}
+	left := allowed
+	decoder, converter := yaml.NewDecoder(bytes.NewReader(b.text)), &yamltree.Converter{}
 	for resumes := b.resumes; ; resumes = false {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			parsed.values, parsed.bytes = allowed.Values-left.Values, allowed.Bytes-left.Bytes
 			return parsed
 		} else if err != nil {
 			return parsedBatch{err: b.explain(err)}
 		}
 		node := document.Content[0]
-		if err := allowance.spend(node, 0); err != nil {
-			return parsedBatch{err: place{line: b.lineOf(node)}.wrap(err)}
+		if err := left.Spend(node); err != nil {
+			return parsedBatch{err: place{line: b.lineOf(node)}.wrap(explainAliases(err))}
 		}
 		parsed.hasAnchor = parsed.hasAnchor || hasAnchor(node)
-		if node.ShortTag() != nullTag {
-			root := b.rootOf(node, converter)
-			root.resumes = resumes
-			parsed.roots = append(parsed.roots, root)
+		if yamltree.IsNull(node) {
+			parsed.emptyDocuments++
+			continue
 		}
+		root := b.rootOf(node, converter)
+		root.resumes = resumes
+		parsed.roots = append(parsed.roots, root)
 	}
 }
 
-func (b yamlBatch) rootOf(node *yaml.Node, converter *nodeConverter) yamlRoot {
+func explainAliases(err error) error {
+	if !errors.Is(err, yamltree.ErrTooLarge) {
+		return err
+	}
+	return fmt.Errorf("YAML aliases make the document more than %d times larger, or take it past the limit of %d MiB or %d values",
+		maxAliasGrowth, maxAliasedBytes>>20, maxAliasedValues)
+}
+
+func hasAnchor(node *yaml.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
+}
+
+func (b yamlBatch) rootOf(node *yaml.Node, converter *yamltree.Converter) yamlRoot {
 	root := yamlRoot{line: b.lineOf(node), kind: node.Kind}
 	if node.Kind != yaml.MappingNode {
 		root.items = b.itemsOf(node, converter)
@@ -91,18 +114,18 @@ func (b yamlBatch) rootOf(node *yaml.Node, converter *nodeConverter) yamlRoot {
 		if member.isItems = key.Value == itemsKey && value.Kind == yaml.SequenceNode; member.isItems {
 			member.items = b.itemsOf(value, converter)
 		} else {
-			member.json, member.err = converter.toJSON(value)
+			member.json, member.err = converter.ToJSON(value)
 		}
 		root.members = append(root.members, member)
 	}
 	return root
 }
 
-func (b yamlBatch) itemsOf(list *yaml.Node, converter *nodeConverter) []yamlValue {
+func (b yamlBatch) itemsOf(list *yaml.Node, converter *yamltree.Converter) []yamlValue {
 	items := make([]yamlValue, len(list.Content))
 	for i, node := range list.Content {
 		items[i].line = b.lineOf(node)
-		items[i].json, items[i].err = converter.toJSON(node)
+		items[i].json, items[i].err = converter.ToJSON(node)
 	}
 	return items
 }

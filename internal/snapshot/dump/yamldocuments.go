@@ -1,6 +1,10 @@
 package dump
 
-import "go.yaml.in/yaml/v3"
+import (
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // yamlDocuments puts a file's documents together again from its batches.
 type yamlDocuments struct {
@@ -12,6 +16,9 @@ type yamlDocuments struct {
 func (d *yamlDocuments) readBatch(batch parsedBatch) error {
 	if batch.err != nil {
 		return batch.err
+	}
+	if err := cmp.Or(d.meter.spendEmptyDocuments(batch.emptyDocuments), d.meter.spendYAML(batch.values, batch.bytes)); err != nil {
+		return err
 	}
 	for _, root := range batch.roots {
 		resumed := root.resumes && d.open != nil

@@ -134,4 +134,4 @@ spec: {config: [{opaque: {parameters: {a: PRIVATE}}}]}
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: ebb-state, namespace: kube-system}
-data: {state: KEPT-state}
+data: {state.json: KEPT-state, notes: PRIVATE}
