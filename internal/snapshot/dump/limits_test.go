@@ -139,6 +139,13 @@ func TestAmountsThatNoClusterCanAddUp(t *testing.T) {
 	assert.Equal(t, "7Ei", new(volume.Spec.Capacity[corev1.ResourceStorage]).String())
 }
 
+func TestNegativeReplicasAreRefused(t *testing.T) {
+	for kind, version := range map[string]string{"Deployment": "apps/v1", "ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "ReplicationController": "v1"} {
+		_, err := readText(nodeYAML + "---\n{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: web}, spec: {replicas: -1}}")
+		assert.ErrorContains(t, err, kind+" web: spec.replicas: want 0 or more")
+	}
+}
+
 func TestAnOldHPAsAnnotationHasTheSameLimits(t *testing.T) {
 	hpa := func(metrics string) string {
 		return nodeYAML + "---\napiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\n" +

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -24,6 +25,21 @@ func checkRanges(object cluster.Object) error {
 		}
 	case *corev1.ConfigMap:
 		return checkData(o)
+	case *appsv1.Deployment:
+		return checkReplicas(o.Spec.Replicas)
+	case *appsv1.ReplicaSet:
+		return checkReplicas(o.Spec.Replicas)
+	case *appsv1.StatefulSet:
+		return checkReplicas(o.Spec.Replicas)
+	case *corev1.ReplicationController:
+		return checkReplicas(o.Spec.Replicas)
+	}
+	return nil
+}
+
+func checkReplicas(replicas *int32) error {
+	if replicas != nil && *replicas < 0 {
+		return errors.New("spec.replicas: want 0 or more")
 	}
 	return nil
 }
