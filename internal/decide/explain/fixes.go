@@ -71,6 +71,8 @@ const (
 type advisor struct {
 	view     *decide.View
 	baseline *planner.Result
+	// passing are the causes that the baseline ignores. They need no fix.
+	passing sets.Set[holds.Cause]
 	// changes are in the order of their first nodes.
 	changes []change
 	held    []heldNode
@@ -87,7 +89,7 @@ type gain struct {
 }
 
 func rankFixes(v *decide.View, baseline *planner.Result) (rankedFixes, error) {
-	a := &advisor{view: v, baseline: baseline, gains: map[string]gain{}}
+	a := &advisor{view: v, baseline: baseline, passing: baseline.Simulation.Lifted, gains: map[string]gain{}}
 	a.collectHolds()
 	ranked := rankedFixes{a.singles(), a.causes(), a.combinations()}
 	return ranked, errors.Join(a.err, baseline.Simulation.Err())
@@ -102,7 +104,7 @@ func (a *advisor) collectHolds() {
 		node := heldNode{a.view.Nodes[i], sets.New[holds.Cause]()}
 		for _, hold := range verdict.Holds {
 			cause := hold.Cause()
-			if node.causes.Has(cause) {
+			if node.causes.Has(cause) || a.passing.Has(cause) {
 				continue
 			}
 			if _, known := position[cause]; !known {
@@ -232,10 +234,10 @@ func (a *advisor) gainWithout(lifted sets.Set[holds.Cause]) gain {
 	switch {
 	case known || len(unheld) == 0:
 	case len(a.view.Nodes) > maxReplanned:
-		gained.removed = a.baseline.Simulation.AlsoRemovable(unheld, lifted)
+		gained.removed = a.baseline.Simulation.AlsoRemovable(unheld, lifted.Union(a.passing))
 		gained.frees = len(gained.removed)
 	default:
-		gained.removed = a.removableWithout(lifted)
+		gained.removed = a.removableWithout(lifted.Union(a.passing))
 		gained.frees = max(0, len(gained.removed)-len(a.baseline.Removable))
 	}
 	a.gains[key.String()] = gained

@@ -33,10 +33,13 @@ func lookAhead(now *decide.View, options func(*decide.View) planner.Options) (*o
 	if len(o.stops) > 0 {
 		o.view = unstopped(now)
 	}
+	wanted, passing := options(o.view), findPassingHolds(o.view)
+	wanted.Lifted = passing.causes
 	var err error
-	if o.Result, err = planner.Plan(o.view, options(o.view)); err != nil {
+	if o.Result, err = planner.Plan(o.view, wanted); err != nil {
 		return nil, err
 	}
+	passing.clearDowntime(o.Actions)
 	for i, n := range now.Claimed {
 		o.Verdicts[n.Index].NodeVerdict = claimed[i]
 	}

@@ -6,9 +6,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
@@ -52,6 +57,49 @@ func TestTheForecastStaysAtItsTargetDuringDrains(t *testing.T) {
 		s.delete(node)
 		leaving = leaving[1:]
 		check("deleted " + node)
+	}
+}
+
+func TestTheForecastLooksPastTheHoldsThatADrainCauses(t *testing.T) {
+	spend := func(pdb *policyv1.PodDisruptionBudget) {
+		pdb.Status.CurrentHealthy, pdb.Status.DisruptionsAllowed = 1, 0
+	}
+	for name, tc := range map[string]struct {
+		isEbbs bool
+		pdb    func(*policyv1.PodDisruptionBudget)
+		want   string
+	}{
+		"its last Ready pod":            {true, nil, "remove []"},
+		"a spent budget":                {true, spend, "remove []"},
+		"a budget that never yields":    {true, func(pdb *policyv1.PodDisruptionBudget) { pdb.Status.DisruptionsAllowed = 0 }, "held [DisruptionBudget Downtime]"},
+		"a budget that others have hit": {false, spend, "held [DisruptionBudget Downtime]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newFixture(t)
+			n1 := s.Node("n1")
+			s.Node("n2")
+			s.HeldNode("n3")
+			web := s.App("web", "1", "n2", "n3")
+			if tc.pdb != nil {
+				tc.pdb(s.PDB(web, 1))
+			}
+			replacement := web.Pods[1]
+			replacement.CreationTimestamp = metav1.NewTime(ct.Now)
+			replacement.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
+			running := marks.Claim{Namespace: cluster.DefaultNamespace, By: ebbv1.NodeOptimization, Pool: "general"}
+			if owner, _ := cluster.ControllerOf(replacement); tc.isEbbs {
+				running.Disrupted = []marks.Disrupted{{Owner: owner, Ready: 2}}
+			}
+			running.Take(n1, ct.Now)
+
+			assert.Equal(t, tc.want, s.outcome("n2"))
+			for _, step := range s.plan().Steps {
+				assert.Empty(t, step.Moves[0].Downtime)
+			}
+			steps, err := stepsOf(s.view())
+			require.NoError(t, err)
+			assert.Empty(t, steps, "the sidecar waits")
+		})
 	}
 }
 
