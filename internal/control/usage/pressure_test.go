@@ -2,6 +2,8 @@ package usage
 
 import (
 	"context"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -108,4 +110,16 @@ func TestANodeThatRanOutOfMemoryRaisesNothing(t *testing.T) {
 			assert.Regexp(t, "/"+tc.want+"$", s.sizeAfter(10*time.Second), "the verdict should outlast the evidence and the process")
 		})
 	}
+}
+
+func TestPrometheusShowsPressureToo(t *testing.T) {
+	server := httptest.NewServer(steady(new(atomic.Int64)))
+	defer server.Close()
+	s := newSidecar(t)
+	s.settings.Sizing.Prometheus.URL, s.settings.Sizing.AllowCPULimitCuts = server.URL, true
+	s.web.With(ct.Sized("1/1000Mi", "1/1000Mi"))
+	s.cut("210m/1000Mi", "210m/1000Mi")
+
+	assert.Equal(t, "250m/1000Mi", s.sizeAfter(6*time.Minute), "it has been read twice")
+	assert.Equal(t, "1/1000Mi", s.sizeAfter(5*time.Minute))
 }

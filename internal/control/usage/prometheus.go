@@ -50,14 +50,19 @@ type feed struct {
 	readTo map[string]time.Time
 	// pieces has the most steps to ask for at once, for each namespace that has had a slow query and is not read to its end.
 	pieces map[string]int
-	// lastHeard is each instance's last step with a sample.
-	lastHeard map[instance]time.Time
+	// latest is each instance's last sample.
+	latest map[instance]sample
+}
+
+type sample struct {
+	at     time.Time
+	amount int64
 }
 
 func newFeed(step, window time.Duration, scale float64, add func(*series, time.Time, int64)) *feed {
 	return &feed{
 		step: step, window: window, scale: scale, add: add,
-		series: map[sizing.Key]*series{}, readTo: map[string]time.Time{}, pieces: map[string]int{}, lastHeard: map[instance]time.Time{},
+		series: map[sizing.Key]*series{}, readTo: map[string]time.Time{}, pieces: map[string]int{}, latest: map[instance]sample{},
 	}
 }
 
@@ -113,11 +118,29 @@ func (p *Prometheus) Read(ctx context.Context, c *cluster.Cluster, into *History
 	p.origins.forget(into, now)
 	for replica := range replicasIn(c) {
 		if r := into.records[replica.key]; r != nil && replica.owesSample(p.queries.startup+scrapeGrace, now) {
-			r.CPU.Partial = r.CPU.Partial || p.cpu.lastHeard[replica.instance].IsZero()
-			r.Memory.Partial = r.Memory.Partial || p.memory.lastHeard[replica.instance].IsZero()
+			r.CPU.Partial = r.CPU.Partial || p.cpu.latest[replica.instance].at.IsZero()
+			r.Memory.Partial = r.Memory.Partial || p.memory.latest[replica.instance].at.IsZero()
 		}
 	}
+	into.notePressure(c, p.readings(now), now)
 	return nil
+}
+
+// readings returns what the instances that still have samples were last seen to use.
+func (p *Prometheus) readings(now time.Time) map[instance]reading {
+	readings := make(map[instance]reading, len(p.memory.latest))
+	for of := range p.memory.latest {
+		readings[of] = reading{millicores: p.cpu.current(of, now), bytes: p.memory.current(of, now)}
+	}
+	return readings
+}
+
+// current returns an instance's sample at the last step, or zero.
+func (f *feed) current(of instance, now time.Time) int64 {
+	if last := f.latest[of]; now.Sub(last.at) <= 2*f.step {
+		return last.amount
+	}
+	return 0
 }
 
 // readFeed reads one namespace up to end, in pieces that shrink until Prometheus takes them.
@@ -165,14 +188,14 @@ func (f *feed) take(matrix model.Matrix, owners *owners, steps promv1.Range) {
 		if merged[key] == nil {
 			merged[key] = slices.Repeat([]int64{none}, count)
 		}
-		for _, sample := range stream.Values {
+		for _, point := range stream.Values {
 			// A cache in front of Prometheus may move the steps a little.
-			i := min(max(0, int(sample.Timestamp.Time().Sub(steps.Start)/f.step)), count-1)
-			if amount := math.Round(float64(sample.Value) * f.scale); 0 <= amount && amount <= maxBytes {
+			i := min(max(0, int(point.Timestamp.Time().Sub(steps.Start)/f.step)), count-1)
+			if amount := math.Round(float64(point.Value) * f.scale); 0 <= amount && amount <= maxBytes {
 				merged[key][i] = max(merged[key][i], int64(amount))
 				// A container has a series for each of its restarts, in any order.
-				if at := sample.Timestamp.Time(); at.After(f.lastHeard[from]) {
-					f.lastHeard[from] = at
+				if at := point.Timestamp.Time(); at.After(f.latest[from].at) {
+					f.latest[from] = sample{at, int64(amount)}
 				}
 			}
 		}
@@ -189,6 +212,6 @@ func (f *feed) take(matrix model.Matrix, owners *owners, steps promv1.Range) {
 
 func (f *feed) forget(kept *History, now time.Time) {
 	maps.DeleteFunc(f.series, func(key sizing.Key, _ *series) bool { return kept.records[key] == nil })
-	maps.DeleteFunc(f.lastHeard, func(_ instance, at time.Time) bool { return now.Sub(at) > sizing.StaleAfter })
+	maps.DeleteFunc(f.latest, func(_ instance, last sample) bool { return now.Sub(last.at) > sizing.StaleAfter })
 	maps.DeleteFunc(f.readTo, func(_ string, at time.Time) bool { return now.Sub(at) > f.window })
 }
