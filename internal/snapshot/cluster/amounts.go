@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"time"
 
@@ -40,7 +39,8 @@ func (c ceiling) of(name corev1.ResourceName) (int64, resource.Format) {
 // CapAmounts brings an object's numbers into the range where sums are safe. It is for
 // whoever reads the object in, before anyone else can see it.
 func CapAmounts(object Object) {
-	for list, limit := range amountsIn(object) {
+	lists, limit := amountsIn(object, make([]corev1.ResourceList, 0, usualLists))
+	for _, list := range lists {
 		for name, amount := range list {
 			if most, format := limit.of(name); amount.AsApproximateFloat64() > float64(most) {
 				list[name] = *resource.NewQuantity(most, format)
@@ -56,10 +56,11 @@ func CapAmounts(object Object) {
 
 // CheckAmounts refuses an amount that is negative or does not fit in 64 bits.
 func CheckAmounts(object Object) error {
-	for list := range amountsIn(object) {
+	lists, _ := amountsIn(object, make([]corev1.ResourceList, 0, usualLists))
+	for _, list := range lists {
 		for name, amount := range list {
 			if amount.Sign() < 0 || amount.AsApproximateFloat64() > math.MaxInt64 {
-				return fmt.Errorf("%.70s: %s is out of range; want an amount from 0 to 8Ei", name, amount.String())
+				return fmt.Errorf("%.70s: %s is out of range; want an amount from 0 to 8Ei", name, new(amount).String())
 			}
 		}
 	}
@@ -88,9 +89,12 @@ func podSpecIn(object Object) *corev1.PodSpec {
 	return nil
 }
 
-// amountsIn yields the lists that are added up as integers. A volume's size is not among them, and may well be 8Ei.
-func amountsIn(object Object) iter.Seq2[corev1.ResourceList, ceiling] {
-	lists, limit := make([]corev1.ResourceList, 0, 16), podCeiling
+// usualLists is room enough, on the stack, for those of most pods.
+const usualLists = 32
+
+// amountsIn appends the lists that are added up as integers. A volume's size is not among them, and may well be 8Ei.
+func amountsIn(object Object, lists []corev1.ResourceList) (_ []corev1.ResourceList, limit ceiling) {
+	limit = podCeiling
 	if spec := podSpecIn(object); spec != nil {
 		lists = appendSpecAmounts(lists, spec)
 	}
@@ -112,13 +116,7 @@ func amountsIn(object Object) iter.Seq2[corev1.ResourceList, ceiling] {
 			lists = append(lists, container.Usage)
 		}
 	}
-	return func(yield func(corev1.ResourceList, ceiling) bool) {
-		for _, list := range lists {
-			if len(list) > 0 && !yield(list, limit) {
-				return
-			}
-		}
-	}
+	return lists, limit
 }
 
 func appendSpecAmounts(lists []corev1.ResourceList, spec *corev1.PodSpec) []corev1.ResourceList {
