@@ -45,7 +45,7 @@ func checkConfigMapsUser(t *testing.T, c consoleTest) {
 	c.tab.Open(c.startConsole("partial", c.userWith("partial", rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get"}})))
 	c.tab.WaitForText("#content", `User "partial" cannot list resource "nodes"`)
 	c.tab.Open("events")
-	c.tab.WaitForText("#content", "Claimed")
+	c.tab.WaitForText("#content", "Not gone yet")
 	c.tab.Open("pools")
 	assert.Equal(t, []string{"2"}, c.tab.Texts(`[data-label=Nodes]`))
 }

@@ -26,6 +26,7 @@ func TestTheConsole(t *testing.T) {
 	c.play("tabs and chips", checkTabsAndChips)
 	c.play("a partial dump", checkPartialDump)
 	c.play("a dump with no pods", checkDumpWithNoPods)
+	c.play("a closed window", checkClosedWindow)
 	c.play("an unknown address", checkUnknownAddress)
 	c.play("sizes from Prometheus", checkSizesFromPrometheus)
 
@@ -38,6 +39,7 @@ func TestTheConsole(t *testing.T) {
 
 	c.startVerboseEbb("nodeOptimization: {waitBeforeRemoving: 1h}")
 	c.waitUntilMidDrain()
+	c.play("a leaving node is in the forecast", checkLeavingNode)
 	c.play("a read-only user is refused", checkReadOnlyUser)
 	c.play("a user who may read only ConfigMaps gets what they hold", checkConfigMapsUser)
 	c.step("switching the pool off stops its drains", checkPoolSwitch)
@@ -49,6 +51,7 @@ func TestTheConsole(t *testing.T) {
 	c.play("copying holds no update back", checkCopying)
 	c.step("switches flipped at the same moment all hold", checkConcurrentSwitches)
 	c.step("the drain goes on and the keyboard works the forms", checkKeyboard)
+	c.play("the story of a node that has gone", checkGoneNode)
 	c.play("every page", func(_ *testing.T, c consoleTest) {
 		c.open("./")
 		c.tour(map[string]string{

@@ -58,7 +58,7 @@ The address holds a secret that is new at each start. Do not share it.`,
 
 // consoleConfig finds what is wrong with the flags, the files or the kubeconfig before a browser has to.
 func consoleConfig(cmd *cobra.Command, from *source, used *usageFlags) (config console.Config, err error) {
-	config = console.Config{Namespace: from.access.namespace, SettingsFile: from.config}
+	config = console.Config{Namespace: from.access.namespace, SettingsFile: from.config, Plugin: pluginOf(cmd)}
 	config.Recommend = func(ctx context.Context, in decide.Input) (*sizing.Report, error) {
 		return used.recommendQuietly(ctx, cmd.Name(), from, in)
 	}

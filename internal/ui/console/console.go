@@ -19,6 +19,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 const (
@@ -44,13 +45,16 @@ type Config struct {
 	// except in a live cluster's controls.
 	Settings     *settings.Settings
 	SettingsFile string
+	// Plugin is nil unless commands have to begin with "kubectl ebb".
+	Plugin *text.Plugin
 	// Recommend sizes a cluster's containers.
 	Recommend func(context.Context, decide.Input) (*sizing.Report, error)
 }
 
 // Console shows one cluster or dump.
 type Console struct {
-	config Config
+	config  Config
+	printer printer
 
 	apiServer contact[[]*corev1.ConfigMap]
 	// edition rises with each switch and each request to plan again, and so outdates what is kept.
@@ -66,7 +70,7 @@ type Console struct {
 
 // New returns a Console. It reads nothing until someone looks.
 func New(config Config) *Console {
-	c := &Console{config: config, fates: lru.New(remembered), notices: lru.New(remembered)}
+	c := &Console{config: config, printer: newPrinter(config.Plugin), fates: lru.New(remembered), notices: lru.New(remembered)}
 	c.sizes.maxAge = sizesMaxAge
 	if !c.isDump() {
 		c.survey.maxAge = surveyMaxAge
@@ -78,7 +82,7 @@ func (c *Console) isDump() bool { return c.config.Dump != nil }
 
 // Serve answers those who pass the gate, until ctx ends.
 func (c *Console) Serve(ctx context.Context, gate *Gate) error {
-	server := &http.Server{Handler: gate.guard(c.routes(ctx)), ReadHeaderTimeout: headerTimeout}
+	server := &http.Server{Handler: gate.guard(c.routes(ctx), c.printer), ReadHeaderTimeout: headerTimeout}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(gate.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -129,12 +133,12 @@ func (c *Console) routes(background context.Context) http.Handler {
 		mux.HandleFunc("GET "+at.pattern(), handle)
 		mux.HandleFunc("POST "+at.pattern(), handle)
 	}
-	mux.HandleFunc("/", notFound)
+	mux.HandleFunc("/", c.printer.notFound)
 	return mux
 }
 
-func notFound(w http.ResponseWriter, r *http.Request) {
-	write(w, http.StatusNotFound, "refusal", refusal{
+func (p printer) notFound(w http.ResponseWriter, r *http.Request) {
+	write(p, w, http.StatusNotFound, "refusal", refusal{
 		Title: "There is no such page", Detail: "The console has nothing at this address.",
 		Home: overviewPage.Path + strings.Repeat("../", strings.Count(strings.TrimPrefix(r.URL.EscapedPath(), "/"), "/")),
 	})

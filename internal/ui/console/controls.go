@@ -17,11 +17,11 @@ import (
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide"
+	"github.com/ebb-autoscaler/ebb/internal/decide/eligibility"
 	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
-	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 var controlMaps = []string{cluster.SettingsConfigMap, cluster.StateConfigMap, cluster.StatusConfigMap}
@@ -33,6 +33,8 @@ type controls struct {
 	inForce *settings.Settings
 	// invalid are the overrides that force a dry run.
 	invalid []settings.Key
+	// closedWindow is empty while Ebb's windows allow drains.
+	closedWindow []ebbv1.Reason
 	// published is nil if no sidecar has reported.
 	published *state.Status
 }
@@ -66,8 +68,11 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := report.Status(decide.NewView(input), published)
-	return &controls{Status: status, inForce: input.Settings, published: published, invalid: input.State.InvalidOverrides(input.Settings)}, nil
+	view := decide.NewView(input)
+	return &controls{
+		Status: report.Status(view, published), inForce: input.Settings, published: published,
+		invalid: input.State.InvalidOverrides(input.Settings), closedWindow: eligibility.ClosedWindow(view),
+	}, nil
 }
 
 func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, error) {
@@ -111,50 +116,6 @@ func (c *controls) override(key settings.Key) *ebbv1.Override {
 		return &c.Overrides[i]
 	}
 	return nil
-}
-
-// mode is what Ebb is doing, in a word.
-type mode struct {
-	Word string
-	Tone tone
-	// Why is empty while Ebb acts, and otherwise says what keeps it from acting.
-	Why string
-	// Command, if set, ends that.
-	Command string
-}
-
-func (c *controls) mode(namespace string) mode {
-	switch {
-	case c.Disconnected != nil:
-		return mode{Word: "Disconnected", Tone: caution, Why: "Ebb has been disconnected since " + text.Time(c.Disconnected.Since) + ", and changes nothing until it is resumed."}
-	case c.Paused != nil:
-		why := "Ebb has been paused since " + text.Time(c.Paused.Since) + ", and changes nothing until it is resumed."
-		if c.Paused.Cause != "" {
-			why += " Reason: " + c.Paused.Cause
-		}
-		return mode{Word: "Paused", Tone: caution, Why: why}
-	case c.Leader == "":
-		return mode{Word: "Not running", Tone: neutral, Why: "No Ebb has reported in namespace " + namespace + ", so nothing acts on the plan or the switches."}
-	case !c.Running:
-		return mode{Word: "Silent", Tone: alarm, Why: "Ebb has not reported since " + text.Time(c.LastHeard) + ", so nothing acts on the plan or the switches."}
-	case c.DryRun:
-		m := mode{Word: "Dry run", Tone: neutral, Why: "Ebb only logs what it would do while " + c.dryRunCause() + "."}
-		if len(c.invalid) > 0 {
-			m.Command = state.ClearCommand(c.invalid...)
-		}
-		return m
-	}
-	return mode{Word: "Active", Tone: good}
-}
-
-func (c *controls) dryRunCause() string {
-	switch {
-	case len(c.invalid) > 0:
-		return "an override is invalid"
-	case c.inForce.DryRun:
-		return "the settings file says dryRun: true"
-	}
-	return "the sidecar has not loaded settings that let it act"
 }
 
 // lockNote warns of a refusal to come. It is empty when in doubt: the API server decides.

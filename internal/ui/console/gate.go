@@ -59,7 +59,7 @@ func (g *Gate) URL() string {
 	return "http://" + g.listener.Addr().String() + "/?" + secretParameter + "=" + g.secret
 }
 
-func (g *Gate) guard(pages http.Handler) http.Handler {
+func (g *Gate) guard(pages http.Handler, p printer) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	pages = http.StripPrefix(g.prefix, pages)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -73,9 +73,9 @@ func (g *Gate) guard(pages http.Handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		switch {
 		case !g.isOwnHost(r.Host):
-			refuse(w, "This is not the console's address", "It answers only at "+g.listener.Addr().String()+", and at localhost on that port.")
+			p.refuse(w, "This is not the console's address", "It answers only at "+g.listener.Addr().String()+", and at localhost on that port.")
 		case origins.Check(r) != nil:
-			refuse(w, "Another site asked for this change", "Nothing was changed. The console takes changes only from its own pages.")
+			p.refuse(w, "Another site asked for this change", "Nothing was changed. The console takes changes only from its own pages.")
 		case isAsset(r.URL.Path):
 			assets.ServeHTTP(w, r)
 		case g.isSecret(r.URL.Query().Get(secretParameter)):
@@ -85,7 +85,7 @@ func (g *Gate) guard(pages http.Handler) http.Handler {
 		case slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return g.isSecret(c.Value) }):
 			pages.ServeHTTP(w, r)
 		default:
-			refuse(w, "Open the address that ebb ui printed", "It holds a secret that keeps this machine's other users out, and is new at each start.")
+			p.refuse(w, "Open the address that ebb ui printed", "It holds a secret that keeps this machine's other users out, and is new at each start.")
 		}
 	})
 }
@@ -110,6 +110,6 @@ type refusal struct {
 	Home string
 }
 
-func refuse(w http.ResponseWriter, title, detail string) {
-	write(w, http.StatusForbidden, "refusal", refusal{Title: title, Detail: detail})
+func (p printer) refuse(w http.ResponseWriter, title, detail string) {
+	write(p, w, http.StatusForbidden, "refusal", refusal{Title: title, Detail: detail})
 }

@@ -8,20 +8,41 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/store/calls"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
+	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
-func (v *visit) events() (listing[ebbv1.Event], error) {
-	if err := v.needCluster("event log", "ebb events"); err != nil {
-		return listing[ebbv1.Event]{}, err
+type eventList struct {
+	listing[render.Line]
+	Warnings []string
+	// IsDetailed is true when each event has its line, and false when each action has one. Other links to the other view.
+	IsDetailed bool
+	Other      string
+}
+
+func (v *visit) events() (eventList, error) {
+	log, err := v.readLog(journal.Filter{})
+	if err != nil {
+		return eventList{}, err
 	}
-	entries, err := journal.List(v.r.Context(), v.config.Client, v.config.Namespace)
-	words := func(e ebbv1.Event) []string { return []string{string(e.Kind), e.Node, e.Pod, e.Pool, e.Message} }
-	return list(v, entries, words,
-		division[ebbv1.Event]{"warnings", "Warnings", string(caution), func(e ebbv1.Event) bool { return e.Kind.IsWarning() }},
-		division[ebbv1.Event]{"nodes", "Nodes", "", func(e ebbv1.Event) bool { return e.Node != "" && e.Pod == "" }},
-		division[ebbv1.Event]{"pods", "Pods", "", func(e ebbv1.Event) bool { return e.Pod != "" }},
-		division[ebbv1.Event]{"others", "Pools and switches", "", func(e ebbv1.Event) bool { return e.Node == "" && e.Pod == "" }},
-	), err
+	l := eventList{Warnings: log.Warnings, Other: v.choosing("detail", "events")}
+	if l.IsDetailed = v.query.Get("detail") == "events"; l.IsDetailed {
+		log.Actions, l.Other = nil, v.choosing("detail", "")
+	}
+	words := func(e render.Line) []string { return []string{e.Kind, e.Node, e.Pod, e.Pool, e.Message} }
+	l.listing = list(v, render.Timeline(log), words,
+		division[render.Line]{"warnings", "Warnings", string(caution), func(e render.Line) bool { return e.IsWarning }},
+		division[render.Line]{"nodes", "Nodes", "", func(e render.Line) bool { return e.Node != "" && e.Pod == "" }},
+		division[render.Line]{"pods", "Pods", "", func(e render.Line) bool { return e.Pod != "" }},
+		division[render.Line]{"others", "Pools and switches", "", func(e render.Line) bool { return e.Node == "" && e.Pod == "" }},
+	)
+	return l, nil
+}
+
+func (v *visit) readLog(filter journal.Filter) (ebbv1.EventList, error) {
+	if err := v.needCluster("event log", "ebb events"); err != nil {
+		return ebbv1.EventList{}, err
+	}
+	return journal.Read(v.r.Context(), v.config.Client, v.config.Namespace, filter)
 }
 
 func (v *visit) traces() (listing[calls.Call], error) {

@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -24,6 +23,7 @@ type nodeDetail struct {
 	NoPods *message
 	// PodsCaveat is set when Pods are older than the rest of the page.
 	PodsCaveat string
+	History    history
 }
 
 type fact struct{ Label, Value string }
@@ -47,11 +47,14 @@ func (v *visit) node() (nodeDetail, error) {
 	name := v.query.Get("name")
 	i := slices.IndexFunc(s.nodes, func(n surveyed) bool { return n.Name == name })
 	if i < 0 {
-		return nodeDetail{}, message{fmt.Sprintf("There is no node %.253q", name), "If it has been removed, the event log says when.", neutral, http.StatusNotFound}
+		return v.goneNode(name)
 	}
 	node := s.nodes[i]
 	v.frame.Title = name
-	detail := nodeDetail{nodeRow: s.rowOf(node), Facts: factsOf(s.input.Cluster.Node(name), node.Fill), PodsHeading: render.PodsHeading(node.NodeVerdict)}
+	detail := nodeDetail{nodeRow: s.rowOf(node), Facts: factsOf(s.input.Cluster.Node(name), node.Fill), PodsHeading: "Its pods", History: v.historyOf(name)}
+	if !node.goes() {
+		detail.PodsHeading = render.PodsHeading(node.NodeVerdict)
+	}
 	fates := v.fatesOn(plan, name)
 	v.frame.Pending = v.frame.Pending || fates.updating
 	detail.showPods(fates, plan.asOf)

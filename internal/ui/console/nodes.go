@@ -85,7 +85,7 @@ type nodeList struct {
 
 type nodeRow struct {
 	surveyed
-	// Step describes the node's removal, if nothing holds it.
+	// Step describes the node's removal, if the plan has one.
 	Step string
 	// Shown are the first of its reasons, and More counts the rest.
 	Shown []ebbv1.Reason
@@ -108,6 +108,9 @@ func (v *visit) nodes() (nodeList, error) {
 	}
 	var divisions []division[surveyed]
 	for _, outcome := range verdicts {
+		if outcome == postponed && s.plan.Postponed == nil && filter.Verdict != postponed {
+			continue
+		}
 		word := string(outcome)
 		divisions = append(divisions, division[surveyed]{word, capital(word), word, func(n surveyed) bool { return n.Verdict == outcome }})
 	}
@@ -131,7 +134,11 @@ func (s *survey) rowOf(node surveyed) nodeRow {
 		row.Shown = append(row.Shown, reason)
 	}
 	if node.step > 0 {
-		row.Step = "Step " + strconv.Itoa(node.step) + ": " + render.DescribeStep(s.plan.Steps[node.step-1])
+		row.Step = "Step " + strconv.Itoa(node.step)
+		if when := s.when(); when != "" {
+			row.Step += ", " + when
+		}
+		row.Step += ": " + render.DescribeStep(s.plan.Upcoming()[node.step-1])
 	}
 	return row
 }

@@ -24,7 +24,9 @@ type overview struct {
 	Picture picture
 	Fixes   []fix
 	Steps   []nodeRow
-	Drains  []ebbv1.Drain
+	// AllSteps links to the nodes of every step.
+	AllSteps string
+	Drains   []ebbv1.Drain
 	// MoreDrains counts those that are left out.
 	MoreDrains int
 	// Problems are the sidecar's, and Caveats the plan's.
@@ -81,6 +83,9 @@ func (v *visit) overview() (overview, error) {
 	for _, node := range where(s.nodes, func(n surveyed) bool { return 0 < n.step && n.step <= nextSteps }) {
 		o.Steps = append(o.Steps, s.rowOf(node))
 	}
+	if len(o.Steps) > 0 {
+		o.AllSteps = nodeFilter{Verdict: o.Steps[0].Verdict}.link()
+	}
 	if s.plan.Steering == ebbv1.SteeringAssumed {
 		o.Caveats = append(o.Caveats, render.SteeringAssumed)
 	}
@@ -103,17 +108,39 @@ func (s *survey) figures() []figure {
 	for _, node := range s.nodes {
 		now = now.Plus(node.Fill.Fill)
 	}
-	summary := s.plan.Summary
+	forecast := s.plan.Summary.Forecast
 	allCores, allMemory := cores(now.Allocatable.MilliCPU), gibibytes(now.Allocatable.Memory)
-	change := number(summary.Remove) + " can go, with " + count(summary.Moves, "pod move")
-	if summary.Launch > 0 {
-		change += ", for " + count(summary.Launch, "new machine")
-	}
 	return []figure{
-		{"Nodes", number(summary.Nodes), number(summary.Nodes - summary.Remove + summary.Launch), change},
+		{"Nodes", number(len(s.nodes)), number(forecast.Nodes), s.change()},
 		s.cost(),
-		{"CPU cores", whole(allCores), whole(allCores - summary.Freed.Cores), "Memory: " + whole(allMemory) + " GiB now, " + whole(allMemory-summary.Freed.MemoryGiB) + " after"},
+		{"CPU cores", whole(allCores), whole(allCores - forecast.Freed.Cores), "Memory: " + whole(allMemory) + " GiB now, " + whole(allMemory-forecast.Freed.MemoryGiB) + " after"},
 	}
+}
+
+// change accounts for the forecast, as in "1 leaving; 2 more can go, with 5 pod moves".
+func (s *survey) change() string {
+	steps, leaving := s.plan.Upcoming(), s.plan.Summary.Leaving
+	var moves, launches int
+	for _, step := range steps {
+		moves, launches = moves+len(step.Moves), launches+len(step.Launch)
+	}
+	words := number(len(steps)) + " can go"
+	if leaving > 0 {
+		if words = number(leaving) + " leaving"; len(steps) > 0 {
+			words += "; " + number(len(steps)) + " more can go"
+		}
+	}
+	if len(steps) == 0 {
+		return words
+	}
+	if when := s.when(); when != "" {
+		words += " " + when
+	}
+	words += ", with " + count(moves, "pod move")
+	if launches > 0 {
+		words += ", for " + count(launches, "new machine")
+	}
+	return words
 }
 
 func whole(x float64) string { return english.Sprintf("%.0f", x) }
@@ -123,8 +150,9 @@ func (s *survey) cost() figure {
 	if slices.ContainsFunc(s.pools, func(p ebbv1.PoolSummary) bool { return p.PriceSource == ebbv1.PriceEstimated }) {
 		label = "Estimated cost an hour"
 	}
+	freed := summary.Forecast.Freed
 	// Rounded first, the three amounts add up.
-	now, saved := math.Round(100*summary.HourlyPrice)/100, math.Round(100*summary.Freed.HourlyPrice)/100
-	note := english.Sprintf("Saves %.2f an hour and %s a month, or %.1f%%", saved, text.Money(summary.Freed.MonthlyPrice), summary.Freed.Percent)
+	now, saved := math.Round(100*summary.HourlyPrice)/100, math.Round(100*freed.HourlyPrice)/100
+	note := english.Sprintf("Saves %.2f an hour and %s a month, or %.1f%%", saved, text.Money(freed.MonthlyPrice), freed.Percent)
 	return figure{label, english.Sprintf("%.2f", now), english.Sprintf("%.2f", now-saved), note}
 }

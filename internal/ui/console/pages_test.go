@@ -87,7 +87,7 @@ func TestEveryPageOfADump(t *testing.T) {
 	for page, words := range map[string][]string{
 		"":                           {"Nodes 2 → 1", "Cost an hour 0.50 → 0.25", "Nodes held 1", "1 pod has no controller", "no PodDisruptionBudgets"},
 		"nodes":                      {"1 node held of 2", "held general Held 50%", "spare general Remove 25%", `removal-disabled=<b>\u202eyes`},
-		"nodes?search=debug&page=99": {"All 1 Held 1 Remove 0", "1 to 1 of 1"},
+		"nodes?search=debug&page=99": {"All 1 Held 1 Leaving 0 Remove 0", "1 to 1 of 1"},
 		"nodes?verdict=needed":       {"Nothing matches"},
 		"node?name=spare":            {"Step 1: 1 move", "Moves to held"},
 		"node?name=gone":             {`There is no node "gone"`},

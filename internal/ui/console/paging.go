@@ -121,7 +121,7 @@ type listing[T any] struct {
 
 // list searches the items' words, divides what it finds and shows a page of that.
 func list[T any](v *visit, items []T, words func(T) []string, divisions ...division[T]) listing[T] {
-	l := listing[T]{Search: v.query.Get("search"), Choices: v.choices("show", "code"), IsEmpty: len(items) == 0}
+	l := listing[T]{Search: v.query.Get("search"), Choices: v.choices("show", "code", "detail"), IsEmpty: len(items) == 0}
 	items = where(items, func(item T) bool { return mentions(l.Search, words(item)...) })
 	items, l.Tabs = divide(v, "show", items, divisions...)
 	l.paged = paginate(v, items, asIs)

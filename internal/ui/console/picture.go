@@ -73,15 +73,12 @@ func pictureOf(pool string, nodes []surveyed, largest int) poolPicture {
 	for _, node := range nodes {
 		sum = sum.Plus(node.Fill.Fill)
 	}
-	p := poolPicture{Name: pool, Now: len(nodes), After: len(nodes), Fill: fill{sum}}
+	p := poolPicture{Name: pool, Now: len(nodes), After: len(nodes) - len(where(nodes, surveyed.goes)), Fill: fill{sum}}
 	p.IsOff = slices.ContainsFunc(nodes, func(n surveyed) bool { return ebbv1.HasCode(n.Reasons, ebbv1.PoolDisabled) })
 	for _, outcome := range verdicts {
 		members := where(nodes, func(n surveyed) bool { return n.Verdict == outcome })
 		if len(members) == 0 {
 			continue
-		}
-		if outcome == ebbv1.Remove {
-			p.After -= len(members)
 		}
 		slices.SortStableFunc(members, func(a, b surveyed) int { return cmp.Compare(b.Fill.fullest(), a.Fill.fullest()) })
 		p.Groups = append(p.Groups, group{

@@ -11,12 +11,16 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/decide/report"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/ui/render"
 )
 
 const surveyMaxAge = 10 * time.Second
 
+// postponed is what pages call a skipped node that goes once a pause ends or a window opens.
+const postponed ebbv1.Verdict = "postponed"
+
 // verdicts are in the order in which pages list them: what the operator can act on comes first.
-var verdicts = []ebbv1.Verdict{ebbv1.Held, ebbv1.Remove, ebbv1.Needed, ebbv1.Skipped}
+var verdicts = []ebbv1.Verdict{ebbv1.Held, ebbv1.Leaving, ebbv1.Remove, postponed, ebbv1.Needed, ebbv1.Skipped}
 
 // survey is one reading of the cluster with its plan. Requests share it, so it holds no View and never changes.
 type survey struct {
@@ -69,17 +73,31 @@ func (c *Console) takeSurvey(ctx context.Context) (*survey, error) {
 
 func surveyNodes(view *decide.View, plan *ebbv1.Plan) []surveyed {
 	steps := map[string]int{}
-	for i, step := range plan.Steps {
+	for i, step := range plan.Upcoming() {
 		steps[step.Node] = i + 1
 	}
 	nodes := make([]surveyed, len(plan.Nodes))
 	for i, node := range plan.Nodes {
 		nodes[i] = surveyed{NodeVerdict: node, Fill: fill{report.FillOf(view, node.Name)}, step: steps[node.Name]}
+		if plan.Postponed != nil && nodes[i].step > 0 {
+			nodes[i].Verdict = postponed
+		}
 	}
 	slices.SortStableFunc(nodes, func(a, b surveyed) int {
 		return cmp.Or(cmp.Compare(slices.Index(verdicts, a.Verdict), slices.Index(verdicts, b.Verdict)), cmp.Compare(a.step, b.step))
 	})
 	return nodes
+}
+
+// goes reports whether the node is missing from the forecast.
+func (n surveyed) goes() bool { return n.step > 0 || n.Verdict == ebbv1.Leaving }
+
+// when completes "4 nodes can go". It is empty unless that is postponed.
+func (s *survey) when() string {
+	if s.plan.Postponed == nil {
+		return ""
+	}
+	return render.DescribeWhen(s.plan.Postponed)
 }
 
 type fill struct{ report.Fill }

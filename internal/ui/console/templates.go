@@ -26,13 +26,20 @@ var (
 	//go:embed static
 	staticFiles embed.FS
 
-	assets    = http.FileServerFS(staticFiles)
-	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"count": count, "number": number, "prose": prose, "nodeLink": nodeLink, "poolLink": poolLink,
-		"timestamp": text.Time, "capital": capital, "latency": latency, "amount": amount, "split": strings.Split,
-		"money": text.Money, "byPool": render.DescribePools, "monthly": func(hourly float64) string { return text.Money(hourly * ebbv1.HoursPerMonth) },
-	}).ParseFS(templateFiles, "templates/*.html"))
+	assets = http.FileServerFS(staticFiles)
 )
+
+// printer writes the pages.
+type printer struct{ templates *template.Template }
+
+// newPrinter takes a plugin that may be nil.
+func newPrinter(plugin *text.Plugin) printer {
+	return printer{template.Must(template.New("").Funcs(template.FuncMap{
+		"count": count, "number": number, "prose": prose, "nodeLink": nodeLink, "poolLink": poolLink,
+		"timestamp": text.Time, "reword": plugin.Reword, "capital": capital, "latency": latency, "amount": amount, "split": strings.Split,
+		"money": text.Money, "byPool": render.DescribePools, "monthly": func(hourly float64) string { return text.Money(hourly * ebbv1.HoursPerMonth) },
+	}).ParseFS(templateFiles, "templates/*.html"))}
+}
 
 func isAsset(path string) bool {
 	file, err := fs.Stat(staticFiles, strings.TrimPrefix(path, "/"))
@@ -40,9 +47,9 @@ func isAsset(path string) bool {
 }
 
 // write is the only way to the browser. Templates escape markup, and this what would reorder or hide text.
-func write[T any](w http.ResponseWriter, status int, name string, data T) {
+func write[T any](p printer, w http.ResponseWriter, status int, name string, data T) {
 	var drawn bytes.Buffer
-	if err := templates.ExecuteTemplate(&drawn, name+".html", data); err != nil {
+	if err := p.templates.ExecuteTemplate(&drawn, name+".html", data); err != nil {
 		http.Error(w, "A bug in Ebb: "+err.Error(), http.StatusInternalServerError)
 		return
 	}

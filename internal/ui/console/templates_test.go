@@ -12,9 +12,19 @@ import (
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 var codeElements = regexp.MustCompile(`<code[^>]*>(.*?)</code>`)
+
+func TestAPluginsPagesOfferItsCommands(t *testing.T) {
+	b := smallCluster()
+	store(t, b, cluster.StateConfigMap, "state.json", state.State{Paused: &ebbv1.Pause{}})
+	s := serve(t, Config{Dump: b.Cluster(), Plugin: text.NewPlugin([]string{"resume", "events"})})
+
+	assert.Contains(t, s.get("node?name=spare").text(), "Run: kubectl ebb resume Copy")
+	assert.Contains(t, s.get("events").text(), "`kubectl ebb events`")
+}
 
 func TestOnlyEbbWritesCommands(t *testing.T) {
 	const free = "`echo free` x: kubectl get free #"

@@ -105,7 +105,7 @@ func showing[T any](build func(*visit) (T, error)) func(*visit) {
 		if v.frame.Notice.IsRefusal() {
 			status = v.frame.Notice.status
 		}
-		write(v.w, status, v.at.template, page[T]{v.frame, body})
+		write(v.printer, v.w, status, v.at.template, page[T]{v.frame, body})
 	}
 }
 
@@ -175,7 +175,7 @@ func ago(t time.Time) string { return duration.HumanDuration(time.Since(t)) }
 func (v *visit) needCluster(what, command string) error {
 	switch {
 	case v.isDump():
-		return message{"A dump holds no " + what, `Run "ebb ui" or "` + command + `" against the live cluster.`, neutral, http.StatusOK}
+		return message{"A dump holds no " + what, "Run `ebb ui` or `" + command + "` against the live cluster.", neutral, http.StatusOK}
 	case isOutage(v.controlsErr):
 		return v.controlsErr
 	}
