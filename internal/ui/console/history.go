@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/explain"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
@@ -26,8 +28,11 @@ func latestLines(log ebbv1.EventList) []render.Line {
 // historyOf is for a node that exists. Its verdict does not rest on the log, so the page can do without.
 func (v *visit) historyOf(name string) history {
 	log, err := v.readLog(journal.Filter{Node: name})
-	if err != nil {
+	switch {
+	case v.isDump() || isOutage(err) || apierrors.IsForbidden(err):
 		return history{}
+	case err != nil:
+		return history{Warnings: []string{err.Error()}}
 	}
 	return history{Actions: latestLines(ebbv1.EventList{Actions: log.Actions}), Warnings: log.Warnings}
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -110,6 +111,20 @@ func TestEveryPageOfADump(t *testing.T) {
 	refusal := s.post("pools", url.Values{"action": {"pool"}, "key": {"general"}, "value": {"false"}})
 	assert.Equal(t, http.StatusForbidden, refusal.status)
 	assert.Contains(t, refusal.text(), "This is a dump, so the console is read-only.")
+}
+
+func TestAPauseOrAClosedWindowPostponesThePlan(t *testing.T) {
+	b := smallCluster()
+	store(t, b, cluster.StateConfigMap, "state.json", state.State{Paused: &ebbv1.Pause{}})
+	paused := serve(t, Config{Dump: b.Cluster()})
+	assert.Contains(t, paused.get("").text(), "Nodes 2 → 1 1 can go once Ebb is resumed, with 1 pod move")
+	assert.Contains(t, paused.get("nodes").text(), "Remove 0 Postponed 1 Needed 0 Skipped 0")
+
+	closed, stored := serveLive(t, nil)
+	later := time.Now().UTC().AddDate(0, 0, 3)
+	file := fmt.Appendf(nil, `{"nodeOptimization": {"allowDuring": [{"days": [%q], "timeZone": "UTC"}]}}`, later.Format("Mon"))
+	require.NoError(t, stored.Publish(t.Context(), state.Status{Leader: "ebb-0", Updated: time.Now(), Settings: file}))
+	assert.Contains(t, closed.get("settings").text(), "Window closed. Drains are allowed only in set windows, and the next opens at "+later.Format(time.DateOnly))
 }
 
 func TestSwitchesWorkWhileTheClusterCannotBeRead(t *testing.T) {
