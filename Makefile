@@ -57,8 +57,8 @@ e2e: build ## Run the end-to-end tests on a real control plane
 node-test: build ## Run the chart, a drain and sizing on real kubelets, in two emulated machines
 	cd e2e/nodes && EBB_BINARY="$(CURDIR)/bin/ebb" EBB_REQUIRE_TOOLS=1 go test -vet=off -tags nodes -count=1 -v -timeout 90m
 
-chaos: build ## Inject faults at random while a watcher checks the promises; SEED=n, DRAINS=n, KILLS=n, CONCURRENT=n
-	go run ./e2e/chaos --ebb bin/ebb --seed $(or $(SEED),1) $(if $(DRAINS),--drains $(DRAINS)) $(if $(KILLS),--kills $(KILLS)) --concurrent-drains $(or $(CONCURRENT),1)
+chaos: build ## Inject faults at random while a watcher checks the promises; SEED=n, DRAINS=n, KILLS=n, CONCURRENT=n, SCALE=n
+	go run ./e2e/chaos --ebb bin/ebb --seed $(or $(SEED),1) $(if $(DRAINS),--drains $(DRAINS)) $(if $(KILLS),--kills $(KILLS)) --concurrent-drains $(or $(CONCURRENT),1) --scale $(or $(SCALE),1)
 
 bench: ## Benchmark the planner on generated clusters; NODES="500 5000" sets their sizes, CLUSTER=dump.json takes a dump instead
 	@EBB_BENCH_NODES="$(NODES)" EBB_BENCH_DUMP="$(abspath $(CLUSTER))" go test -run '^$$' -bench . -benchtime 1s -timeout 1h ./internal/testing/bench

@@ -229,13 +229,13 @@ func (d *faultyDrain) restartAPIServer() {
 	d.unstick()
 }
 
-// failDeletion makes the autoscaler give the node up, and so uncordon it.
+// failDeletion makes the autoscaler give the node up for a while. Its uncordon lets no pod on, as Ebb's taint stays.
 func (d *faultyDrain) failDeletion() {
 	d.t.Log("The deletion fails")
 	fault := d.proxy.Refuse(func(call rig.Call) bool { return call.Verb == "delete" && call.Resource == "nodes" }, http.StatusInternalServerError)
 	defer fault.Lift()
 	d.unstick()
-	d.waitForOutput(d.ebb.Process, "Someone uncordoned it", 1)
+	d.waitForState(`"lastFailedDeletion"`, true)
 	d.checkAnswers(1, codes.OK)
 	assert.Positive(d.t, fault.Hits())
 }

@@ -166,7 +166,7 @@ func TestAnEmptiedNodeWaitsUntilNothingDependsOnIt(t *testing.T) {
 	})
 	c.subtest("an undo puts it back in load balancers", func(t *testing.T, c *testCluster) {
 		require.Contains(t, c.node(plain).Labels, corev1.LabelNodeExcludeBalancers)
-		c.setCordon(plain, false)
+		c.operator().run("keep", plain)
 		c.waitForStep(rig.Unclaimed, plain)
 		assert.NotContains(t, c.node(plain).Labels, corev1.LabelNodeExcludeBalancers)
 	})

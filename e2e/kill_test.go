@@ -109,7 +109,7 @@ var writeSigns = []struct {
 	write ebbWrite
 	sign  *regexp.Regexp
 }{
-	{returnedNode, regexp.MustCompile(`^patch nodes/.*"unschedulable":null`)},
+	{returnedNode, regexp.MustCompile(`^patch nodes/.*"ebb.dev/claim":null`)},
 	{claimedNode, regexp.MustCompile(`^patch nodes/.*"unschedulable":true`)},
 	{recordedSurge, regexp.MustCompile(`^patch nodes/.*Surging`)},
 	{recordedMove, regexp.MustCompile(`^patch nodes/.*Evicting`)},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -64,7 +65,14 @@ func (s *softSpread) counts(node *Node) bool {
 }
 
 func (r nodeRules) includeSoftly(node *corev1.Node, c corev1.TopologySpreadConstraint) bool {
-	return (c.TopologyKey != corev1.LabelHostname || !node.Spec.Unschedulable) && r.include(node, c)
+	return (c.TopologyKey != corev1.LabelHostname || !isClosed(node)) && r.include(node, c)
+}
+
+// isClosed is true of a node that is cordoned, or has a taint that the autoscaler takes for a passing state, as an emptied node does.
+func isClosed(node *corev1.Node) bool {
+	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Effect == corev1.TaintEffectNoSchedule && strings.HasPrefix(taint.Key, "status-taint.cluster-autoscaler.kubernetes.io/")
+	})
 }
 
 func (s *softSpread) count(other Placement) {

@@ -102,6 +102,8 @@ func (s DrainStep) HasPods() bool { return s == AwaitingJobs || s == Draining }
 type Pause struct {
 	Since time.Time `json:"since"`
 	Cause string    `json:"cause,omitempty"`
+	// By is the user who asked for it, as the API server names them. It is empty for a pause of Ebb's own.
+	By string `json:"by,omitempty"`
 }
 
 // Disconnection is what `ebb disconnect` asked for. Whoever can, the command or a sidecar, carries it out.

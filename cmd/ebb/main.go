@@ -52,7 +52,7 @@ Start with "ebb plan", which only reads.`,
 	addGroup(root, "Look:", newPlanCommand(access), newWhyCommand(access), newFixesCommand(access), newConstraintsCommand(access),
 		newSizesCommand(access), newMachinesCommand(access), newSnapshotCommand(access), newUICommand(access))
 	addGroup(root, "Operate:", newConnectCommand(access), newRunCommand(access), newStatusCommand(access), newSavingsCommand(access), newEventsCommand(access), newTraceCommand(access),
-		newPauseCommand(access), newResumeCommand(access), newPoolCommand(access), newGrantCommand(access),
+		newPauseCommand(access), newResumeCommand(access), newKeepCommand(access), newPoolCommand(access), newGrantCommand(access),
 		newOverridesCommand(access), newDisconnectCommand(access), newProfileCommand())
 	root.AddCommand(newVersionCommand())
 	return root

@@ -54,3 +54,11 @@ func TestAnInvalidOverlayIsReported(t *testing.T) {
 	assert.Contains(t, r.stdout, "Mode:     dry run")
 	assert.Contains(t, r.stderr, `evictor.enabled: want true or false, not "perhaps"`)
 }
+
+func TestADamagedStateIsShownWithItsCauseAndTheWayOut(t *testing.T) {
+	r := ebb(t, dumpWithOverlay(t, `{},`), "status", "-f", "-")
+
+	assert.Zero(t, r.exitCode)
+	assert.Regexp(t, `paused since \S+: the state in ConfigMap ebb-state was damaged`, r.stdout)
+	assert.Regexp(t, "invalid character '}'.*run `ebb resume`", r.stderr)
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/ebb-autoscaler/ebb/internal/act"
 	"github.com/ebb-autoscaler/ebb/internal/act/switches"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 )
@@ -29,6 +30,28 @@ func newResumeCommand(access *clusterAccess) *cobra.Command {
 		Short: "Lift every pause and back-off, and end a disconnection",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return flip(cmd, access, switches.Resume()) },
+	}
+}
+
+func newKeepCommand(access *clusterAccess) *cobra.Command {
+	return &cobra.Command{
+		Use:   "keep NODE",
+		Short: "Put one claimed node back in service",
+		Long: `Open a claimed node to pods at once. The running Ebb then takes its other marks off, and backs off from the node.
+It needs the rights to get and to patch the node. A cordon that is not Ebb's stays.`,
+		Args:              oneArgument("the name of a node"),
+		ValidArgsFunction: completeNodes(access),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := access.client(cmd.Name())
+			if err != nil {
+				return err
+			}
+			if err := act.Keep(cmd.Context(), client, access.namespace, args[0], time.Now()); err != nil {
+				return err
+			}
+			notice(cmd, "Ebb no longer keeps pods off node "+args[0]+". The running Ebb takes its other marks off, and backs off from it.")
+			return nil
+		},
 	}
 }
 

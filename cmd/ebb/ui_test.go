@@ -15,7 +15,7 @@ func TestTheConsoleDoesNotStartOnBadInput(t *testing.T) {
 		`--listen: "0.0.0.0:0" is not a loopback address`: {good, []string{"--listen=0.0.0.0:0"}},
 		"has no use without --prometheus":                 {good, []string{"--prometheus-ca-file=ca.pem"}},
 		`unknown key "dryrun"`:                            {good, []string{"--config=" + write(t, "settings.yaml", "dryrun: true")}},
-		"reading state.json":                              {dumpWithOverlay(t, `7`), nil},
+		"use the newer Ebb":                               {dumpWithOverlay(t, `{}, "version": 2`), nil},
 	} {
 		r := ebb(t, c.stdin, append([]string{"ui", "-f", "-"}, c.flags...)...)
 		assert.Equal(t, 1, r.exitCode, want)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ebb-autoscaler/ebb/internal/testing/helmtest"
 )
@@ -56,8 +57,8 @@ func TestGroupsAreComparedAsByTheCloudsOwnProvider(t *testing.T) {
 	}
 	assert.Subset(t, ignored("backend: {name: aws}"), []string{"eks.amazonaws.com/nodegroup", "topology.ebs.csi.aws.com/zone", "topology.k8s.aws/zone-id"})
 	assert.Subset(t, ignored("backend: {name: azure}"), []string{"agentpool", "kubernetes.azure.com/agentpool", "topology.disk.csi.azure.com/zone"})
-	assert.Equal(t, []string{"topology.gke.io/zone", "team"},
+	assert.Equal(t, []string{"topology.gke.io/zone", corev1.LabelNodeExcludeBalancers, "team"},
 		ignored("{backend: {name: gke, gke: {project: a, location: l, namePrefixes: ['0:5:b']}}, autoscaler: {extraArgs: [--balancing-ignore-label=team]}}"))
-	assert.Empty(t, ignored("backend: {name: clusterapi}"))
+	assert.Equal(t, []string{corev1.LabelNodeExcludeBalancers}, ignored("backend: {name: clusterapi}"))
 	assert.Empty(t, ignored("{backend: {name: aws}, autoscaler: {extraArgs: [--balancing-label=team]}}"), "the two flags exclude each other")
 }

@@ -30,14 +30,15 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.Drains, "drains", 40, "go on until this many drains are complete")
 	flag.IntVar(&o.Kills, "kills", 10, "kill Ebb this many times")
 	flag.IntVar(&o.ConcurrentDrains, "concurrent-drains", 1, "how many nodes may drain at a time")
+	flag.IntVar(&o.Scale, "scale", 1, "how many times as many nodes and workloads the waves have")
 	flag.DurationVar(&o.Timeout, "timeout", time.Hour, "fail if those counts are not reached by then")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs, as after a failure")
 	flag.Parse()
 	switch {
 	case flag.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case o.Drains < 1 || o.ConcurrentDrains < 1 || o.Kills < 0 || o.Timeout <= 0:
-		return o, errors.New("--drains, --concurrent-drains and --timeout must be above 0, and --kills not below")
+	case o.Drains < 1 || o.ConcurrentDrains < 1 || o.Scale < 1 || o.Kills < 0 || o.Timeout <= 0:
+		return o, errors.New("--drains, --concurrent-drains, --scale and --timeout must be above 0, and --kills not below")
 	}
 	return o, nil
 }

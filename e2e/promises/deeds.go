@@ -23,11 +23,14 @@ type deeds struct {
 	looks []Request
 }
 
-func newDeeds(requests []Request) *deeds {
-	d := &deeds{
+func newDeeds() *deeds {
+	return &deeds{
 		writes: sets.New[Revision](), evictedUIDs: sets.New[types.UID](), attemptedUIDs: sets.New[types.UID](),
 		evictedNames: sets.New[types.NamespacedName](),
 	}
+}
+
+func (d *deeds) add(requests []Request) {
 	for _, request := range requests {
 		switch {
 		case request.Refused:
@@ -44,7 +47,6 @@ func newDeeds(requests []Request) *deeds {
 		}
 	}
 	slices.SortFunc(d.looks, func(a, b Request) int { return cmp.Compare(a.Revision, b.Revision) })
-	return d
 }
 
 func (d *deeds) evicted(pod *corev1.Pod) bool {

@@ -15,12 +15,30 @@ func (c *cluster) downtime(pod *corev1.Pod) string {
 	if deployment == nil || !isServing(pod) || !isSurgeableSingle(deployment) {
 		return ""
 	}
-	for _, other := range c.pods {
-		if other.UID != pod.UID && isServing(other) && selects(deployment, other) {
-			return ""
-		}
+	if c.hasServingSibling(pod, deployment) {
+		return ""
 	}
 	return "it was the only Ready pod of Deployment " + deployment.Name
+}
+
+// outage objects to the loss of the last Ready pod of any other Deployment, or of a StatefulSet.
+func (c *cluster) outage(pod *corev1.Pod) string {
+	deployment := c.deploymentOf(pod)
+	isWanted := isOwnedBy(pod, "StatefulSet") || deployment != nil && !isSurgeableSingle(deployment) && ptr.Deref(deployment.Spec.Replicas, 1) > 0
+	if !isWanted || !isServing(pod) || pod.Annotations[safeToEvict] == "true" || c.hasServingSibling(pod, deployment) {
+		return ""
+	}
+	return "it was the last Ready pod of its workload"
+}
+
+// hasServingSibling takes the pod's Deployment, or nil if it has none.
+func (c *cluster) hasServingSibling(pod *corev1.Pod, deployment *appsv1.Deployment) bool {
+	for _, other := range c.pods {
+		if other.UID != pod.UID && isServing(other) && (c.lastOwner[other.UID] == c.lastOwner[pod.UID] || deployment != nil && selects(deployment, other)) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkEndOfReleasedPod catches an undo that has a controller delete the wrong pod.

@@ -18,8 +18,10 @@ import (
 // The watcher reads etcd itself. Through the API server it would get a stream
 // for each kind, and a gap in each at every restart.
 
-// watchedKeys are the prefixes of nodes, pods, Deployments and Ebb's state.
-var watchedKeys = []string{"/registry/minions/", "/registry/pods/", "/registry/deployments/", "/registry/configmaps/kube-system/ebb-state"}
+// watchedKeys are the prefixes of nodes, pods, Deployments, volumes and Ebb's state.
+var watchedKeys = []string{
+	"/registry/minions/", "/registry/pods/", "/registry/deployments/", "/registry/persistentvolumes/", "/registry/configmaps/kube-system/ebb-state",
+}
 
 func isWatched(key []byte) bool {
 	return slices.ContainsFunc(watchedKeys, func(prefix string) bool { return strings.HasPrefix(string(key), prefix) })

@@ -15,6 +15,8 @@ var preconditions = []struct {
 	{ProtectedPodsStay, (*cluster).protection},
 	{RoomForReplacement, (*cluster).lackOfRoom},
 	{SingleReplicaStaysUp, (*cluster).downtime},
+	{LastReadyPodStays, (*cluster).outage},
+	{JobsKeepTheirWork, (*cluster).lostWork},
 }
 
 func (j *judge) checkEviction(pod *corev1.Pod) {
@@ -51,6 +53,13 @@ func (c *cluster) protection(pod *corev1.Pod) string {
 		return "it has no controller"
 	case slices.ContainsFunc(pod.Spec.Volumes, isLocal):
 		return "it has local storage"
+	}
+	return ""
+}
+
+func (*cluster) lostWork(pod *corev1.Pod) string {
+	if isOwnedBy(pod, "Job") && pod.Annotations[safeToEvict] != "true" {
+		return "it was doing a Job's work"
 	}
 	return ""
 }

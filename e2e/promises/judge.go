@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -19,35 +20,51 @@ type Verdict struct {
 
 // Judge replays a record through every rule.
 func Judge(record Record) Verdict {
-	j := &judge{
+	j := newJudge(record)
+	j.replay(record, len(record.Changes))
+	j.checkOpenDrains(record.End)
+	j.verdict.Leftovers = append(j.leftovers(), j.leftoversOfLaunches()...)
+	return j.verdict
+}
+
+func newJudge(record Record) *judge {
+	return &judge{
 		cluster:   newCluster(record.Initial),
-		deeds:     newDeeds(record.Requests),
-		scaleUps:  record.ScaleUps,
+		deeds:     newDeeds(),
 		windows:   map[string]*window{},
 		drains:    map[string]*drain{},
 		maxDrains: max(1, record.MaxDrains),
 		added:     map[string]int{},
 		launches:  newLaunches(record),
 
-		movedOwners: sets.New[string](),
-		chosen:      sets.New[string](),
+		movedOwners:     sets.New[string](),
+		chosen:          sets.New[string](),
+		lostCostRecords: sets.New[types.UID](),
+		localVolumes:    map[string]localVolume{},
+		claimedAt:       map[string]Revision{},
 	}
-	for _, change := range record.Changes {
-		j.revision = change.Revision
+}
+
+// replay goes on from where it left off in an earlier state of the record, up to a count of changes.
+func (j *judge) replay(record Record, changes int) {
+	requests := record.Requests[j.replayed.requests:]
+	j.deeds.add(requests)
+	j.scaleUps = record.ScaleUps
+	for _, change := range record.Changes[j.replayed.changes:changes] {
+		j.revision, change.Object = change.Revision, j.untampered(change)
 		j.updateWindows()
 		j.inspect(change)
 		j.apply(change)
 	}
 	j.revision = 0
-	j.checkOpenDrains(record.End)
-	for _, request := range record.Requests {
+	for _, request := range requests {
 		j.checkRequest(request)
 	}
-	for _, failure := range record.FailedProbes {
+	for _, failure := range record.FailedProbes[j.replayed.failedProbes:] {
 		j.report(AutoscalerIsAnswered, "%s", failure)
 	}
-	j.verdict.Probes, j.verdict.Leftovers = record.Probes, append(j.leftovers(), j.leftoversOfLaunches()...)
-	return j.verdict
+	j.verdict.Probes = record.Probes
+	j.replayed.changes, j.replayed.requests, j.replayed.failedProbes = changes, len(record.Requests), len(record.FailedProbes)
 }
 
 // judge holds a replay's state. While a change is inspected, the cluster is as it was before.
@@ -57,6 +74,8 @@ type judge struct {
 	scaleUps  []ScaleUp
 	maxDrains int
 	verdict   Verdict
+	// replayed counts what has been judged of the record.
+	replayed struct{ changes, requests, failedProbes int }
 
 	revision Revision
 	// windows and drains have an entry for each node that is draining.
@@ -69,6 +88,11 @@ type judge struct {
 	movedOwners sets.Set[string]
 	// chosen are the nodes that have been draining or next.
 	chosen sets.Set[string]
+	// lostCostRecords are the pods whose record of a deletion cost someone has tampered with.
+	lostCostRecords sets.Set[types.UID]
+	localVolumes    map[string]localVolume
+	// claimedAt has the beginning of each node's latest claim.
+	claimedAt map[string]Revision
 	// lastMove is Ebb's latest move, until someone takes up room or closes a node.
 	lastMove *corev1.Pod
 	// roomLostAt is the last revision that did either.
@@ -104,6 +128,8 @@ func (j *judge) inspect(change Change) {
 		j.inspectNode(newTransition(j.nodes[object.Name], object, change, byEbb))
 	case *corev1.Pod:
 		j.inspectPod(newTransition(j.pods[object.UID], object, change, byEbb))
+	case *corev1.PersistentVolume:
+		j.followVolume(object, change.Deleted)
 	case *corev1.ConfigMap:
 		j.inspectState(object)
 	}
@@ -116,6 +142,7 @@ func (j *judge) inspectNode(c nodeChange) {
 	j.checkGrowth(c)
 	j.launches.poolOf[c.latest.Name] = poolOf(c.latest)
 	j.checkEmptyWhenDeleted(c)
+	j.checkVolumes(c)
 	j.followDrain(c)
 	j.followClaim(c)
 	j.followMoves(c)

@@ -167,10 +167,69 @@ func TestSingleReplicaStaysUp(t *testing.T) {
 	}, SingleReplicaStaysUp)
 	assertEachIsClean(t, stories{
 		"replacement Ready": func(s *story) { s.deployWeb(1, "1"); s.surgeWeb(true); s.drainA() },
-		"no surge allowed":  func(s *story) { s.deployWeb(1, "0"); s.drainA() },
-		"not a single":      func(s *story) { s.deployWeb(2, "1"); s.drainA() },
 		"not Ebb's doing":   func(s *story) { s.deployWeb(1, "1"); s.endPod("web", "") },
 	})
+}
+
+func TestWorkAndDataAreKept(t *testing.T) {
+	ownedBy := func(kind string) func(*corev1.Pod) { return func(p *corev1.Pod) { p.OwnerReferences[0].Kind = kind } }
+	storeOnA := func(s *story, phase corev1.PersistentVolumePhase) {
+		s.editNode("a", func(n *corev1.Node) { n.Labels[corev1.LabelHostname] = "a" })
+		volume := &corev1.PersistentVolume{Status: corev1.PersistentVolumeStatus{Phase: phase}}
+		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Values: []string{"a"}}},
+		}}}}
+		s.write(volume, false)
+	}
+	assertEachBreaks(t, stories{"a running Job": drainAfterPodEdit(ownedBy("Job"))}, JobsKeepTheirWork)
+	assertEachBreaks(t, stories{
+		"no surge allowed": func(s *story) { s.deployWeb(1, "0"); s.drainA() },
+		"the last of two":  func(s *story) { s.deployWeb(2, "1"); s.drainA() },
+		"a StatefulSet's":  drainAfterPodEdit(ownedBy("StatefulSet")),
+	}, LastReadyPodStays)
+	assertEachBreaks(t, stories{"a bound volume": func(s *story) { storeOnA(s, corev1.VolumeBound); s.claim("a", handedOver) }}, VolumesStay)
+	assertEachIsClean(t, stories{
+		"a Job that allows it": drainAfterPodEdit(func(p *corev1.Pod) { ownedBy("Job")(p); p.Annotations[safeToEvict] = "true" }),
+		"a sibling serves": func(s *story) {
+			sibling := newPod("web", "b", "1")
+			sibling.Name, sibling.UID = "web-2", "web-2"
+			s.deployWeb(2, "1")
+			s.addPod(sibling)
+			s.drainA()
+		},
+		"a released volume": func(s *story) {
+			storeOnA(s, corev1.VolumeBound)
+			storeOnA(s, corev1.VolumeReleased)
+			s.claim("a", handedOver)
+		},
+	})
+}
+
+func TestTamperingNeitherAccusesNorExcusesEbb(t *testing.T) {
+	loseClaim := func(s *story) {
+		s.claim("a", draining)
+		s.editNode("a", func(n *corev1.Node) { n.Annotations[claimAnnotation] = `{"st` })
+	}
+	assertEachIsClean(t, stories{
+		"an eviction crosses the damage": func(s *story) { loseClaim(s); s.evictWeb() },
+		"a cost comes off without its record": func(s *story) {
+			onceNext(dropping(), costingOnRecord("-9"))(s)
+			s.editPod("web", dropping(costAnnotation))
+			s.editByEbb("web", dropping(corev1.PodDeletionCost))
+		},
+	})
+	assertEachBreaks(t, stories{"never undone": func(s *story) { loseClaim(s); s.wait(DrainLimit + time.Second) }}, DrainsEnd)
+}
+
+func TestAReplayInPartsGivesTheSameVerdict(t *testing.T) {
+	s := newStory()
+	j := newJudge(s.Record)
+	for _, tell := range []func(*story){(*story).fillB, requesting("delete", "pods"), (*story).drainA} {
+		tell(s)
+		j.replay(s.Record, len(s.Changes))
+	}
+	assert.Equal(t, []Rule{EvictionAPIOnly, RoomForReplacement}, rulesOf(j.verdict.Violations))
+	assert.Equal(t, Judge(s.Record).Stats, j.verdict.Stats)
 }
 
 func TestDrains(t *testing.T) {

@@ -134,9 +134,11 @@ func isBound(pod *corev1.Pod) bool { return pod != nil && pod.Spec.NodeName != "
 
 func isReleased(pod *corev1.Pod) bool { return metav1.HasAnnotation(pod.ObjectMeta, releaseAnnotation) }
 
-func isDaemon(pod *corev1.Pod) bool {
+func isDaemon(pod *corev1.Pod) bool { return isOwnedBy(pod, "DaemonSet") }
+
+func isOwnedBy(pod *corev1.Pod, kind string) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.Kind == "DaemonSet"
+	return owner != nil && owner.Kind == kind
 }
 
 // evictedByAPI is the reason that the Eviction API gives a pod before it deletes it.

@@ -21,7 +21,7 @@ type Terms struct {
 // Record is all that a watcher has seen.
 type Record struct {
 	Terms
-	// Initial holds the nodes, pods, Deployments and state that existed at the start.
+	// Initial holds the nodes, pods, Deployments, volumes and state that existed at the start.
 	Initial []metav1.Object
 	// Changes are the writes to those kinds since, in order.
 	Changes  []Change
@@ -37,7 +37,7 @@ type Record struct {
 // Change is one write.
 type Change struct {
 	Revision Revision
-	// At serves only to measure how long a drain takes.
+	// At is when the watcher saw it. It orders nothing.
 	At time.Time
 	// Object is the new state, or the last one if the object is deleted.
 	Object  metav1.Object

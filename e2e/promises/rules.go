@@ -27,6 +27,9 @@ const (
 	NothingLeftBehind     Rule = "NothingLeftBehind"
 	WorkloadsAreUntouched Rule = "WorkloadsAreUntouched"
 	SecretsAreUnread      Rule = "SecretsAreUnread"
+	JobsKeepTheirWork     Rule = "JobsKeepTheirWork"
+	LastReadyPodStays     Rule = "LastReadyPodStays"
+	VolumesStay           Rule = "VolumesStay"
 )
 
 // Violation is one breach of a rule.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sort"
 	"sync"
 	"time"
 
@@ -23,7 +24,14 @@ type Watcher struct {
 	audit  auditLog
 	record Record
 	seen   Revision
+
+	// following has judged the record so far, for [Watcher.Progress].
+	followingMu sync.Mutex
+	following   *judge
 }
+
+// auditLag is how long a request is given to reach the audit log after its write.
+const auditLag = 2 * time.Second
 
 // Watch starts to record the cluster whose API server runs through the tap.
 // Nodes that exist already need no request from the autoscaler.
@@ -44,6 +52,7 @@ func Watch(ctx context.Context, tap *Tap, terms Terms) (*Watcher, error) {
 	if err := w.list(ctx); err != nil {
 		return nil, errors.Join(err, etcd.Close(), auditFile.Close())
 	}
+	w.following = newJudge(w.record)
 	go func() {
 		defer close(w.ended)
 		w.failure = w.follow(context.WithoutCancel(ctx), w.revision())
@@ -68,6 +77,22 @@ func (w *Watcher) Verdict(ctx context.Context) (Verdict, error) {
 		return Verdict{}, err
 	}
 	return Judge(record), nil
+}
+
+// Progress is a [Watcher.Verdict] that judges only what is new, and so stays quick in a long run.
+// It is a moment behind and has no leftovers, so it cannot have the last word.
+func (w *Watcher) Progress(ctx context.Context) (Verdict, error) {
+	if err := w.catchUp(ctx); err != nil {
+		return Verdict{}, err
+	}
+	w.followingMu.Lock()
+	defer w.followingMu.Unlock()
+	record, err := w.snapshot()
+	if err != nil {
+		return Verdict{}, err
+	}
+	w.following.replay(record, sort.Search(len(record.Changes), func(i int) bool { return record.End.Sub(record.Changes[i].At) < auditLag }))
+	return w.following.verdict, nil
 }
 
 // snapshot need not copy the record's lists, which are only appended to.

@@ -78,7 +78,7 @@ func (r *Rig) StartAutoscaler(ctx context.Context, provider string, options Auto
 		flags = append(flags,
 			// It exits when it loses its Lease, as it would in the tests that stop the API server.
 			fmt.Sprint("--leader-elect=", options.Installed != nil),
-			// The default from 1.34. With it a failed deletion uncordons the node, which the tests of faults need.
+			// The default from 1.34. With it the autoscaler cordons a node that it deletes, and uncordons it if that fails.
 			"--cordon-node-before-terminating=true",
 			"--unremovable-node-recheck-timeout=1s",
 			"--kube-client-qps=200",

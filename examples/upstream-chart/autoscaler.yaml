@@ -13,6 +13,8 @@ extraArgs:
   balancing-ignore-label_ebb5: lifecycle
   balancing-ignore-label_ebb6: topology.ebs.csi.aws.com/zone
   balancing-ignore-label_ebb7: topology.k8s.aws/zone-id
+  # Ebb gives this one to the nodes that it has emptied.
+  balancing-ignore-label_ebb8: node.kubernetes.io/exclude-from-external-load-balancers
 
 # Ebb's Service selects this.
 additionalLabels:

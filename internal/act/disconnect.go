@@ -22,23 +22,33 @@ func (e *Executor) Disconnect(ctx context.Context, v *decide.View) (changed bool
 			changed, errs = changed || gateErr == nil, append(errs, gateErr)
 		}
 	}
-	for _, n := range v.Claimed {
-		if n.Claim != nil && !e.mayBeDying(v, n) {
-			undoErr := e.drainer.Undo(ctx, v, n, "Ebb is being disconnected.")
-			changed, errs = changed || undoErr == nil, append(errs, undoErr)
-		}
+	undo := func(ctx context.Context, v *decide.View) (bool, error) {
+		return e.UndoDrains(ctx, v, "Ebb is being disconnected.")
 	}
-	for _, task := range []task{e.mover.SettleTickets, e.mover.RestoreStrayPods, e.pools.AdjustShields, e.AdjustDeletionCosts, e.launcher.Advance, e.pools.Karpenter.Release} {
+	for _, task := range []task{undo, e.mover.SettleTickets, e.pools.AdjustShields, e.AdjustDeletionCosts, e.launcher.Advance, e.pools.Karpenter.Release} {
 		done, taskErr := task(ctx, v)
 		changed, errs = changed || done, append(errs, taskErr)
 	}
 	return changed, errors.Join(append(errs, e.drainer.TurnPodsAway(ctx, v, drain.Avoided{}))...)
 }
 
-func (e *Executor) mayBeDying(v *decide.View, n *decide.Node) bool {
+// UndoDrains puts claimed nodes back in service, and then their released pods, even if the state cannot be written.
+// The cause is in whole sentences. Call it with a new view until nothing changes.
+func (e *Executor) UndoDrains(ctx context.Context, v *decide.View, cause string) (changed bool, err error) {
+	for _, n := range v.Claimed {
+		if claim := n.ClaimToUndo(); claim != nil && !e.mayBeDying(v, n, claim) {
+			undoErr := e.drainer.Undo(ctx, v, n, cause)
+			changed, err = changed || undoErr == nil, errors.Join(err, undoErr)
+		}
+	}
+	restored, podsErr := e.mover.RestoreStrayPods(ctx, v)
+	return changed || restored, errors.Join(err, podsErr)
+}
+
+func (e *Executor) mayBeDying(v *decide.View, n *decide.Node, claim *marks.Claim) bool {
 	// With no back end to ask, a deletion that Ebb requested may have succeeded.
-	unknown := !e.pools.HasBackend() && !n.Claim.DeletingSince.IsZero()
-	return unknown || marks.IsBeingDeleted(n.Node) || n.Claim.IsDeleting(v.Now) || lifecycle.MachineIsGone(v, n)
+	unknown := !e.pools.HasBackend() && !claim.DeletingSince.IsZero()
+	return unknown || marks.IsBeingDeleted(n.Node) || claim.IsDeleting(v.Now) || lifecycle.MachineIsGone(v, n)
 }
 
 // RestoreMinimums is [provision.Pools.RestoreMinimums].

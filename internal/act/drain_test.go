@@ -30,7 +30,7 @@ func TestNoPodIsEvictedOnAViewThatHasFallenBehind(t *testing.T) {
 		"a pod landed on the node":  func(s *fixture) { s.Pod("late", "1", "n1") },
 		"the pod changed": func(s *fixture) {
 			s.Pods[0] = s.Pods[0].DeepCopy()
-			s.Pods[0].ResourceVersion = "2"
+			s.Pods[0].ResourceVersion, s.Pods[0].Annotations["ebb.dev/removal-disabled"] = "2", "true"
 		},
 		"the destination changed": func(s *fixture) {
 			node := s.node("n2")

@@ -25,7 +25,7 @@ type Config struct {
 	Backend provision.Backend
 	// Webhook may be nil if no view counts on it.
 	Webhook move.Webhook
-	// InDrain may be nil. It returns the context for work on a claimed node, whose spans are then part of that drain.
+	// InDrain may be nil. It returns the context for work on a node with a claim that can be read, whose spans are then part of that drain.
 	InDrain func(context.Context, *decide.Node) context.Context
 }
 
@@ -81,12 +81,15 @@ func (e *Executor) Advance(ctx context.Context, v *decide.View) (changed bool, e
 	pass := lifecycle.NewPass(v)
 	advancing := func(n *decide.Node) task {
 		return func(ctx context.Context, v *decide.View) (bool, error) {
-			return e.drainer.Advance(e.inDrain(ctx, n), v, pass, n)
+			if n.Claim != nil {
+				ctx = e.inDrain(ctx, n)
+			}
+			return e.drainer.Advance(ctx, v, pass, n)
 		}
 	}
 	tasks := []task{e.mover.SettleTickets, e.drainer.GiveBack, e.mover.RestoreStrayPods, e.pools.AdjustShields}
 	for _, n := range v.Claimed {
-		if n.Claim != nil && n.Claim.Step != ebbv1.Draining {
+		if n.HasLostClaim() || n.Claim != nil && n.Claim.Step != ebbv1.Draining {
 			tasks = append(tasks, advancing(n))
 		}
 	}

@@ -99,7 +99,12 @@ func (s *fixture) connect() {
 		return s.nodePatchErr != nil && action.(clienttesting.PatchAction).GetName() == "n2", nil, s.nodePatchErr
 	})
 	s.guarded = &guarded.Client{Kubernetes: s.client, Cache: s, Journal: s, Store: state.Store{Client: s.client, Namespace: "ebb"}}
-	s.executor = act.New(act.Config{Client: s.guarded, Evict: s.evict, Backend: s, Webhook: s})
+	s.executor = act.New(act.Config{Client: s.guarded, Evict: s.evict, Backend: s, Webhook: s, InDrain: s.inDrain})
+}
+
+func (s *fixture) inDrain(ctx context.Context, n *decide.Node) context.Context {
+	require.NotNil(s.t, n.Claim, "a drain's spans are named by its claim")
+	return ctx
 }
 
 func (s *fixture) remove(node string) error {

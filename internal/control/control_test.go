@@ -179,7 +179,7 @@ func TestEachNodeGetsItsOwnMinimum(t *testing.T) {
 	s.claim("draining", "ebb", marks.Claim{Step: ebbv1.Draining, By: ebbv1.NodeOptimization, Destinations: []string{"destination"}})
 	stored, err := json.Marshal(state.State{Version: 1, Pools: map[string]state.Pool{
 		"general": {Lowering: &state.Lowering{BackendOriginal: 7, Reported: 7, Floor: 6, Requested: 6, Applied: 6}},
-	}, Replacement: &state.Replacement{Phase: ebbv1.Launching, Launches: []state.Launch{{Node: "launched"}}, Planned: map[string]string{"default/web-0": "planned"}}})
+	}, Replacement: &state.Replacement{Phase: ebbv1.Launching, Remove: []state.ReplacedNode{{Name: "dear"}}, Launches: []state.Launch{{Node: "launched"}}, Planned: map[string]string{"default/web-0": "planned"}}})
 	require.NoError(t, err)
 	s.store(cluster.StateConfigMap, "state.json", string(stored))
 	path, _ := settingsFile(t, "pools: [{name: batch, minSize: 3, fixed: true}]")

@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
@@ -88,18 +89,19 @@ func New(config Config) (*Controller, error) {
 		watcher: watcher,
 		journal: journal.NewRecorder(config.Client, config.Namespace, config.Logger),
 		calls:   calls.NewRecorder(config.Client, config.Namespace, config.Logger),
-		store:   state.Store{Client: config.Client, Namespace: config.Namespace},
+		store:   state.Store{Client: config.Client, Namespace: config.Namespace, Memory: &state.Memory{}},
 		pools:   newPoolSource(config),
 		lessons: make(chan func(*state.State), 16),
 	}
 	c.metrics = telemetry.NewMetrics(c.condition)
-	c.settings = newSettingsSource(config, watcher, c.journal)
-	c.policy = &policy{cluster: watcher, namespace: config.Namespace, settings: c.settings}
+	remembering := rememberingWatcher{watcher, c.store.Memory}
+	c.settings = newSettingsSource(config, remembering, c.journal)
+	c.policy = &policy{cluster: remembering, namespace: config.Namespace, settings: c.settings}
 	c.admitter = &admitter{cluster: watcher, settings: c.settings, steerer: config.Steerer}
 	if config.Webhook != nil {
 		c.admitter.certificates = webhook.NewCertificates(config.Client.CoreV1().Secrets(config.Namespace), config.Webhook.Endpoint)
 	}
-	return c, nil
+	return c, watcher.FollowConfigMap(cluster.StateConfigMap, func(configMap *corev1.ConfigMap) { c.store.Memory.See(configMap) })
 }
 
 // Policy returns how Ebb changes the back end's answers to the autoscaler.

@@ -47,7 +47,7 @@ func (d Disconnector) Footprint(ctx context.Context) (ebbv1.Footprint, error) {
 // Run works until the marks are off and the minimums of the named pools are back.
 // It returns what is left.
 func (d Disconnector) Run(ctx context.Context, restoreMinimums []string) (ebbv1.Footprint, error) {
-	client := &guarded.Client{Kubernetes: d.Client, Cache: uncached{}, Journal: d.Journal, Store: state.Store{Client: d.Client, Namespace: d.Namespace}}
+	client := &guarded.Client{Kubernetes: d.Client, Cache: guarded.Uncached{}, Journal: d.Journal, Store: state.Store{Client: d.Client, Namespace: d.Namespace}}
 	config := act.Config{Client: client}
 	if d.Pools != nil {
 		config.Backend = d.Pools
@@ -199,9 +199,3 @@ func unfinished(left ebbv1.Footprint) error {
 	}
 	return fmt.Errorf("the time ran out with %s still to put back: read `ebb events`, and run this again", text.Some(names, 10))
 }
-
-// uncached stands for a cache where every view is read from the API server afresh.
-type uncached struct{}
-
-func (uncached) AwaitWrite(context.Context, cluster.Object) error { return nil }
-func (uncached) AwaitEviction(context.Context, *corev1.Pod) error { return nil }

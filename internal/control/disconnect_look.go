@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/ebb-autoscaler/ebb/internal/decide"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
+	"github.com/ebb-autoscaler/ebb/internal/store/marks"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
 	"github.com/ebb-autoscaler/ebb/pools"
 )
@@ -48,7 +50,13 @@ func (d Disconnector) look(ctx context.Context, pods []*corev1.Pod) (sighting, e
 	if err != nil {
 		return sighting{}, err
 	}
-	c := cluster.New(cluster.Objects{Nodes: nodes, Pods: pods})
+	objects := cluster.Objects{Nodes: nodes, Pods: pods}
+	if slices.ContainsFunc(pods, marks.MayHaveLostRelease) {
+		if objects.ReplicaSets, err = listAll[*appsv1.ReplicaSet](ctx, d.Client.AppsV1().ReplicaSets(metav1.NamespaceAll).List); err != nil {
+			return sighting{}, fmt.Errorf("reading ReplicaSets: %w", err)
+		}
+	}
+	c := cluster.New(objects)
 	// No setting bears on putting things back, and broken ones must not prevent it.
 	input := decide.Input{Cluster: c, Namespace: d.Namespace, Settings: settings.Default(), State: stored, Now: time.Now().UTC()}
 	if d.Pools == nil {
@@ -79,11 +87,7 @@ func listAll[T cluster.Object, L runtime.Object](ctx context.Context, list func(
 }
 
 func (d Disconnector) readState(ctx context.Context) (*state.State, error) {
-	configMap, err := d.configMap(ctx, cluster.StateConfigMap)
-	if err != nil {
-		return nil, err
-	}
-	return state.Read(configMap)
+	return state.Store{Client: d.Client, Namespace: d.Namespace}.Get(ctx)
 }
 
 func (d Disconnector) readStatus(ctx context.Context) (*state.Status, error) {

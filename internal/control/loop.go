@@ -77,6 +77,8 @@ type loop struct {
 	published   state.Status
 	lastFailure string
 	failedAt    time.Time
+	// lossAnnounced is the time of the last loss of the state that has been logged.
+	lossAnnounced time.Time
 }
 
 func newLoop(c *Controller, leader *telemetry.Leader) *loop {
@@ -154,6 +156,9 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 	}
 	l.pools.Poll(ctx, backendPoll)
 	view, err := l.look(ctx)
+	if errors.Is(err, errNoState) {
+		return l.recoverState(ctx)
+	}
 	statusErr := l.publish(ctx, view, err)
 	switch {
 	case errors.Is(err, errNotReadYet):
@@ -161,6 +166,7 @@ func (l *loop) pass(ctx context.Context) (changed bool, err error) {
 	case err != nil:
 		return false, errors.Join(err, statusErr)
 	}
+	l.announceLoss(view)
 	l.leader.See(ctx, view, l.features(view))
 	if l.accountant.keep(ctx, view) {
 		l.leader.Account(l.accountant.account)
@@ -215,9 +221,9 @@ func (l *loop) look(ctx context.Context) (*decide.View, error) {
 	snapshot := l.watcher.Snapshot()
 	configMap := snapshot.ConfigMap(l.config.Namespace, cluster.StateConfigMap)
 	inForce := l.settings.under(configMap)
-	stored, err := state.Read(configMap)
-	if err != nil {
-		return nil, err
+	stored := state.ReadIntact(configMap)
+	if stored == nil {
+		return nil, errNoState
 	}
 	// Without pools, every claimed node is in none and is put back in service.
 	// That is right only once the back end has had time to answer.

@@ -31,7 +31,13 @@ func (a *accountant) keep(ctx context.Context, view *decide.View) (changed bool)
 	case a.account == nil:
 		latest, a.problem = a.store.Savings(ctx)
 	case savings.IsBehind(a.account, view):
-		latest, a.problem = a.store.UpdateSavings(ctx, func(account *state.Savings) { savings.Update(account, view) })
+		latest, a.problem = a.store.UpdateSavings(ctx, func(account *state.Savings) {
+			// The ConfigMap has been deleted or emptied.
+			if account.At.IsZero() {
+				*account = a.account.Clone()
+			}
+			savings.Update(account, view)
+		})
 	default:
 		return false
 	}

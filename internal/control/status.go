@@ -27,7 +27,7 @@ func (l *loop) publish(ctx context.Context, view *decide.View, lookErr error) er
 	}
 	status := state.Status{Updated: l.published.Updated, Leader: l.config.Identity, DryRun: l.settings.get().DryRun, Problems: l.problems(view, lookErr)}
 	status.Sizing = state.PublishedSizing{Targets: l.currentAdvice().encoded, Webhook: l.webhookProof()}
-	if view != nil {
+	if status.State = l.copyOfState(view); view != nil {
 		status.Pools, status.Steering = view.PoolFacts, l.steering
 	}
 	if lastGood := l.settings.get().lastGood; lastGood != nil {
@@ -36,7 +36,8 @@ func (l *loop) publish(ctx context.Context, view *decide.View, lookErr error) er
 			return err
 		}
 	}
-	if reflect.DeepEqual(status, l.published) && time.Since(status.Updated) < state.Heartbeat {
+	isStored := l.admitter.publication().status != nil
+	if isStored && reflect.DeepEqual(status, l.published) && time.Since(status.Updated) < state.Heartbeat {
 		return nil
 	}
 	status.Updated = time.Now().UTC()
@@ -59,11 +60,14 @@ func (l *loop) problems(view *decide.View, lookErr error) []string {
 		problems = append(problems, "The back end fails: "+err.Error())
 	}
 	if view != nil {
+		if lost := view.State.Lost; lost != nil {
+			problems = append(problems, describeLoss(lost))
+		}
 		if trouble := lifecycle.AutoscalerTrouble(view); trouble != "" {
 			problems = append(problems, "No drain starts in an autoscaled pool, because "+trouble)
 		}
 		for _, claimed := range view.Claimed {
-			if claimed.ClaimErr != nil {
+			if claimed.ClaimErr != nil && !claimed.HasLostClaim() {
 				problems = append(problems, fmt.Sprintf("No drain starts, because of node %s: %v", claimed.Name, claimed.ClaimErr))
 			}
 		}

@@ -134,12 +134,19 @@ func (v *View) DrainSlots() int {
 	return max(1, v.Settings.NodeOptimization.MaxConcurrentDrains.Of(len(v.Nodes)))
 }
 
-// FreeDrainSlots returns how many more drains may start. A claim that cannot be read takes every slot.
+// FreeDrainSlots returns how many more drains may start. Another Ebb's claim takes every slot, and a lost one its own until it is undone.
 func (v *View) FreeDrainSlots() int {
-	if slices.ContainsFunc(v.Claimed, func(n *Node) bool { return n.ClaimErr != nil }) {
-		return 0
+	free := v.DrainSlots() - len(v.InFlight.Drains)
+	for _, n := range v.Claimed {
+		switch {
+		case n.ClaimErr == nil:
+		case !n.HasLostClaim():
+			return 0
+		case n.ClaimToUndo().Step.HasPods() && !marks.IsBeingDeleted(n.Node):
+			free--
+		}
 	}
-	return max(0, v.DrainSlots()-len(v.InFlight.Drains))
+	return max(0, free)
 }
 
 // JobsHolding returns the holds on a node that end with a running Job.

@@ -49,7 +49,7 @@ func InputFrom(c *cluster.Cluster, namespace string, given *settings.Settings, n
 	if err != nil {
 		return Input{}, err
 	}
-	if in.State, err = state.Read(c.ConfigMap(namespace, cluster.StateConfigMap)); err != nil {
+	if in.State, err = state.ReadOrRecover(c.ConfigMap(namespace, cluster.StateConfigMap), status, now); err != nil {
 		return Input{}, err
 	}
 	in.Demand = state.ReadDemand(c.ConfigMap(namespace, cluster.StateConfigMap))
@@ -108,10 +108,16 @@ func (in Input) OverlayWarnings() []string {
 	return []string{in.overlayErr.Error()}
 }
 
-// Warnings name an invalid override, and the pools and namespaces in the settings that
+// Warnings name an invalid override, a lost record, and the pools and namespaces in the settings that
 // the cluster does not have. A misspelt name would leave the real one unprotected.
 func (in Input) Warnings() []string {
 	warnings := in.OverlayWarnings()
+	if lost := in.State.Lost; lost != nil {
+		warnings = append(warnings, lost.Cause)
+	}
+	if err := state.DamageToStatus(in.Cluster.ConfigMap(in.Namespace, cluster.StatusConfigMap)); err != nil {
+		warnings = append(warnings, fmt.Sprintf("the status is damaged, and counts as none until a running Ebb writes it anew: %v", err))
+	}
 	for _, configured := range in.Settings.Pools {
 		isNodePool := slices.ContainsFunc(in.Cluster.NodePools, func(p *cluster.NodePool) bool { return p.Name == configured.Name })
 		if !isNodePool && !slices.ContainsFunc(in.PoolFacts, func(p state.PoolFacts) bool { return p.Name == configured.Name }) {

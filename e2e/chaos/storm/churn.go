@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,36 +16,43 @@ import (
 	"github.com/ebb-autoscaler/ebb/pools/kwok"
 )
 
-const (
-	// wavePatience bounds each part of a wave, which a fault may hold up.
-	wavePatience = 45 * time.Second
-	// lowTideNodes are about as many as a pool needs between waves.
-	lowTideNodes = 5
-)
+// wavePatience bounds each part of a wave, which a fault may hold up.
+const wavePatience = 45 * time.Second
 
 // tide is a pool's changing load.
 type tide struct {
 	pool rig.Pool
 	// Each pod of large needs a node of its own, and those of small fill the gaps.
-	large, small rig.App
+	large rig.App
+	small []rig.App
+	// single starts again at high tide, so that it has to be moved.
+	single rig.App
 }
 
 // waves has the autoscaler add nodes, spreads pods over them, and then leaves
 // them so lightly used that Ebb drains them.
 func (s *storm) waves(t tide) actor {
+	// These are about as many as a pool needs between waves.
+	lowTideNodes := 2 + 3*s.Scale
 	return func(ctx context.Context, dice *rand.Rand) error {
 		nodes := 9 + dice.IntN(4)
-		rise := []rig.Condition{s.scale(t.small, 2+dice.IntN(2)), s.scale(t.large, nodes), s.smallChange(dice)}
-		spread := s.scale(t.small, nodes+dice.IntN(3))
+		rise := []rig.Condition{s.scale(t.large, nodes*s.Scale), s.smallChange(dice)}
+		spread := []rig.Condition{s.roll(t.single, dice.Uint32()), s.runJob(t.pool), s.storeData(t.pool, dice.Int())}
+		for _, app := range t.small {
+			rise, spread = slices.Insert(rise, 0, s.scale(app, 2+dice.IntN(2))), append(spread, s.scale(app, nodes+dice.IntN(3)))
+		}
 		fall := []rig.Condition{s.scale(t.large, dice.IntN(2)), s.smallChange(dice)}
 
 		if err := s.applyAndAwait(ctx, s.isPlaced(t.large), rise...); err != nil {
 			return err
 		}
-		if err := s.applyAndAwait(ctx, s.isPlaced(t.small), spread); err != nil {
+		if err := s.applyAndAwait(ctx, s.isPlaced(t.small[len(t.small)-1]), spread...); err != nil {
 			return err
 		}
-		return s.applyAndAwait(ctx, s.hasShrunk(t.pool, lowTideNodes), fall...)
+		if err := s.applyAndAwait(ctx, s.hasShrunk(t.pool, lowTideNodes), fall...); err != nil {
+			return err
+		}
+		return s.rig.WaitFor(ctx, "a volume to go", s.dropData(t.pool))
 	}
 }
 

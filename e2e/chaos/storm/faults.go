@@ -1,14 +1,18 @@
 package storm
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 	"github.com/ebb-autoscaler/ebb/pools"
@@ -37,7 +41,13 @@ var allFaults = []fault{
 	{"hangs of the back end", 2, (*stage).hangBackend},
 	{"autoscaler restarts", 2, (*stage).restartAutoscaler},
 	{"uncordons of a claimed node", 3, (*stage).uncordon},
-	{"foreign cordons", 3, (*stage).cordon},
+	{"keeps of a claimed node", 2, (*stage).keep},
+	{"foreign cordons", 2, cordon(isInService)},
+	{"foreign cordons of an emptied node", 2, cordon(isEmptied)},
+	{"spells of patches to every node", 1, (*stage).patchEveryNode},
+	{"claims damaged or removed", 4, (*stage).spoilClaim},
+	{"states damaged or deleted", 2, (*stage).spoilState},
+	{"other ConfigMaps damaged or deleted", 3, (*stage).spoilOtherRecord},
 	{"spells of bad settings", 3, (*stage).breakSettings},
 	{"raises of a lowered minimum", 3, (*stage).raiseMinimum},
 }
@@ -109,7 +119,7 @@ func (s *stage) disturb(ctx context.Context, lasts time.Duration, inject func(*r
 }
 
 func (s *stage) uncordon(ctx context.Context, d draw) (bool, error) {
-	isEbbs := func(node *corev1.Node) bool { return isClaimed(node) && !rig.HasTaint(node, rig.ToBeDeletedTaint) }
+	isEbbs := func(node *corev1.Node) bool { return isHeldByEbb(node) && node.Spec.Unschedulable }
 	nodes, err := s.awaitNodes(ctx, workPatience, isEbbs)
 	if len(nodes) == 0 {
 		return false, err
@@ -117,33 +127,67 @@ func (s *stage) uncordon(ctx context.Context, d draw) (bool, error) {
 	return s.setCordon(ctx, nodes[d.pick%len(nodes)], false, isEbbs)
 }
 
-func (s *stage) cordon(ctx context.Context, d draw) (bool, error) {
-	isFree := func(node *corev1.Node) bool { return !isClaimed(node) && !node.Spec.Unschedulable }
-	nodes, err := s.nodesWhere(ctx, isFree)
+// keep takes a refusal for a miss, as the node's deletion may have begun.
+func (s *stage) keep(ctx context.Context, d draw) (bool, error) {
+	nodes, err := s.awaitNodes(ctx, workPatience, isHeldByEbb)
 	if len(nodes) == 0 {
 		return false, err
 	}
-	name := nodes[d.pick%len(nodes)]
-	if cordoned, err := s.setCordon(ctx, name, true, isFree); !cordoned {
-		return false, err
+	err = s.command(ctx, "keep", nodes[d.pick%len(nodes)])
+	if _, refused := errors.AsType[*rig.CommandError](err); refused {
+		return false, nil
 	}
-	pause(ctx, d.lasts)
-	_, err = s.setCordon(context.WithoutCancel(ctx), name, false, func(node *corev1.Node) bool { return !rig.HasTaint(node, rig.ToBeDeletedTaint) })
-	return true, err
+	return err == nil, err
+}
+
+func cordon(match func(*corev1.Node) bool) func(*stage, context.Context, draw) (bool, error) {
+	return func(s *stage, ctx context.Context, d draw) (bool, error) {
+		nodes, err := s.awaitNodes(ctx, workPatience, match)
+		if len(nodes) == 0 {
+			return false, err
+		}
+		name := nodes[d.pick%len(nodes)]
+		if cordoned, err := s.setCordon(ctx, name, true, match); !cordoned {
+			return false, err
+		}
+		pause(ctx, d.lasts)
+		_, err = s.setCordon(context.WithoutCancel(ctx), name, false, func(node *corev1.Node) bool { return !rig.HasTaint(node, rig.ToBeDeletedTaint) })
+		return true, err
+	}
 }
 
 // setCordon changes a node that still exists and still matches.
-func (s *stage) setCordon(ctx context.Context, name string, cordon bool, match func(*corev1.Node) bool) (changed bool, err error) {
+func (s *stage) setCordon(ctx context.Context, name string, cordon bool, match func(*corev1.Node) bool) (bool, error) {
+	return s.editNode(ctx, name, func(node *corev1.Node) bool {
+		if !match(node) || node.Spec.Unschedulable == cordon {
+			return false
+		}
+		node.Spec.Unschedulable = cordon
+		return true
+	})
+}
+
+// editNode reports whether the node still exists, and edit has changed it.
+func (s *stage) editNode(ctx context.Context, name string, edit func(*corev1.Node) bool) (changed bool, err error) {
 	err = s.rig.WaitFor(ctx, "a write to node "+name, func(ctx context.Context) error {
-		err := s.rig.EditNode(ctx, name, func(node *corev1.Node) {
-			if changed = match(node) && node.Spec.Unschedulable != cordon; changed {
-				node.Spec.Unschedulable = cordon
-			}
-		})
+		err := s.rig.EditNode(ctx, name, func(node *corev1.Node) { changed = edit(node) })
 		changed = changed && err == nil
 		return ignore(err, apierrors.IsNotFound)
 	})
 	return changed, err
+}
+
+// patchEveryNode is another tool that keeps its heartbeat on the nodes.
+func (s *stage) patchEveryNode(ctx context.Context, d draw) (bool, error) {
+	nodes, err := s.nodesWhere(ctx, func(*corev1.Node) bool { return true })
+	for end := time.Now().Add(d.lasts); err == nil && time.Now().Before(end); pause(ctx, 250*time.Millisecond) {
+		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"example.com/heartbeat": "%d"}}}`, time.Now().UnixNano())
+		for _, name := range nodes {
+			_, patchErr := s.rig.Client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+			err = cmp.Or(err, ignore(patchErr, apierrors.IsNotFound))
+		}
+	}
+	return len(nodes) > 0, cmp.Or(context.Cause(ctx), err)
 }
 
 func (s *stage) breakSettings(ctx context.Context, d draw) (bool, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,22 +12,32 @@ import (
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 )
 
-const (
-	// takeOverPatience is far above a healthy change of leader.
-	takeOverPatience = 10 * leaseDuration
-	// workPatience is how long a kill or a fault waits for work to disturb.
-	workPatience = 6 * time.Second
-)
+// workPatience is how long a kill or a fault waits for work to disturb.
+const workPatience = 6 * time.Second
 
 func isDraining(node *corev1.Node) bool { return rig.StepOf(node) == rig.Draining }
 
-func isClaimed(node *corev1.Node) bool { return rig.StepOf(node) != rig.Unclaimed }
+func isClaimed(node *corev1.Node) bool {
+	return rig.StepOf(node) != rig.Unclaimed || rig.HasTaint(node, rig.ClaimTaint)
+}
+
+func isInService(node *corev1.Node) bool { return !isClaimed(node) && !node.Spec.Unschedulable }
+
+// isHeldByEbb is false once the autoscaler has taken the node, or someone has asked to keep it.
+func isHeldByEbb(node *corev1.Node) bool {
+	return rig.HasTaint(node, rig.ClaimTaint) && !rig.HasTaint(node, rig.ToBeDeletedTaint)
+}
+
+func isEmptied(node *corev1.Node) bool {
+	return isHeldByEbb(node) && slices.Contains([]rig.Step{rig.Waiting, rig.HandingOver, rig.HandedOver}, rig.StepOf(node))
+}
 
 // killLeader lets the survivor work for a while, has the victim take over, and
 // kills it during a drain if one comes.
 func (s *storm) killLeader(ctx context.Context, dice *rand.Rand) error {
-	term, delay := between(dice, leaseDuration, 3*leaseDuration), between(dice, 0, time.Second)
-	if pause(ctx, term); ctx.Err() != nil || s.kills.Load() >= int64(s.Kills) {
+	term, delay := between(dice, s.leaseDuration, 3*s.leaseDuration), between(dice, 0, time.Second)
+	// The kills are spread over the drains, so that a long run has them to its end.
+	if pause(ctx, term); ctx.Err() != nil || s.kills.Load() >= int64(s.Kills) || s.kills.Load()*int64(s.Drains) > s.drains.Load()*int64(s.Kills) {
 		return nil //nolint:nilerr // The storm is over.
 	}
 	if err := s.promoteVictim(ctx); err != nil {
@@ -47,7 +58,8 @@ func (s *storm) killLeader(ctx context.Context, dice *rand.Rand) error {
 func (s *storm) promoteVictim(ctx context.Context) error {
 	hang := s.survivor.proxy.Hang(rig.From(rig.AgentLease))
 	defer hang.Lift()
-	_, err := await(ctx, takeOverPatience, func(ctx context.Context) (bool, error) {
+	// This is far above a healthy change of leader.
+	_, err := await(ctx, 10*s.leaseDuration, func(ctx context.Context) (bool, error) {
 		holder, err := s.leader(ctx)
 		return err == nil && s.isLatestVictim(holder), err
 	})

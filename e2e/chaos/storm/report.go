@@ -24,6 +24,8 @@ type Report struct {
 	Faults map[string]int
 	// LaunchFaults does so for the faults of launches.
 	LaunchFaults map[string]int
+	// SpoiltReleases and SpoiltCosts count the records on pods that were damaged or removed.
+	SpoiltReleases, SpoiltCosts int
 
 	// Start and End describe the Ebb that is never killed, while it leads.
 	Start, End Footprint
@@ -52,7 +54,7 @@ func (r *Report) String() string {
 	line := func(heading, format string, args ...any) {
 		lines = append(lines, fmt.Sprintf("%-12s%s\n", heading, fmt.Sprintf(format, args...)))
 	}
-	line("Run", "seed %d, %s autoscaler, %s of faults", r.options.Seed, r.options.Binaries.AutoscalerKind, r.Duration.Round(time.Second))
+	line("Run", "seed %d, scale %d, %s autoscaler, %s of faults", r.options.Seed, r.options.Scale, r.options.Binaries.AutoscalerKind, r.Duration.Round(time.Second))
 	line("Drains", "%d begun: %d completed, %d undone, %d ended by the node's deletion", r.DrainsBegun, r.DrainsCompleted, r.DrainsUndone, r.DrainsOvertaken)
 	line("", "%d of the completed evicted a pod; the longest drain took %s; at most %d ran at once", r.DrainsThatEvicted, r.LongestDrain.Round(time.Second), r.MostDrains)
 	line("Evictions", "%d by Ebb; %d replacements started first, %d steered", r.Evictions, r.Surges, r.Gated)
@@ -64,6 +66,7 @@ func (r *Report) String() string {
 		line(heading, "%d %s", r.Faults[f.name], f.name)
 		heading = ""
 	}
+	line("", "%d releases and %d records of a deletion cost damaged or removed", r.SpoiltReleases, r.SpoiltCosts)
 	for _, f := range launchFaults {
 		line("", "%d %s", r.LaunchFaults[f.name], f.name)
 	}

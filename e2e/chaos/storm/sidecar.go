@@ -14,8 +14,6 @@ import (
 	"github.com/ebb-autoscaler/ebb/e2e/rig"
 )
 
-const leaseDuration = 3 * time.Second
-
 // sidecar is an Ebb whose API calls pass a proxy, and which is probed while it runs.
 type sidecar struct {
 	*rig.Ebb
@@ -33,7 +31,7 @@ func (s *stage) startSidecar(ctx context.Context, user rig.User, webhookAddress 
 	ebb, err := s.rig.StartEbb(ctx, rig.EbbOptions{
 		User:     user,
 		Settings: s.settings,
-		Flags:    append(rig.WebhookFlags(webhookAddress, s.webhookService), proxy.Flag(), "--lease-duration="+leaseDuration.String()),
+		Flags:    append(rig.WebhookFlags(webhookAddress, s.webhookService), proxy.Flag(), "--lease-duration="+s.leaseDuration.String()),
 	})
 	if err != nil {
 		return nil, err

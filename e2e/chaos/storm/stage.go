@@ -52,6 +52,8 @@ type stage struct {
 	watcher    *promises.Watcher
 	autoscaler *rig.Autoscaler
 	settings   rig.Settings
+	// leaseDuration grows with the scale, since a busier API server answers later.
+	leaseDuration time.Duration
 	// webhookService is where the API server reaches either Ebb.
 	webhookService string
 	// The survivor runs from start to end and serves the autoscaler. The victim is killed.
@@ -64,10 +66,11 @@ type stage struct {
 
 func (s *stage) set(ctx context.Context, o Options) (err error) {
 	maxDrains := max(1, o.ConcurrentDrains)
-	if err := s.startCluster(ctx, o.Binaries, o.Dir, maxDrains); err != nil {
+	s.leaseDuration = time.Duration(2+o.Scale) * time.Second
+	if err := s.startCluster(ctx, o, maxDrains); err != nil {
 		return err
 	}
-	concurrency := rig.Settings(fmt.Sprintf("nodeOptimization: {maxConcurrentDrains: %d}", maxDrains))
+	concurrency := rig.Settings(fmt.Sprintf("nodeOptimization: {maxConcurrentDrains: %d, maxAwaitingRemoval: %d}", maxDrains, 10*o.Scale+maxDrains-1))
 	if s.settings, err = rig.MergeSettings(rig.FastSettings, timers, concurrency); err != nil {
 		return err
 	}
@@ -88,23 +91,33 @@ func (s *stage) set(ctx context.Context, o Options) (err error) {
 	if s.victim, err = s.startSidecar(ctx, rig.UserSecondEbb, victims); err != nil {
 		return err
 	}
-	return s.startAutoscaler(ctx)
+	return errors.Join(s.command(ctx, "pool", "enable", general.Name), s.startAutoscaler(ctx, o.Scale))
 }
 
-func (s *stage) startCluster(ctx context.Context, binaries rig.Binaries, dir string, maxDrains int) error {
-	tap, err := promises.NewTap(dir, binaries.APIServer)
+// command runs one of Ebb's commands as an operator.
+func (s *stage) command(ctx context.Context, args ...string) error {
+	_, err := s.rig.RunEbb(ctx, append(args, "--kubeconfig="+s.rig.Kubeconfig(rig.UserTest))...)
+	return err
+}
+
+func (s *stage) startCluster(ctx context.Context, o Options, maxDrains int) error {
+	tap, err := promises.NewTap(o.Dir, o.Binaries.APIServer)
 	if err != nil {
 		return err
 	}
-	binaries.APIServer = tap.APIServer()
-	if s.rig, err = rig.Start(ctx, binaries, dir); err != nil {
+	o.Binaries.APIServer = tap.APIServer()
+	if s.rig, err = rig.Start(ctx, o.Binaries, o.Dir); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.rig.Close)
-	if err := s.rig.AddPools(ctx, rig.Namespace, general, batch, dear, cheap); err != nil {
+	scaled := func(pool rig.Pool) rig.Pool {
+		pool.Max *= o.Scale
+		return pool
+	}
+	if err := s.rig.AddPools(ctx, rig.Namespace, scaled(general), scaled(batch), dear, cheap); err != nil {
 		return err
 	}
-	if err := createWorkloads(ctx, s.rig); err != nil {
+	if err := createWorkloads(ctx, s.rig, o.Scale); err != nil {
 		return err
 	}
 	if s.watcher, err = promises.Watch(ctx, tap, promises.Terms{MaxDrains: maxDrains, Prices: prices}); err != nil {
@@ -114,7 +127,7 @@ func (s *stage) startCluster(ctx context.Context, binaries rig.Binaries, dir str
 	return nil
 }
 
-func (s *stage) startAutoscaler(ctx context.Context) error {
+func (s *stage) startAutoscaler(ctx context.Context, scale int) error {
 	address, err := s.rig.ReserveAddress(ctx)
 	if err != nil {
 		return err
@@ -124,7 +137,12 @@ func (s *stage) startAutoscaler(ctx context.Context) error {
 		return err
 	}
 	s.closers = append(s.closers, stop)
-	s.autoscaler, err = s.rig.StartAutoscaler(ctx, address, rig.AutoscalerOptions{UnneededTime: unneededTime})
+	options := rig.AutoscalerOptions{UnneededTime: unneededTime}
+	if scale > 1 {
+		// Ebb stands back while the autoscaler drains a node, which it would do all the time. So it takes only empty ones.
+		options.Flags = []string{"--scale-down-utilization-threshold=0.1", fmt.Sprint("--max-scale-down-parallelism=", 10*scale)}
+	}
+	s.autoscaler, err = s.rig.StartAutoscaler(ctx, address, options)
 	return err
 }
 

@@ -34,6 +34,8 @@ type Options struct {
 	Timeout       time.Duration
 	// ConcurrentDrains is Ebb's maxConcurrentDrains, if above one.
 	ConcurrentDrains int
+	// Scale multiplies the nodes and the workloads of the waves, if above one.
+	Scale int
 	// Progress is called from one goroutine at a time.
 	Progress func(format string, args ...any)
 }
@@ -44,7 +46,8 @@ type storm struct {
 	*stage
 
 	report *Report
-	kills  atomic.Int64
+	// drains counts those that are complete.
+	kills, drains atomic.Int64
 }
 
 // actor is something that happens again and again, with dice of its own. When
@@ -64,6 +67,7 @@ func (act actor) repeat(ctx context.Context, dice *rand.Rand) error {
 func Run(ctx context.Context, options Options) (report *Report, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	options.Scale = max(1, options.Scale)
 	s := &storm{Options: options, stage: &stage{}, report: newReport(options)}
 	defer func() { err = errors.Join(err, s.close()) }()
 	s.Progress("Starting the control plane, two Ebbs and the %s autoscaler", s.Binaries.AutoscalerKind)
@@ -89,7 +93,10 @@ func (s *storm) rage(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	raging, calm := context.WithTimeout(ctx, s.Timeout)
 	defer calm()
-	actors := []actor{s.waves(tide{general, worker, web}), s.waves(tide{batch, crunch, queue}), s.replacements(), s.faults(), s.killLeader, s.sampleLeader}
+	actors := []actor{
+		s.waves(tide{general, worker, copiesOf(web, s.Scale), budgetedSingle}), s.waves(tide{batch, crunch, copiesOf(queue, s.Scale), single}),
+		s.replacements(), s.faults(), s.killLeader, s.sampleLeader, s.spoilPodRecords,
+	}
 	seeds := rand.New(rand.NewPCG(s.Seed, 0))
 	for _, act := range actors {
 		dice := rand.New(rand.NewPCG(s.Seed, seeds.Uint64()))
@@ -108,13 +115,14 @@ func (s *storm) rage(ctx context.Context) error {
 func (s *storm) follow(ctx, raging context.Context, began time.Time) error {
 	told, violationsTold := began, 0
 	for pause(raging, verdictInterval); raging.Err() == nil; pause(raging, verdictInterval) {
-		verdict, err := s.watcher.Verdict(ctx)
+		verdict, err := s.watcher.Progress(ctx)
 		if err := errors.Join(err, s.rig.Crashes()); err != nil {
 			return err
 		}
 		for ; violationsTold < len(verdict.Violations); violationsTold++ {
 			s.Progress("Violation: %s", verdict.Violations[violationsTold])
 		}
+		s.drains.Store(int64(verdict.DrainsCompleted))
 		kills := int(s.kills.Load())
 		if verdict.DrainsCompleted >= s.Drains && kills >= s.Kills {
 			return nil

@@ -3,6 +3,8 @@ package storm
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -54,18 +56,33 @@ var (
 	}}
 )
 
-func createWorkloads(ctx context.Context, r *rig.Rig) error {
+// copiesOf returns the app and others like it. Only pods of different workloads move side by side.
+func copiesOf(app rig.App, count int) []rig.App {
+	copies := slices.Repeat([]rig.App{app}, count)
+	for i := 1; i < count; i++ {
+		copies[i].Name = fmt.Sprint(app.Name, i+1)
+	}
+	return copies
+}
+
+func createWorkloads(ctx context.Context, r *rig.Rig, scale int) error {
 	class := &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: priorityClass}, Value: 1000}
 	if _, err := r.Client.SchedulingV1().PriorityClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	one := ptr.To(intstr.FromInt32(1))
+	var errs []error
+	for _, app := range copiesOf(web, scale) {
+		errs = append(errs, r.CreateDeployment(ctx, app, 3), createBudget(ctx, r, app, policyv1.PodDisruptionBudgetSpec{MaxUnavailable: one}))
+	}
+	for _, app := range copiesOf(queue, scale) {
+		errs = append(errs, r.CreateDeployment(ctx, app, 2))
+	}
 	return errors.Join(
+		errors.Join(errs...),
 		r.CreateDaemonSet(ctx, rig.App{Name: "agent", MilliCPU: 100}),
-		r.CreateDeployment(ctx, web, 3),
 		r.CreateDeployment(ctx, worker, 2),
 		r.CreateDeployment(ctx, crunch, 2),
-		r.CreateDeployment(ctx, queue, 2),
 		r.CreateDeployment(ctx, single, 1),
 		r.CreateDeployment(ctx, budgetedSingle, 1),
 		r.CreateDeployment(ctx, urgent, 2),
@@ -74,7 +91,6 @@ func createWorkloads(ctx context.Context, r *rig.Rig) error {
 		r.CreateDeployment(ctx, ballast, 0),
 		r.CreateDeployment(ctx, nomad, 0),
 		createStatefulSet(ctx, r),
-		createBudget(ctx, r, web, policyv1.PodDisruptionBudgetSpec{MaxUnavailable: one}),
 		createBudget(ctx, r, budgetedSingle, policyv1.PodDisruptionBudgetSpec{MinAvailable: one}),
 	)
 }

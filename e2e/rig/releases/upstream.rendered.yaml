@@ -576,6 +576,7 @@ spec:
         - --scan-interval=10s
         - --skip-nodes-with-local-storage=true
         - --skip-nodes-with-system-pods=true
+        - --balancing-ignore-label=node.kubernetes.io/exclude-from-external-load-balancers
         ports:
         - {name: autoscaler, containerPort: 8085}
         livenessProbe:

@@ -40,8 +40,7 @@ func (d *Drainer) TurnPodsAway(ctx context.Context, v *decide.View, avoided Avoi
 				slices.ContainsFunc(next, func(action decide.Action) bool { return slices.Contains(action.Remove, node.Name) }),
 			marks.RoomTaint: slices.Contains(avoided.LastRoom, node.Name),
 		}
-		// Someone who takes a claim off by hand may forget its taint.
-		differs, isAnothers := marks.HasTaint(node, marks.ClaimTaint), false
+		var differs, isAnothers bool
 		for taint, want := range wanted {
 			present := cluster.Taint(node, taint.Key)
 			differs = differs || want != (present != nil)
@@ -55,7 +54,6 @@ func (d *Drainer) TurnPodsAway(ctx context.Context, v *decide.View, avoided Avoi
 				taint.Value = v.Namespace
 				marks.SetTaint(n, taint, want)
 			}
-			marks.SetTaint(n, marks.ClaimTaint, false)
 		})
 		if err != nil {
 			errs = append(errs, fmt.Errorf("marking node %s: %w", node.Name, err))

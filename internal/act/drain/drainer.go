@@ -194,5 +194,5 @@ func (w *work) patch(ctx context.Context, edit func(*corev1.Node)) error {
 }
 
 func (w *work) record(kind ebbv1.EventKind, message string) {
-	w.Journal.Record(ebbv1.Event{Kind: kind, Node: w.node.Name, Pool: w.node.Claim.Pool, Message: message}, w.object)
+	w.Journal.Record(ebbv1.Event{Kind: kind, Node: w.node.Name, Pool: w.node.ClaimToUndo().Pool, Message: message}, w.object)
 }

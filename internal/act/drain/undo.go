@@ -27,7 +27,7 @@ func (d *Drainer) Undo(ctx context.Context, v *decide.View, n *decide.Node, caus
 
 // undo also backs off from the node. A released pod and a lowered minimum follow by their own rules once the claim is gone.
 func (w *work) undo(ctx context.Context, undo lifecycle.Undo) error {
-	claim, now := w.node.Claim, w.view.Now
+	claim, now := w.node.ClaimToUndo(), w.view.Now
 	cause, delay := w.inFull(undo), w.view.Settings.NodeOptimization.BackOff.Duration
 	var pause *ebbv1.Pause
 	stateErr := w.UpdateState(ctx, func(s *state.State) {
@@ -36,11 +36,13 @@ func (w *work) undo(ctx context.Context, undo lifecycle.Undo) error {
 				s.Steering.Withdraw(*move.Owner)
 			}
 		}
-		if pause = nil; s.BackOffs[w.node.Name].ClaimedAt.Equal(claim.ClaimedAt) {
+		if pause = nil; !claim.ClaimedAt.IsZero() && s.BackOffs[w.node.Name].ClaimedAt.Equal(claim.ClaimedAt) {
 			return // An earlier try at this undo got this far.
 		}
-		s.BackOffFrom(w.node.Name, state.BackOff{Cause: cause, ClaimedAt: claim.ClaimedAt, Disrupted: w.stillDisrupted()}, delay, now)
-		s.EditPool(claim.Pool, func(pool *state.Pool) { pause = learn(pool, undo.Lesson, cause, now) })
+		s.BackOffFrom(w.node.Name, state.BackOff{Cause: cause, ClaimedAt: claim.ClaimedAt, Disrupted: w.stillDisrupted(claim)}, delay, now)
+		if undo.Lesson != lifecycle.NoLesson {
+			s.EditPool(claim.Pool, func(pool *state.Pool) { pause = learn(pool, undo.Lesson, cause, now) })
+		}
 	})
 	if pause != nil && stateErr == nil {
 		defer w.Journal.Record(ebbv1.Event{Kind: ebbv1.EventPaused, Pool: claim.Pool, Message: "Paused, because " + pause.Cause + "."})
@@ -52,14 +54,18 @@ func (w *work) undo(ctx context.Context, undo lifecycle.Undo) error {
 	if stateErr != nil {
 		w.restUntil = now.Add(delay)
 	}
-	w.record(ebbv1.EventUndone, "Back in service. "+cause)
+	outcome := "Back in service. "
+	if w.object.Spec.Unschedulable {
+		outcome = "Ebb's marks are off, and the cordon stays. "
+	}
+	w.record(ebbv1.EventUndone, outcome+cause)
 	return stateErr
 }
 
 // inFull adds to a timeout what only the one who tried can know.
 func (w *work) inFull(undo lifecycle.Undo) string {
 	cause := strings.TrimSpace(undo.Cause)
-	switch refusal := w.provisioner.Refusal(w.node.Claim.Pool); {
+	switch refusal := w.provisioner.Refusal(w.node.ClaimToUndo().Pool); {
 	case undo.Lesson == lifecycle.MinimumStuck && refusal != nil:
 		return fmt.Sprintf("%s The back end said: %v.", cause, refusal)
 	case undo.TimedOut && w.setback != "":
@@ -85,9 +91,9 @@ func learn(pool *state.Pool, lesson lifecycle.Lesson, cause string, now time.Tim
 	return nil
 }
 
-func (w *work) stillDisrupted() []marks.Disrupted {
-	return slices.DeleteFunc(slices.Clone(w.node.Claim.Disrupted), func(workload marks.Disrupted) bool {
-		return len(w.view.Shortages(w.node.Claim, []marks.Disrupted{workload})) == 0
+func (w *work) stillDisrupted(claim *marks.Claim) []marks.Disrupted {
+	return slices.DeleteFunc(slices.Clone(claim.Disrupted), func(workload marks.Disrupted) bool {
+		return len(w.view.Shortages(claim, []marks.Disrupted{workload})) == 0
 	})
 }
 

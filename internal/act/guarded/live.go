@@ -80,13 +80,10 @@ func (c *Client) staleSibling(ctx context.Context, seen *cluster.Cluster, pod *c
 	if i < 0 {
 		return "", nil
 	}
-	live, err := c.Kubernetes.CoreV1().Pods(pod.Namespace).List(ctx, metav1.ListOptions{
-		FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, siblings[i].Name).String(),
-	})
-	switch {
-	case err != nil:
+	switch live, err := (listedPods{c.Kubernetes.CoreV1().Pods(pod.Namespace)}).Get(ctx, siblings[i].Name, metav1.GetOptions{}); {
+	case err != nil && !apierrors.IsNotFound(err):
 		return "", fmt.Errorf("reading pod %s again: %w", cluster.NameOf(siblings[i]), err)
-	case len(live.Items) == 0 || !serves(&live.Items[0]):
+	case err != nil || !serves(live):
 		return siblings[i].Spec.NodeName, nil
 	}
 	return "", nil
@@ -102,13 +99,18 @@ func (c *Client) nodeIsCurrent(ctx context.Context, seen *cluster.Cluster, name 
 		return false, err
 	case marks.IsClaimed(known) && (pod == nil || pod.Spec.NodeName == name):
 		// The move may have been recorded since the view was taken, so the version says nothing.
-		return live.Spec.Unschedulable && marks.IsClaimed(live) && !marks.IsBeingDeleted(live), nil
+		claim, _ := marks.ClaimOf(live) // One that cannot be read is not the one that was seen.
+		return claim != nil && claim.Interference(live) == "" && !marks.IsBeingDeleted(live), nil
+	case live.ResourceVersion == known.ResourceVersion:
+		return true, nil
 	}
-	return live.ResourceVersion == known.ResourceVersion, nil
+	return nodesAgree(known, live) && !slices.ContainsFunc(changedKeys(known.Labels, live.Labels), func(key string) bool {
+		return mayDependOn(seen, pod, key)
+	}), nil
 }
 
 // podsAreCurrent is false if a pod has come to the node, left it, changed its spec or stopped being Ready. That one which
-// was ending has ended, or one has become Ready, is what a drain brings about. The pod to be evicted must not have changed at all.
+// was ending has ended, or one has become Ready, is what a drain brings about. The pod to be evicted must be as it was judged.
 func (c *Client) podsAreCurrent(ctx context.Context, seen *cluster.Cluster, node string, pod *corev1.Pod) (bool, error) {
 	live, err := c.Kubernetes.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
 		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String(),
@@ -127,7 +129,7 @@ func (c *Client) podsAreCurrent(ctx context.Context, seen *cluster.Cluster, node
 		case cached.DeletionTimestamp != nil:
 		case actual == nil, actual.Generation != cached.Generation, cluster.IsPodReady(cached) && !cluster.IsPodReady(actual):
 			return false, nil
-		case pod != nil && cached.UID == pod.UID && cached.ResourceVersion != actual.ResourceVersion:
+		case pod != nil && cached.UID == pod.UID && cached.ResourceVersion != actual.ResourceVersion && !podsAgree(cached, actual):
 			return false, nil
 		}
 	}

@@ -50,18 +50,16 @@ func (m *Mover) release(ctx context.Context, v *decide.View, pod *corev1.Pod) (b
 
 // RestoreStrayPods gives every released pod that no drain is moving back to
 // its ReplicaSet, which then deletes whichever of the two it does not need.
-// This one rule covers an undo, a crash and a claim removed by hand.
+// This one rule covers an undo, a crash, and a claim or a release that is lost.
 func (m *Mover) RestoreStrayPods(ctx context.Context, v *decide.View) (changed bool, err error) {
 	for _, pod := range v.Cluster.Pods {
-		if !marks.IsReleasedBy(pod, v.Namespace) || pod.DeletionTimestamp != nil || v.InFlight.IsMoving(pod.UID) && cluster.IsActive(pod) {
+		restore := restorerOf(v, pod)
+		if restore == nil {
 			continue
 		}
-		if n := v.Node(pod.Spec.NodeName); n != nil && n.ClaimErr != nil {
-			continue // That claim may be moving it.
-		}
-		_, patchErr := m.PatchPod(ctx, pod, marks.RestorePod)
+		_, patchErr := m.PatchPod(ctx, pod, restore)
 		if apierrors.IsForbidden(patchErr) {
-			_, patchErr = m.PatchPod(ctx, pod, keepingOwners(marks.RestorePod))
+			_, patchErr = m.PatchPod(ctx, pod, keepingOwners(restore))
 		}
 		if patchErr != nil {
 			err = errors.Join(err, fmt.Errorf("restoring pod %s: %w", cluster.NameOf(pod), patchErr))
@@ -71,4 +69,21 @@ func (m *Mover) RestoreStrayPods(ctx context.Context, v *decide.View) (changed b
 		return true, nil
 	}
 	return false, err
+}
+
+// restorerOf returns the edit that gives a stray pod back, or nil for any other pod.
+func restorerOf(v *decide.View, pod *corev1.Pod) func(*corev1.Pod) error {
+	if pod.DeletionTimestamp != nil {
+		return nil
+	}
+	if lost := v.LostRelease(pod); lost != nil {
+		return lost.Undo
+	}
+	if !marks.IsReleasedBy(pod, v.Namespace) || v.InFlight.IsMoving(pod.UID) && cluster.IsActive(pod) {
+		return nil
+	}
+	if n := v.Node(pod.Spec.NodeName); n != nil && n.ClaimErr != nil && !n.HasLostClaim() {
+		return nil // That claim may be moving it.
+	}
+	return marks.RestorePod
 }

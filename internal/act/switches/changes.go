@@ -22,20 +22,37 @@ type Change struct {
 	edit func(*state.State)
 	// check may refuse the change, given the latest state. It may be nil.
 	check func(*state.State) error
+	// by returns the change as a user makes it. It is nil if it does not record who that is.
+	by func(user string) Change
+	// lifts is true if it ends the pause that follows a loss of the state.
+	lifts bool
 }
 
 // Pause stops all work. The reason may be empty.
 func Pause(reason string, now time.Time) Change {
-	entry := ebbv1.Event{Kind: ebbv1.EventPaused, Message: "Paused. Claimed nodes go back in service."}
-	if reason != "" {
-		entry.Message += " Reason: " + reason
+	return pause(ebbv1.Pause{Since: now.UTC(), Cause: reason})
+}
+
+func pause(record ebbv1.Pause) Change {
+	entry := ebbv1.Event{Kind: ebbv1.EventPaused, Message: "Paused"}
+	if record.By != "" {
+		entry.Message += " by " + record.By
 	}
-	return Change{Entry: entry, edit: func(s *state.State) { s.Paused = &ebbv1.Pause{Since: now.UTC(), Cause: reason} }}
+	if entry.Message += ". Claimed nodes go back in service."; record.Cause != "" {
+		entry.Message += " Reason: " + record.Cause
+	}
+	return Change{
+		Entry: entry,
+		edit:  func(s *state.State) { s.Paused = &record },
+		by: func(user string) Change {
+			return pause(ebbv1.Pause{Since: record.Since, Cause: record.Cause, By: user})
+		},
+	}
 }
 
 // Resume lifts every pause and back-off.
 func Resume() Change {
-	return Change{Entry: ebbv1.Event{Kind: ebbv1.EventResumed, Message: "Resumed, with no pause or back-off left."}, edit: (*state.State).Resume}
+	return Change{Entry: ebbv1.Event{Kind: ebbv1.EventResumed, Message: "Resumed, with no pause or back-off left."}, edit: (*state.State).Resume, lifts: true}
 }
 
 // Pool sets a pool's switch.

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/journal"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
@@ -36,14 +39,18 @@ func (s Store) Flip(ctx context.Context, change Change) (warnings []string, err 
 			return nil, err
 		}
 	}
-	var refusal error
+	if change.by != nil {
+		change = change.by(s.user(ctx))
+	}
+	var (
+		refusal error
+		lost    *ebbv1.Pause
+	)
 	_, err = state.Store{Client: s.Client, Namespace: s.Namespace}.Update(ctx, func(stored *state.State) {
-		if change.check != nil {
-			refusal = change.check(stored)
-		}
-		if refusal == nil {
+		if refusal = change.refusal(stored); refusal == nil {
 			change.edit(stored)
 		}
+		lost = stored.Lost
 	})
 	switch {
 	case err != nil:
@@ -51,10 +58,36 @@ func (s Store) Flip(ctx context.Context, change Change) (warnings []string, err 
 	case refusal != nil:
 		return warnings, refusal
 	}
+	if lost != nil {
+		warnings = append(warnings, lost.Cause)
+	}
 	if err := journal.Append(ctx, s.Client, s.Namespace, change.Entry); err != nil {
 		warnings = append(warnings, "the switch is set, but the event log does not show it: "+err.Error())
 	}
 	return warnings, nil
+}
+
+// user returns who the API server takes the client for, or "". A pause must not fail for want of that.
+func (s Store) user(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	review, err := s.Client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return ""
+	}
+	return review.Status.UserInfo.Username
+}
+
+// refusal says why a change cannot be made to the latest state.
+func (c Change) refusal(stored *state.State) error {
+	switch {
+	case c.lifts && stored.IsJustRecovered():
+		// Nobody can have checked what is left of it.
+		return TargetError(stored.Lost.Cause + " again")
+	case c.check != nil:
+		return c.check(stored)
+	}
+	return nil
 }
 
 // checkPool catches a switch that would reach nothing: the operator would

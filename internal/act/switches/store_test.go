@@ -6,8 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
@@ -60,7 +64,48 @@ func TestASwitchThatWouldReachNothingIsCaught(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"no Ebb has run in namespace ebb. If yours is in another, pass --namespace."}, warnings)
 
-	require.NoError(t, state.Store(store).Publish(t.Context(), state.Status{Pools: []state.PoolFacts{{Name: "general"}}}))
+	require.NoError(t, state.Store{Client: store.Client, Namespace: "ebb"}.Publish(t.Context(), state.Status{Pools: []state.PoolFacts{{Name: "general"}}}))
 	_, err = store.Flip(t.Context(), Pool("generl", false))
 	require.EqualError(t, err, `there is no pool "generl"; Ebb knows general`)
+}
+
+func TestAPauseRecordsWhoMadeIt(t *testing.T) {
+	for want, answer := range map[string]error{"ada": nil, "": assert.AnError} {
+		client := fake.NewClientset()
+		client.PrependReactor("create", "selfsubjectreviews", func(clienttesting.Action) (bool, runtime.Object, error) {
+			review := &authenticationv1.SelfSubjectReview{}
+			review.Status.UserInfo.Username = "ada"
+			return true, review, answer
+		})
+
+		_, err := Store{Client: client, Namespace: "ebb"}.Flip(t.Context(), Pause("a sale", time.Now()))
+
+		require.NoError(t, err)
+		stored, err := state.Store{Client: client, Namespace: "ebb"}.Get(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, want, stored.Paused.By)
+		log, err := journal.List(t.Context(), client, "ebb")
+		require.NoError(t, err)
+		assert.Contains(t, log[0].Message, want+". Claimed nodes go back in service. Reason: a sale")
+	}
+}
+
+func TestAResumeThatFindsTheStateDamagedOnlyPutsItBack(t *testing.T) {
+	store := Store{Namespace: "ebb", Client: fake.NewClientset(&corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ebb", Name: cluster.StateConfigMap}, Data: map[string]string{"state.json": `{"version": 1,,}`},
+	})}
+	isStopped := func() bool {
+		stored, err := state.Store{Client: store.Client, Namespace: "ebb"}.Get(t.Context())
+		require.NoError(t, err)
+		return stored.IsStopped()
+	}
+
+	_, err := store.Flip(t.Context(), Resume())
+	require.ErrorContains(t, err, "invalid character ','")
+	require.ErrorContains(t, err, "run `ebb resume` again")
+	assert.True(t, isStopped())
+
+	_, err = store.Flip(t.Context(), Resume())
+	require.NoError(t, err)
+	assert.False(t, isStopped())
 }

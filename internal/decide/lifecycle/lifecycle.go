@@ -70,10 +70,12 @@ func (p *Pass) Next(n *decide.Node) (Decision, error) {
 func (c claimed) next() (Decision, error) {
 	n, v := c.Node, c.view
 	switch {
-	case n.Claim == nil:
+	case n.Claim == nil && !n.HasLostClaim():
 		return c.leftAlone(), nil
 	case marks.IsBeingDeleted(n.Node):
 		return Decision{Awaits: []Await{{Message: "the node is being deleted", Fix: ebbv1.Fix{Advice: "Nothing to do."}}}}, nil
+	case n.HasLostClaim():
+		return c.lost(), nil
 	case MachineIsGone(v, n):
 		return c.handedOver(), nil // Its Node is about to follow.
 	}
@@ -98,7 +100,16 @@ func (c claimed) next() (Decision, error) {
 	}
 }
 
-// leftAlone is for a claim that cannot be read, or is another Ebb's.
+// lost undoes a claim that has been damaged or removed. That may have recorded a deletion, which is given its time first.
+func (c claimed) lost() Decision {
+	giveBack := Undo{Cause: fmt.Sprintf("Ebb's marks were on it, but %v.", c.ClaimErr)}
+	if c.ClaimToUndo().Step == ebbv1.HandedOver && (c.Pool == nil || c.Pool.IsEbbsToShrink()) {
+		return awaiting("%v, and its machine may be being deleted", c.ClaimErr).atMost(marks.DeletionTime, "deletion", giveBack)
+	}
+	return due(giveBack)
+}
+
+// leftAlone is for the claim of a newer Ebb, or of one in another namespace.
 func (c claimed) leftAlone() Decision {
 	return Decision{Awaits: []Await{{
 		Message: fmt.Sprintf("Node %s has a claim that this Ebb cannot take over, so it is left alone and no other drain starts: %v", c.Name, c.ClaimErr),
@@ -108,12 +119,12 @@ func (c claimed) leftAlone() Decision {
 
 // MachineIsGone is true when the back end lists a handed-over node's pool, and not the node.
 func MachineIsGone(v *decide.View, n *decide.Node) bool {
-	return n.Claim.Step == ebbv1.HandedOver && n.Pool == nil && v.Pool(n.Claim.Pool) != nil
+	return n.Claim != nil && n.Claim.Step == ebbv1.HandedOver && n.Pool == nil && v.Pool(n.Claim.Pool) != nil
 }
 
 func (c claimed) causeToUndo() string {
-	if !c.Spec.Unschedulable {
-		return "Someone uncordoned it."
+	if cause := c.Claim.Interference(c.Node.Node); cause != "" {
+		return cause
 	}
 	for _, obstacle := range Obstacles(c.view, c.Node) {
 		// A drain spends PodDisruptionBudgets, quotas and Ready pods itself, so it decides for itself whether to wait for them.
@@ -159,5 +170,5 @@ func (c claimed) drainTimeout() time.Duration {
 
 // keepIt is the fix for a wait that needs none.
 func (c claimed) keepIt() ebbv1.Fix {
-	return ebbv1.Fix{Advice: "Nothing to do. To keep the node", Command: text.Kubectl("uncordon", c.Name)}
+	return ebbv1.Fix{Advice: "Nothing to do. To keep the node", Command: text.Command("ebb", "keep", text.Operand(c.Name))}
 }

@@ -23,20 +23,23 @@ func Footprint(v *decide.View) ebbv1.Footprint {
 		ClaimedNodes: []string{}, MarkedNodes: []string{}, ReleasedPods: []string{}, Minimums: []ebbv1.LoweredMinimum{},
 		Webhook: v.State.WebhookRegistered, Steering: len(v.State.Steering.Tickets) > 0,
 	}
+	if lost := v.State.Lost; lost != nil {
+		warn(&f, "%s", lost.Cause)
+	}
 	for _, n := range v.Nodes {
 		next, room := cluster.Taint(n.Node, marks.NextTaint.Key), cluster.Taint(n.Node, marks.RoomTaint.Key)
 		switch {
+		case n.ClaimToUndo() != nil:
+			f.ClaimedNodes = append(f.ClaimedNodes, n.Name)
 		case n.ClaimErr != nil:
 			warn(&f, "node %s is left as it is: %v", n.Name, n.ClaimErr)
-		case n.Claim != nil:
-			f.ClaimedNodes = append(f.ClaimedNodes, n.Name)
 		case next != nil && next.Value == v.Namespace, room != nil && room.Value == v.Namespace,
-			next == nil && marks.HasTaint(n.Node, marks.ClaimTaint), marks.IsShieldedBy(n.Node, v.Namespace), marks.IsProtectedBy(n, v.Namespace):
+			marks.IsShieldedBy(n.Node, v.Namespace), marks.IsProtectedBy(n, v.Namespace):
 			f.MarkedNodes = append(f.MarkedNodes, n.Name)
 		}
 	}
 	for _, pod := range v.Cluster.Pods {
-		if marks.IsReleasedBy(pod, v.Namespace) && pod.DeletionTimestamp == nil {
+		if (marks.IsReleasedBy(pod, v.Namespace) || v.LostRelease(pod) != nil) && pod.DeletionTimestamp == nil {
 			f.ReleasedPods = append(f.ReleasedPods, cluster.NameOf(pod).String())
 		}
 		if marks.HasDeletionCostBy(pod, v.Namespace) && pod.DeletionTimestamp == nil {

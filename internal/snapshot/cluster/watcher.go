@@ -228,6 +228,15 @@ func (w *Watcher) ConfigMap(name string) (configMap *corev1.ConfigMap, known boo
 	return configMap, known
 }
 
+// FollowConfigMap has see called with each version of one of Ebb's ConfigMaps, however short its life.
+func (w *Watcher) FollowConfigMap(name string, see func(*corev1.ConfigMap)) error {
+	_, err := w.configMaps[name].AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { see(object.(*corev1.ConfigMap)) },
+		UpdateFunc: func(_, object any) { see(object.(*corev1.ConfigMap)) },
+	})
+	return err
+}
+
 func typed[T Object](items []any) []T {
 	objects := make([]T, 0, len(items))
 	for _, item := range items {

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -17,30 +16,6 @@ import (
 
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 )
-
-// keptAnnotations are the beginnings of the annotation keys that a plan depends on.
-var keptAnnotations = []string{
-	// Markers.
-	"ebb.dev/",
-	"cluster-autoscaler.kubernetes.io/",
-	"karpenter.sh/",
-	"coral.zoorik.com/",
-	// Pods and their owners.
-	corev1.MirrorPodAnnotationKey,
-	corev1.PodDeletionCost,
-	"deployment.kubernetes.io/",
-	// Volumes and devices.
-	"pv.kubernetes.io/",
-	"volume.kubernetes.io/",
-	corev1.BetaStorageClassAnnotation,
-	corev1.MigratedPluginsAnnotationKey,
-	"storageclass.kubernetes.io/is-default-class",
-	"resource.kubernetes.io/",
-	// Pools, reboots and upgrades.
-	"cluster.x-k8s.io/",
-	"weave.works/kured-",
-	"kubernetes.azure.com/azure-cluster-autoscaler-scale-down-disabled-reason",
-}
 
 // Redact returns copies of the objects that give the same plan and hold no
 // configuration of any workload. Names, labels and images stay. The namespace is Ebb's own.
@@ -60,9 +35,7 @@ func Redact(objects cluster.Objects, namespace string) cluster.Objects {
 
 func redactMetadata(object metav1.Object) {
 	object.SetManagedFields(nil)
-	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool {
-		return !slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-	})
+	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool { return !cluster.IsReadAnnotation(key) })
 	if len(object.GetAnnotations()) == 0 {
 		object.SetAnnotations(nil)
 	}

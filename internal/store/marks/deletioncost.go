@@ -24,16 +24,18 @@ type DeletionCost struct {
 	Cost string `json:"cost"`
 }
 
-// deletionCostBy returns the record of the Ebb in a namespace, or nil.
+// deletionCostBy returns the record of the Ebb in a namespace, or nil. If that is lost, the value shows whose the cost is.
 func deletionCostBy(pod *corev1.Pod, ebbNamespace string) *DeletionCost {
-	if !metav1.HasAnnotation(pod.ObjectMeta, DeletionCostAnnotation) {
+	if !metav1.HasAnnotation(pod.ObjectMeta, DeletionCostAnnotation) && pod.Annotations[corev1.PodDeletionCost] != lowCost {
 		return nil
 	}
-	cost, err := deletionCostRecord.read(pod)
-	if err != nil || cost.Namespace != ebbNamespace {
-		return nil
+	switch cost, err := deletionCostRecord.read(pod); {
+	case record.IsDamaged(err):
+		return &DeletionCost{Cost: lowCost}
+	case err == nil && cost.Namespace == ebbNamespace:
+		return cost
 	}
-	return cost
+	return nil
 }
 
 // HasDeletionCostBy reports whether the pod has the record of the Ebb in a namespace.

@@ -21,3 +21,17 @@ func TestOnlyEbbsOwnDeletionCostComesOff(t *testing.T) {
 	RemoveDeletionCost(pod, "ebb")
 	assert.Equal(t, map[string]string{corev1.PodDeletionCost: "-1"}, pod.Annotations)
 }
+
+func TestADeletionCostWhoseRecordIsLostComesOff(t *testing.T) {
+	for name, lose := range map[string]func(*corev1.Pod){
+		"removed":   func(p *corev1.Pod) { delete(p.Annotations, DeletionCostAnnotation) },
+		"truncated": func(p *corev1.Pod) { p.Annotations[DeletionCostAnnotation] = `{"vers` },
+	} {
+		pod := &corev1.Pod{}
+		LowerDeletionCost(pod, "ebb")
+		lose(pod)
+		assert.True(t, HasDeletionCostBy(pod, "ebb"), name)
+		RemoveDeletionCost(pod, "ebb")
+		assert.Empty(t, pod.Annotations, name)
+	}
+}

@@ -31,7 +31,8 @@ const (
 
 // Ebb's taints.
 var (
-	// ClaimTaint keeps pods off a claimed node, also after the autoscaler uncordons it.
+	// ClaimTaint keeps pods off a claimed node, and shows whose marks the node has if its claim is lost.
+	// Once the node is empty, its value is the step.
 	ClaimTaint = corev1.Taint{Key: statusTaintPrefix + "ebb", Effect: corev1.TaintEffectNoSchedule}
 	// NextTaint turns pods away from a node that will be drained soon, so that they do not move twice.
 	// On a node, its value is the namespace of the Ebb that set it.

@@ -52,7 +52,8 @@ func TestUndoLeavesTheNodeAsItWasFound(t *testing.T) {
 				node := found.DeepCopy()
 
 				advance(t, node, step)
-				assert.True(t, node.Spec.Unschedulable)
+				assert.Equal(t, step == ebbv1.Draining, node.Spec.Unschedulable)
+				assert.True(t, marks.HasTaint(node, marks.ClaimTaint))
 				assert.Equal(t, step != ebbv1.HandedOver, node.Annotations[marks.ScaleDownDisabled] == "true")
 				claimOf(t, node).Undo(node)
 
@@ -64,9 +65,10 @@ func TestUndoLeavesTheNodeAsItWasFound(t *testing.T) {
 
 func TestUndoKeepsWhatOthersAddedMeanwhile(t *testing.T) {
 	node := (&ct.Builder{}).Node("n1")
-	advance(t, node, ebbv1.HandedOver)
-	node.Annotations[marks.ScaleDownDisabled] = "true"
+	advance(t, node, ebbv1.Draining)
 	node.Annotations["weave.works/kured-reboot-in-progress"] = "now"
+	claimOf(t, node).Enter(node, ebbv1.HandedOver, ct.Now)
+	node.Annotations[marks.ScaleDownDisabled] = "true"
 
 	claimOf(t, node).Undo(node)
 
@@ -83,7 +85,7 @@ func TestUndoLeavesANodeToAnEKSUpgradeThatHasTakenIt(t *testing.T) {
 			node.Labels["eks.amazonaws.com/nodegroup"] = "general"
 			advance(t, node, step)
 			if upgraded {
-				node.Labels[corev1.LabelNodeExcludeBalancers] = "true"
+				node.Spec.Unschedulable, node.Labels[corev1.LabelNodeExcludeBalancers] = true, "true"
 			}
 
 			claimOf(t, node).Undo(node)
@@ -116,15 +118,82 @@ func TestAStoredClaimOpensWhole(t *testing.T) {
 func TestAClaimThatIsNotOursIsAnError(t *testing.T) {
 	for value, want := range map[string]string{
 		`{"version":2,"step":{"new":"shape"}}`:              "format version 2",
-		`{"version":1,"namespace":"ebb","step":"Dancing"}`:  `unknown step "Dancing"`,
 		`{"version":1,"namespace":"old","step":"Draining"}`: "the Ebb in namespace old",
-		`true`: "annotation ebb.dev/claim",
 	} {
 		node := (&ct.Builder{}).Node("n1")
 		node.Annotations[marks.ClaimAnnotation] = value
 		claim, err := marks.OwnClaimOf(node, "ebb")
 		require.ErrorContains(t, err, want)
+		require.NotErrorIs(t, err, marks.ErrClaimLost)
 		assert.Nil(t, claim)
+	}
+}
+
+func TestALostClaimIsUndoneByItsOtherMarks(t *testing.T) {
+	for name, lose := range map[string]func(annotations map[string]string){
+		"removed":   func(a map[string]string) { delete(a, marks.ClaimAnnotation) },
+		"truncated": func(a map[string]string) { a[marks.ClaimAnnotation] = a[marks.ClaimAnnotation][:40] },
+		"emptied":   func(a map[string]string) { a[marks.ClaimAnnotation] = "" },
+		"an unknown step": func(a map[string]string) {
+			a[marks.ClaimAnnotation] = `{"version":1,"namespace":"ebb","step":"Dancing"}`
+		},
+		"nobody's": func(a map[string]string) { a[marks.ClaimAnnotation] = `{"version":1,"step":"Waiting"}` },
+	} {
+		for _, step := range steps {
+			t.Run(name+"/"+string(step), func(t *testing.T) {
+				found := (&ct.Builder{}).Node("n1")
+				found.Labels["karpenter.sh/nodepool"] = "general"
+				node := found.DeepCopy()
+				advance(t, node, step)
+				// What others have added since stays.
+				for _, n := range []*corev1.Node{found, node} {
+					n.Spec.Unschedulable = n.Spec.Unschedulable || step != ebbv1.Draining
+					if step == ebbv1.HandedOver {
+						n.Annotations[marks.ScaleDownDisabled] = "true"
+					}
+				}
+				lose(node.Annotations)
+
+				_, err := marks.OwnClaimOf(node, "ebb")
+				require.ErrorIs(t, err, marks.ErrClaimLost)
+				marks.SalvageClaim(node).Undo(node)
+
+				assert.True(t, equality.Semantic.DeepEqual(found, node), diff.Diff(found, node))
+			})
+		}
+	}
+}
+
+func TestAnEarlierReleasesCordonOnAnEmptiedNodeIsEbbs(t *testing.T) {
+	for name, undo := range map[string]func(*corev1.Node){
+		"by its claim": func(n *corev1.Node) { claimOf(t, n).Undo(n) },
+		"by its taint": func(n *corev1.Node) { marks.SalvageClaim(n).Undo(n) },
+		"at the next step": func(n *corev1.Node) {
+			claimOf(t, n).Enter(n, ebbv1.HandingOver, ct.Now)
+			assert.Empty(t, claimOf(t, n).Interference(n))
+		},
+	} {
+		node := (&ct.Builder{}).Node("n1")
+		marks.Cordon(node)
+		node.Labels[corev1.LabelNodeExcludeBalancers] = "True"
+		node.Annotations[marks.ClaimAnnotation] = strings.Replace(storedClaim, "Draining", "Waiting", 1)
+		assert.Empty(t, claimOf(t, node).Interference(node), name)
+
+		undo(node)
+
+		assert.False(t, node.Spec.Unschedulable, name)
+	}
+}
+
+func TestADamagedShieldComesDown(t *testing.T) {
+	for record, isEbbs := range map[string]bool{`{"version":1,"names`: true, `{"version":2}`: false} {
+		node := (&ct.Builder{}).Node("n1")
+		marks.ShieldNode(node, "ebb")
+		node.Annotations["ebb.dev/shield"] = record
+
+		assert.Equal(t, isEbbs, marks.IsShieldedBy(node, "ebb"), record)
+		marks.Unshield(node)
+		assert.Equal(t, isEbbs, len(node.Annotations) == 0, record)
 	}
 }
 

@@ -74,15 +74,47 @@ func RestorePod(pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
+	return release.Undo(pod)
+}
+
+// Undo gives the pod back to the ReplicaSet that the record names.
+func (r Release) Undo(pod *corev1.Pod) error {
+	if !r.isWhole() {
+		return errors.New("the record of its release names no ReplicaSet")
+	}
 	delete(pod.Annotations, ReleaseAnnotation)
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, release.TemplateHash)
-	pod.OwnerReferences = slices.DeleteFunc(pod.OwnerReferences, refersTo(release.Guardian))
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, r.TemplateHash)
+	pod.OwnerReferences = slices.DeleteFunc(pod.OwnerReferences, refersTo(r.Guardian))
 	// The ReplicaSet would adopt the pod by its label alone. The reference is for
 	// when the ReplicaSet is gone: the garbage collector then removes the pod.
 	if metav1.GetControllerOfNoCopy(pod) == nil {
-		pod.OwnerReferences = append(slices.Clip(pod.OwnerReferences), release.Owner)
+		pod.OwnerReferences = append(slices.Clip(pod.OwnerReferences), r.Owner)
 	}
 	return nil
+}
+
+func (r Release) isWhole() bool { return r.TemplateHash != "" && r.Owner.UID != "" }
+
+// MayHaveLostRelease reports whether a pod's record is damaged, or it has none and looks as a released pod does.
+func MayHaveLostRelease(pod *corev1.Pod) bool {
+	if IsReleased(pod) {
+		release, err := releaseRecord.read(pod)
+		return record.IsDamaged(err) || err == nil && (release.Namespace == "" || !release.isWhole())
+	}
+	isGuardian := func(ref metav1.OwnerReference) bool { return ref.Kind == "Deployment" && ref.Controller == nil }
+	return slices.ContainsFunc(pod.OwnerReferences, isGuardian) && !metav1.HasLabel(pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey)
+}
+
+// SalvageRelease works a lost record out from the pod's ReplicaSet. It returns nil if that is no Deployment's.
+func SalvageRelease(replicaSet metav1.Object, template *corev1.PodTemplateSpec) *Release {
+	deployment, hash := metav1.GetControllerOf(replicaSet), template.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if deployment == nil || hash == "" {
+		return nil
+	}
+	owner := metav1.NewControllerRef(replicaSet, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))
+	// To set this, some API servers want a right to the ReplicaSet's finalizers.
+	owner.BlockOwnerDeletion = nil
+	return &Release{Owner: *owner, TemplateHash: hash, Guardian: deployment.UID}
 }
 
 // AsOwned returns the pod as it was before any release, which is how it is judged.

@@ -1,6 +1,8 @@
 package marks
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -33,19 +35,23 @@ func EbbDisabledScaleDown(node *corev1.Node) bool {
 	return err == nil && claim != nil && claim.Added.ScaleDownDisabled || shieldOf(node) != nil
 }
 
-// shieldOf returns nil for a record that this Ebb cannot read, so that the annotation counts as someone else's.
+// shieldOf returns nil for a newer Ebb's record, so that the annotation counts as someone else's.
+// A damaged one still shows that it is an Ebb's, and comes back with no namespace.
 func shieldOf(node *corev1.Node) *Shield {
 	if _, shielded := node.Annotations[shieldAnnotation]; !shielded {
 		return nil
 	}
-	shield, _ := shieldRecord.read(node)
+	shield, err := shieldRecord.read(node)
+	if record.IsDamaged(err) {
+		return &Shield{}
+	}
 	return shield
 }
 
-// IsShieldedBy reports whether the Ebb in a namespace has a shield on the node.
+// IsShieldedBy reports whether the node has a shield that the Ebb in a namespace answers for.
 func IsShieldedBy(node *corev1.Node, ebbNamespace string) bool {
 	shield := shieldOf(node)
-	return shield != nil && shield.Namespace == ebbNamespace
+	return shield != nil && cmp.Or(shield.Namespace, ebbNamespace) == ebbNamespace
 }
 
 // ShieldNode closes to the autoscaler a node that is open to it.

@@ -4,6 +4,7 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -17,6 +18,11 @@ type Format[T any] struct {
 	// Migrate returns a merge patch that brings an earlier release's record to today's shape, or nil for none. It may be nil.
 	Migrate func(data []byte) (patch []byte, err error)
 }
+
+var errNewer = errors.New("it is left alone: use the newer Ebb that wrote it")
+
+// IsDamaged reports whether an error of [Format.Decode] means that no Ebb could read the record. A newer Ebb's is not damaged.
+func IsDamaged(err error) bool { return err != nil && !errors.Is(err, errNewer) }
 
 // Decode reads a record, unless a newer Ebb wrote it.
 func (f Format[T]) Decode(data []byte) (*T, error) {
@@ -32,7 +38,7 @@ func (f Format[T]) open(data []byte) (value *T, migrated []byte, err error) {
 	case err != nil:
 		return nil, nil, err
 	case header.Version > f.Version:
-		return nil, nil, fmt.Errorf("it has format version %d and this Ebb reads up to %d, so it is left alone: use the newer Ebb that wrote it", header.Version, f.Version)
+		return nil, nil, fmt.Errorf("it has format version %d and this Ebb reads up to %d, so %w", header.Version, f.Version, errNewer)
 	case header.Version < f.Oldest:
 		return nil, nil, fmt.Errorf("it has format version %d, which no Ebb writes", header.Version)
 	}

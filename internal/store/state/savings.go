@@ -2,12 +2,11 @@ package state
 
 import (
 	"context"
-	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
@@ -40,6 +39,16 @@ type Savings struct {
 	JoinedSince time.Time `json:"joinedSince,omitzero"`
 }
 
+// Clone returns a copy that shares nothing with the account.
+func (s *Savings) Clone() Savings {
+	clone := *s
+	clone.Rates, clone.Days, clone.Leaving, clone.Joined = maps.Clone(s.Rates), maps.Clone(s.Days), maps.Clone(s.Leaving), slices.Clone(s.Joined)
+	for day, pools := range s.Days {
+		clone.Days[day] = maps.Clone(pools)
+	}
+	return clone
+}
+
 // LeavingNode has been emptied, or is a machine of a replacement.
 type LeavingNode struct {
 	PricedNode
@@ -54,7 +63,7 @@ type PricedNode struct {
 }
 
 func readSavings(configMap *corev1.ConfigMap) (*Savings, error) {
-	if configMap.Data[savingsKey] == "" {
+	if configMap == nil || configMap.Data[savingsKey] == "" {
 		return &Savings{}, nil
 	}
 	return decode(savingsFormat, configMap, savingsKey)
@@ -62,11 +71,9 @@ func readSavings(configMap *corev1.ConfigMap) (*Savings, error) {
 
 // Savings asks the API server for the account.
 func (s Store) Savings(ctx context.Context) (*Savings, error) {
-	configMap, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(ctx, SavingsConfigMap, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return &Savings{}, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading ConfigMap %s/%s: %w", s.Namespace, SavingsConfigMap, err)
+	configMap, err := s.fetch(ctx, SavingsConfigMap)
+	if err != nil {
+		return nil, err
 	}
 	return readSavings(configMap)
 }
@@ -90,11 +97,9 @@ func (s Store) SavingsAndStatus(ctx context.Context) (*Savings, *Status, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	configMap, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(ctx, cluster.StatusConfigMap, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return account, nil, nil
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("reading ConfigMap %s/%s: %w", s.Namespace, cluster.StatusConfigMap, err)
+	configMap, err := s.fetch(ctx, cluster.StatusConfigMap)
+	if err != nil {
+		return nil, nil, err
 	}
 	status, err := ReadStatus(configMap)
 	return account, status, err

@@ -27,6 +27,8 @@ type State struct {
 	Paused *ebbv1.Pause `json:"paused,omitempty"`
 	// Disconnected stops all work too, and keeps every mark off the cluster.
 	Disconnected *ebbv1.Disconnection `json:"disconnected,omitempty"`
+	// Lost says that the state has been damaged or deleted, and what was put back. It comes with a pause, and goes with it.
+	Lost *ebbv1.Pause `json:"lost,omitempty"`
 	// Settings win over the file's. [State.InForce] applies them.
 	Settings settings.Overlay `json:"settings,omitempty"`
 	// DeleteFixedPoolNodes overrides that setting.
@@ -54,6 +56,8 @@ type State struct {
 	Launched map[string]time.Time `json:"launched,omitempty"`
 	// LaunchesBarred is keyed by the kind of machine.
 	LaunchesBarred map[string]BackOff `json:"launchesBarred,omitempty"`
+
+	isJustRecovered bool
 }
 
 // Pool is the state of one pool.
@@ -112,7 +116,7 @@ func (s *State) EditPool(name string, edit func(*Pool)) {
 // Resume lifts every pause and back-off. Pool switches stay as they are.
 func (s *State) Resume() {
 	s.Paused, s.Disconnected, s.BackOffs, s.RestartsBarred, s.LaunchesBarred = nil, nil, nil, nil, nil
-	s.Steering.Misses, s.Steering.Barred = 0, nil
+	s.Lost, s.Steering.Misses, s.Steering.Barred = nil, 0, nil
 	for name := range s.Pools {
 		s.ResumePool(name)
 	}
@@ -176,10 +180,14 @@ func backOff(backOffs map[string]BackOff, key string, failure BackOff, first tim
 
 // Read decodes the state ConfigMap. With none, the state is empty.
 func Read(configMap *corev1.ConfigMap) (*State, error) {
-	if configMap == nil || configMap.Data[stateKey] == "" {
+	if isMissing(configMap) {
 		return &State{Version: stateFormat.Version}, nil
 	}
-	return decode(stateFormat, configMap, stateKey)
+	stored, err := decode(stateFormat, configMap, stateKey)
+	if err == nil && stored.Replacement != nil && len(stored.Replacement.Remove) == 0 {
+		return nil, fmt.Errorf("reading %s in ConfigMap %s/%s: its replacement removes no node", stateKey, configMap.Namespace, configMap.Name)
+	}
+	return stored, err
 }
 
 func decode[T any](format record.Format[T], configMap *corev1.ConfigMap, key string) (*T, error) {

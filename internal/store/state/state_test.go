@@ -51,20 +51,16 @@ func TestStoredStateOpensWhole(t *testing.T) {
 	assert.JSONEq(t, storedState, string(read))
 }
 
-func TestStateThatCannotBeReadIsLeftAlone(t *testing.T) {
-	for stored, want := range map[string]string{
-		`{"version": 2, "pools": []}`: "format version 2",
-		`{"version": 1, "paused": tr`: "ConfigMap ebb/ebb-state",
-	} {
-		store, client := storeWith(stored)
+func TestANewerEbbsStateIsLeftAlone(t *testing.T) {
+	const stored = `{"version": 2, "pools": []}`
+	store, client := storeWith(stored)
 
-		_, err := store.Update(t.Context(), (*state.State).Resume)
+	_, err := store.Update(t.Context(), (*state.State).Resume)
 
-		require.ErrorContains(t, err, want)
-		after, err := client.CoreV1().ConfigMaps("ebb").Get(t.Context(), cluster.StateConfigMap, metav1.GetOptions{})
-		require.NoError(t, err)
-		assert.Equal(t, stored, after.Data["state.json"])
-	}
+	require.ErrorContains(t, err, "format version 2")
+	after, err := client.CoreV1().ConfigMaps("ebb").Get(t.Context(), cluster.StateConfigMap, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"state.json": stored}, after.Data)
 }
 
 func TestAnEditIsMadeAgainAfterAConflict(t *testing.T) {

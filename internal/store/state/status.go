@@ -37,6 +37,8 @@ type Status struct {
 	// Sizing is empty while sizing is off.
 	Sizing   PublishedSizing      `json:"sizing,omitzero"`
 	Steering ebbv1.SteeringStatus `json:"steering,omitzero"`
+	// State is a copy of [State.Lasting], in case the state is lost while no Ebb runs.
+	State *State `json:"state,omitempty"`
 }
 
 // PoolFacts describe a pool as its back end has it, before any setting applies.
@@ -137,8 +139,32 @@ type Group struct {
 // IsRunning reports whether a sidecar has written the status lately. It may be nil.
 func (s *Status) IsRunning(now time.Time) bool { return s != nil && now.Sub(s.Updated) < 3*Heartbeat }
 
-// ReadStatus decodes the status ConfigMap, or returns nil if there is none.
+// CopyOfState returns nil if the status, which may be nil, has none.
+func (s *Status) CopyOfState() *State {
+	if s == nil {
+		return nil
+	}
+	return s.State
+}
+
+// ReadStatus decodes the status ConfigMap, or returns nil if there is none. A damaged one counts as none, since all of it is derived.
 func ReadStatus(configMap *corev1.ConfigMap) (*Status, error) {
+	status, err := readStatus(configMap)
+	if record.IsDamaged(err) {
+		return nil, nil
+	}
+	return status, err
+}
+
+// DamageToStatus says why [ReadStatus] passes over the ConfigMap, or returns nil.
+func DamageToStatus(configMap *corev1.ConfigMap) error {
+	if _, err := readStatus(configMap); record.IsDamaged(err) {
+		return err
+	}
+	return nil
+}
+
+func readStatus(configMap *corev1.ConfigMap) (*Status, error) {
 	if configMap == nil || configMap.Data[statusKey] == "" {
 		return nil, nil
 	}

@@ -21,31 +21,50 @@ import (
 type Store struct {
 	Client    kubernetes.Interface
 	Namespace string
+	// Memory is what a lost state is put back from. Without it, the copy in the status serves.
+	Memory *Memory
 }
 
-// Get asks the API server for the state.
+// Get asks the API server for the state. It shows a lost one as [Store.Update] would put it back.
 func (s Store) Get(ctx context.Context) (*State, error) {
-	configMap, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(ctx, cluster.StateConfigMap, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return Read(nil)
-	} else if err != nil {
-		return nil, fmt.Errorf("reading ConfigMap %s/%s: %w", s.Namespace, cluster.StateConfigMap, err)
+	configMap, err := s.fetch(ctx, cluster.StateConfigMap)
+	if err != nil {
+		return nil, err
 	}
-	return Read(configMap)
+	return s.open(ctx, configMap)
 }
 
-// Update applies edit to the latest state, and returns the ConfigMap as stored.
-// After a conflict it calls edit again.
+// fetch returns nil if there is no such ConfigMap.
+func (s Store) fetch(ctx context.Context, name string) (*corev1.ConfigMap, error) {
+	configMap, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading ConfigMap %s/%s: %w", s.Namespace, name, err)
+	}
+	return configMap, nil
+}
+
+// Update applies edit to the latest state, and returns the ConfigMap as stored. After a conflict it calls edit again.
+// Whoever is the first to find the state lost puts it back, paused, so that no write can pass it off as a new one.
 func (s Store) Update(ctx context.Context, edit func(*State)) (*corev1.ConfigMap, error) {
-	return s.write(ctx, cluster.StateConfigMap, stateKey, func(configMap *corev1.ConfigMap) ([]byte, error) {
-		current, err := Read(configMap)
+	written, err := s.write(ctx, cluster.StateConfigMap, stateKey, func(configMap *corev1.ConfigMap) ([]byte, error) {
+		current, err := s.open(ctx, configMap)
 		if err != nil {
 			return nil, err
+		}
+		if current.isJustRecovered && !isMissing(configMap) {
+			configMap.Data[damagedKey] = configMap.Data[stateKey]
 		}
 		edit(current)
 		current.Version = stateFormat.Version
 		return json.MarshalIndent(json.RawMessage(stateFormat.Encode(current, []byte(configMap.Data[stateKey]))), "", "  ")
 	})
+	if err == nil {
+		s.Memory.See(written)
+	}
+	return written, err
 }
 
 // Publish replaces the status. It is derived data, so whatever was there can go.

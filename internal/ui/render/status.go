@@ -30,7 +30,7 @@ func (p *page) status(s ebbv1.Status) {
 	case s.Disconnected != nil:
 		p.linef("Mode:     disconnected since %s", text.Time(s.Disconnected.Since))
 	case s.Paused != nil:
-		p.linef("Mode:     paused since %s %s", text.Time(s.Paused.Since), s.Paused.Cause)
+		p.linef("Mode:     %s", describePause(*s.Paused))
 	case s.DryRun:
 		p.linef("Mode:     dry run")
 	case s.Postponed != nil && !s.Postponed.Until.IsZero():
@@ -91,6 +91,17 @@ func describePostponed(postponed *ebbv1.Postponement) string {
 		nodes[i] = step.Node
 	}
 	return fmt.Sprintf("%s can go %s: %s", text.Count(len(nodes), "node"), DescribeWhen(postponed), text.Some(nodes, 3))
+}
+
+func describePause(pause ebbv1.Pause) string {
+	words := "paused since " + text.Time(pause.Since)
+	if pause.By != "" {
+		words += " by " + pause.By
+	}
+	if pause.Cause != "" {
+		words += ": " + pause.Cause
+	}
+	return words
 }
 
 func describeSizing(sizing ebbv1.SizingStatus) string {

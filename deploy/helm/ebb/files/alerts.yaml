@@ -41,7 +41,7 @@ groups:
     for: 10m
     labels: {severity: warning}
     annotations:
-      summary: No Ebb is acting, so a node that it has claimed stays cordoned.
+      summary: No Ebb is acting, so a node that it has claimed stays out of service.
       description: Check Ebb's pods. `ebb disconnect` returns the nodes without them.
   - alert: EbbLoopStuck
     expr: time() - max by (namespace) (ebb_last_pass_timestamp_seconds) > 900

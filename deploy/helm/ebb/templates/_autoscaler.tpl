@@ -68,7 +68,9 @@
 {{- if not (toJson .Values.autoscaler.extraArgs | regexMatch `"--balancing[-_]label=`) -}}
 {{- range get (.Files.Get "files/balancing.yaml" | fromYaml) .Values.backend.name | default list }}
 - --balancing-ignore-label={{ . }}
-{{- end -}}
+{{- end }}
+{{- /* An emptied node has this label and no cordon, so the autoscaler may take it for its group's template. */}}
+- --balancing-ignore-label=node.kubernetes.io/exclude-from-external-load-balancers
 {{- end -}}
 {{- end }}
 
