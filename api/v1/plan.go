@@ -67,11 +67,12 @@ const (
 // Summary counts a plan's verdicts and what they are worth.
 type Summary struct {
 	Nodes   int `json:"nodes"`
-	Leaving int `json:"leaving"`
 	Remove  int `json:"remove"`
 	Held    int `json:"held"`
 	Needed  int `json:"needed"`
 	Skipped int `json:"skipped"`
+	// Leaving counts those of the Skipped that are on their way out.
+	Leaving int `json:"leaving"`
 	Moves   int `json:"moves"`
 	// Launch counts the machines that the steps launch.
 	Launch int `json:"launch,omitempty"`
@@ -123,10 +124,20 @@ type Move struct {
 
 // NodeVerdict is what happens to one node, with all of the reasons.
 type NodeVerdict struct {
-	Name    string   `json:"name"`
-	Pool    string   `json:"pool,omitempty"`
-	Verdict Verdict  `json:"verdict"`
+	Name    string  `json:"name"`
+	Pool    string  `json:"pool,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	// Leaving is true of a skipped node that is on its way out.
+	Leaving bool     `json:"leaving,omitempty"`
 	Reasons []Reason `json:"reasons,omitempty"`
+}
+
+// Shown returns the verdict as people read it.
+func (n NodeVerdict) Shown() Verdict {
+	if n.Leaving {
+		return Leaving
+	}
+	return n.Verdict
 }
 
 // Savings is what a set of nodes is worth.

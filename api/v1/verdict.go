@@ -5,9 +5,7 @@ type Verdict string
 
 // The verdicts, in order.
 const (
-	// Leaving: the node is on its way out.
-	Leaving Verdict = "leaving"
-	// Skipped: the node is not Ebb's to touch.
+	// Skipped: the node is not Ebb's to touch, or is already on its way out.
 	Skipped Verdict = "skipped"
 	// Held: something on the node cannot move safely.
 	Held Verdict = "held"
@@ -19,10 +17,13 @@ const (
 	Gone Verdict = "gone"
 )
 
+// Leaving is what tables and pages call a skipped node that is on its way out. Only [NodeVerdict.Shown] returns it.
+const Leaving Verdict = "leaving"
+
 // Code is a kind of reason. The manual gives the cause and the fix of each.
 type Code string
 
-// Codes of [Leaving]. A claimed node that is not going to leave is [Skipped], with InProgress.
+// Codes of [Leaving]. A claimed node that is not going to leave has InProgress too.
 const (
 	InProgress Code = "InProgress"
 	Deleting   Code = "Deleting"

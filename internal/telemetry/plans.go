@@ -17,7 +17,7 @@ import (
 // unexplained stands for the codes of a needed node that has not had its turn at being explained.
 const unexplained ebbv1.Code = "NotYetKnown"
 
-var verdicts = []ebbv1.Verdict{ebbv1.Leaving, ebbv1.Skipped, ebbv1.Held, ebbv1.Needed, ebbv1.Remove}
+var verdicts = []ebbv1.Verdict{ebbv1.Skipped, ebbv1.Held, ebbv1.Needed, ebbv1.Remove}
 
 // Planning starts timing a plan. The function that it returns takes the outcome.
 func (l *Leader) Planning(ctx context.Context, view *decide.View) (done func(*planner.Result, error)) {

@@ -16,13 +16,18 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/ebb-autoscaler/ebb/internal/decide/holds"
+	"github.com/ebb-autoscaler/ebb/internal/text"
 )
 
 // maxReviewBytes is well above the 3 MiB that the API server accepts for an object.
 const maxReviewBytes = 8 << 20
+
+// maxQuoted bounds an error that can quote all that a caller sent.
+const maxQuoted = 200
 
 // Mutation edits a pod that is about to be created. The pod may have no name
 // yet, and may come by twice.
@@ -53,6 +58,8 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReviewBytes)).Decode(&review)
 	if err == nil && review.Request == nil {
 		err = errors.New("it has no request")
+	} else if err == nil && len(review.Request.Namespace) > validation.DNS1123LabelMaxLength {
+		err = errors.New("its namespace is too long")
 	}
 	if err != nil {
 		http.Error(w, "the body is not an AdmissionReview: "+err.Error(), http.StatusBadRequest)
@@ -75,7 +82,7 @@ func (h Handler) answer(ctx context.Context, request *admissionv1.AdmissionReque
 	}
 	pod := &corev1.Pod{}
 	if err := json.Unmarshal(request.Object.Raw, pod); err != nil {
-		return fmt.Errorf("reading the pod: %w", err)
+		return fmt.Errorf("reading the pod: %s", text.Clip(err.Error(), maxQuoted))
 	}
 	pod.Namespace = request.Namespace
 	rules, dryRun := h.Rules(), ptr.Deref(request.DryRun, false)

@@ -114,7 +114,10 @@ func TestAProbeLearnsTheRevision(t *testing.T) {
 }
 
 func TestABodyThatIsNoReviewIsRefused(t *testing.T) {
-	for body, cause := range map[string]string{"": "EOF", "{}": "it has no request", `{"kind": "` + strings.Repeat("x", maxReviewBytes): "too large"} {
+	for body, cause := range map[string]string{
+		"": "EOF", "{}": "it has no request", `{"kind": "` + strings.Repeat("x", maxReviewBytes): "too large",
+		`{"request": {"namespace": "` + strings.Repeat("x", 64) + `"}}`: "its namespace is too long",
+	} {
 		answer := post(t, testHandler, body)
 		assert.Equal(t, http.StatusBadRequest, answer.Code)
 		assert.Contains(t, answer.Body.String(), cause)

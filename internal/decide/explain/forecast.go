@@ -68,18 +68,18 @@ func unstopped(v *decide.View) *decide.View {
 // verdictOnClaim does not count on a node that is about to be put back, or whose claim is not this Ebb's.
 func verdictOnClaim(pass *lifecycle.Pass, n *decide.Node) ebbv1.NodeVerdict {
 	decision, err := pass.Next(n)
-	verdict := ebbv1.NodeVerdict{Name: n.Name, Pool: n.PoolName(), Verdict: ebbv1.Leaving, Reasons: reasonsFor(n, decision, err)}
-	if _, comesBack := decision.Due.(lifecycle.Undo); comesBack || n.Claim == nil && !marks.IsBeingDeleted(n.Node) {
-		verdict.Verdict = ebbv1.Skipped
+	_, comesBack := decision.Due.(lifecycle.Undo)
+	return ebbv1.NodeVerdict{
+		Name: n.Name, Pool: n.PoolName(), Verdict: ebbv1.Skipped, Reasons: reasonsFor(n, decision, err),
+		Leaving: !comesBack && (n.Claim != nil || marks.IsBeingDeleted(n.Node)),
 	}
-	return verdict
 }
 
 // postpone gives each node that could go the reasons for which it does not go now.
 func (o *outlook) postpone(now *decide.View) {
 	for i, n := range now.Nodes {
 		verdict := &o.Verdicts[i]
-		if verdict.Verdict != ebbv1.Remove && (verdict.Verdict != ebbv1.Skipped || len(eligibility.Skips(now, n)) > 0) {
+		if verdict.Verdict != ebbv1.Remove && (verdict.Shown() != ebbv1.Skipped || len(eligibility.Skips(now, n)) > 0) {
 			continue
 		}
 		reasons := eligibility.Postponements(now, n)
@@ -101,7 +101,7 @@ func (o *outlook) markReplaced() {
 	for i, n := range o.view.Nodes {
 		if verdict := &o.Verdicts[i]; running.Removes(n.Name) && verdict.Verdict != ebbv1.Held && len(eligibility.Skips(o.view, n)) == 0 {
 			message := fmt.Sprintf("%s: it is drained once the machines that replace it are Ready.", running.Phase)
-			verdict.Verdict = ebbv1.Leaving
+			verdict.Verdict, verdict.Leaving = ebbv1.Skipped, true
 			verdict.Reasons = []ebbv1.Reason{n.Reason(ebbv1.InProgress, message, ebbv1.Fix{Advice: "Wait. To see how far it is", Command: "ebb status"})}
 		}
 	}
@@ -111,7 +111,7 @@ func (o *outlook) markReplaced() {
 func (o *outlook) forecast() ebbv1.Forecast {
 	var inFlight decide.Action
 	for _, verdict := range o.Verdicts {
-		if verdict.Verdict == ebbv1.Leaving {
+		if verdict.Leaving {
 			inFlight.Remove = append(inFlight.Remove, verdict.Name)
 		}
 	}

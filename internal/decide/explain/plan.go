@@ -24,7 +24,7 @@ func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
 	counts := map[ebbv1.Verdict]int{}
 	for _, n := range o.Verdicts {
 		plan.Nodes = append(plan.Nodes, n.NodeVerdict)
-		counts[n.Verdict]++
+		counts[n.Shown()]++
 	}
 	var due []decide.Action
 	if plan.Postponed == nil {
@@ -32,7 +32,8 @@ func planWithFixes(v *decide.View) (*ebbv1.Plan, rankedFixes, error) {
 	}
 	plan.Steps = Steps(v, due)
 	plan.Summary = ebbv1.Summary{
-		Nodes: len(v.Nodes), Leaving: counts[ebbv1.Leaving], Remove: counts[ebbv1.Remove], Held: counts[ebbv1.Held], Needed: counts[ebbv1.Needed], Skipped: counts[ebbv1.Skipped],
+		Nodes: len(v.Nodes), Remove: counts[ebbv1.Remove], Held: counts[ebbv1.Held], Needed: counts[ebbv1.Needed],
+		Skipped: counts[ebbv1.Skipped] + counts[ebbv1.Leaving], Leaving: counts[ebbv1.Leaving],
 		HourlyPrice: rounded(v.HourlyPrice(v.Nodes...), 4), Freed: savings(v, due), Forecast: o.forecast(),
 	}
 	for _, step := range plan.Steps {

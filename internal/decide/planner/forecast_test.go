@@ -41,7 +41,7 @@ func TestTheForecastStaysAtItsTargetDuringDrains(t *testing.T) {
 		assert.Equal(t, target.Nodes, now.Forecast.Nodes, when)
 		assert.InDelta(t, target.HourlyPrice, now.Forecast.HourlyPrice, 1e-3, when)
 		assert.Equal(t, len(leaving), now.Leaving, when)
-		assert.Zero(t, now.Skipped, when)
+		assert.Zero(t, now.Skipped-now.Leaving, when)
 	}
 
 	for steps := s.steps(); len(steps) > 0; steps = s.steps() {

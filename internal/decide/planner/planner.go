@@ -109,16 +109,13 @@ func (r *Result) decideHeld(n *decide.Node, held []holds.Hold) {
 	r.Verdicts[n.Index].Holds = held
 }
 
-// sortOut decides the leaving, skipped and held nodes, and returns the others.
+// sortOut decides the skipped and held nodes, and returns the others.
 func (r *Result) sortOut(on []methods.Method) (candidates, postponed []*decide.Node) {
 	s := r.Simulation
 	for _, n := range s.Nodes {
 		if skips := eligibility.Skips(s.View, n); len(skips) > 0 {
-			verdict := ebbv1.Skipped
-			if n.Claim != nil || marks.IsBeingDeleted(n.Node) {
-				verdict = ebbv1.Leaving
-			}
-			r.decide(n, verdict, skips)
+			r.decide(n, ebbv1.Skipped, skips)
+			r.Verdicts[n.Index].Leaving = n.Claim != nil || marks.IsBeingDeleted(n.Node)
 			continue
 		}
 		switch held := s.HoldsOn(n); {

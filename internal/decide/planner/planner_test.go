@@ -121,7 +121,7 @@ func (s *fixture) outcome(node string) string {
 		assert.NotEmpty(s.t, reason.Object)
 		texttest.AssertFix(s.t, reason.Fix)
 	}
-	return fmt.Sprint(n.Verdict, " ", codes)
+	return fmt.Sprint(n.Shown(), " ", codes)
 }
 
 func (s *fixture) removed() []string {

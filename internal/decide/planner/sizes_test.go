@@ -76,6 +76,7 @@ func TestAWebhookThatMayAnswerCanStillRaiseAReplacement(t *testing.T) {
 func TestAnInjectedSidecarComesBackAtItsOwnSize(t *testing.T) {
 	s, _, web := spareFixture(t)
 	in := s.view().Input
+	in.Settings.Sizing.StartupPeriod.Duration = 0
 	in.Sizes.Targets = cpuTarget("web", "proxy", 100)
 	for _, pod := range web.Pods {
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "proxy", Resources: corev1.ResourceRequirements{Requests: ct.CPU("1500m")}})
@@ -94,7 +95,7 @@ func TestASecondCallOfTheWebhookStartsFromTheOriginalSize(t *testing.T) {
 	s.Node("n1")
 	web := s.App("web", "1", "n1", "n1").With(ct.Sized("1/1Gi", "1/1Gi"))
 	in := s.view().Input
-	in.Settings.Sizing.AllowCPULimitCuts = true
+	in.Settings.Sizing.AllowCPULimitCuts, in.Settings.Sizing.StartupPeriod.Duration = true, 0
 	in.Sizes.Targets = cpuTarget("web", "main", 200)
 	limitAfter := func(pod *corev1.Pod, otherWebhook func(corev1.ResourceList)) string {
 		in.Admit(pod)
@@ -116,6 +117,7 @@ func TestAReplacementsCutIsCappedByItsNewTemplate(t *testing.T) {
 	s.HeldNode("n2")
 	web := s.App("web", "1", "n1", "n1")
 	in := s.view().Input
+	in.Settings.Sizing.StartupPeriod.Duration = 0
 	in.Sizes = decide.Sizes{Targets: cpuTarget("web", "main", 0), Webhook: &state.WebhookProof{}}
 	in.Sizes.Targets.Workloads["default/Deployment/web"]["main"] = sizing.Target{CPU: sizing.Goal{Request: 100, KeepPercent: 75}}
 	for _, pod := range web.Pods {
@@ -176,4 +178,17 @@ func TestAPlanWithSizesCountsTheGainAndChangesNoPod(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, &ebbv1.SizesGain{ResizedPods: 3, RemoveWithout: 0, More: 2}, plan.Summary.WithSizes)
 	assert.Equal(t, before, web.Pods[0])
+}
+
+func TestAPlanLeavesRoomForAReplacementsStart(t *testing.T) {
+	s := newFixture(t)
+	s.Node("n1")
+	s.HeldNode("n2")
+	s.App("web", "3", "n1", "n2")
+	sizes := decide.Sizes{Targets: cpuTarget("web", "main", 0), Webhook: &state.WebhookProof{}}
+	s.settings.NodeOptimization.RolloutRoom = false
+	for start, removals := range map[int64]int{900: 1, 1100: 0} {
+		sizes.Targets.Workloads["default/Deployment/web"]["main"] = sizing.Target{CPU: sizing.Goal{Request: 100, Start: sizing.Start{Request: start}}}
+		assert.Equal(t, removals, s.removals(sizes), "with a start of %dm", start)
+	}
 }

@@ -79,7 +79,7 @@ func surveyNodes(view *decide.View, plan *ebbv1.Plan) []surveyed {
 	nodes := make([]surveyed, len(plan.Nodes))
 	for i, node := range plan.Nodes {
 		nodes[i] = surveyed{NodeVerdict: node, Fill: fill{report.FillOf(view, node.Name)}, step: steps[node.Name]}
-		if plan.Postponed != nil && nodes[i].step > 0 {
+		if nodes[i].Verdict = node.Shown(); plan.Postponed != nil && nodes[i].step > 0 {
 			nodes[i].Verdict = postponed
 		}
 	}
@@ -90,7 +90,7 @@ func surveyNodes(view *decide.View, plan *ebbv1.Plan) []surveyed {
 }
 
 // goes reports whether the node is missing from the forecast.
-func (n surveyed) goes() bool { return n.step > 0 || n.Verdict == ebbv1.Leaving }
+func (n surveyed) goes() bool { return n.step > 0 || n.Leaving }
 
 // when completes "4 nodes can go". It is empty unless that is postponed.
 func (s *survey) when() string {

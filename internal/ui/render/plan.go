@@ -49,7 +49,7 @@ func (p *page) plan(plan *ebbv1.Plan) {
 func (p *page) leaving(plan *ebbv1.Plan) {
 	var rows [][]cell
 	for _, node := range plan.Nodes {
-		if node.Verdict == ebbv1.Leaving && len(node.Reasons) > 0 {
+		if node.Leaving && len(node.Reasons) > 0 {
 			rows = append(rows, []cell{{node.Name, green}, {text: orDash(node.Pool)}, {text: node.Reasons[0].Message}})
 		}
 	}
@@ -69,7 +69,7 @@ func staying(plan *ebbv1.Plan) []ebbv1.NodeVerdict {
 	for _, step := range plan.Upcoming() {
 		going.Insert(step.Node)
 	}
-	return slices.DeleteFunc(slices.Clone(plan.Nodes), func(n ebbv1.NodeVerdict) bool { return n.Verdict == ebbv1.Leaving || going.Has(n.Name) })
+	return slices.DeleteFunc(slices.Clone(plan.Nodes), func(n ebbv1.NodeVerdict) bool { return n.Leaving || going.Has(n.Name) })
 }
 
 func (p *page) steps(steps []ebbv1.Step) {
@@ -90,7 +90,7 @@ func (p *page) steps(steps []ebbv1.Step) {
 func (p *page) everyNode(plan *ebbv1.Plan) {
 	var rows [][]cell
 	for _, node := range plan.Nodes {
-		if node.Verdict == ebbv1.Leaving {
+		if node.Leaving {
 			rows = append(rows, reasonRows(node)...)
 		}
 	}
@@ -192,7 +192,7 @@ func (p *page) outcome(plan *ebbv1.Plan) {
 	for _, step := range steps {
 		moves, launches = moves+len(step.Moves), launches+len(step.Launch)
 	}
-	going, skipped := fmt.Sprintf("%d can go with %s", len(steps), text.Count(moves, "move")), s.Skipped
+	going, skipped := fmt.Sprintf("%d can go with %s", len(steps), text.Count(moves, "move")), s.Skipped-s.Leaving
 	switch leaving := fmt.Sprintf("%d %s leaving", s.Leaving, text.Plural(s.Leaving, "is", "are")); {
 	case s.Leaving > 0 && len(steps) > 0:
 		going = fmt.Sprintf("%s and %d more can go with %s", leaving, len(steps), text.Count(moves, "move"))
@@ -249,7 +249,7 @@ func reasonRows(node ebbv1.NodeVerdict) [][]cell {
 	for i, reason := range node.Reasons {
 		rows[i] = cells("", "", "", string(reason.Code), reason.Message)
 		if i == 0 {
-			rows[i][0].text, rows[i][1].text, rows[i][2] = node.Name, orDash(node.Pool), cell{string(node.Verdict), verdictStyles[node.Verdict]}
+			rows[i][0].text, rows[i][1].text, rows[i][2] = node.Name, orDash(node.Pool), cell{string(node.Shown()), verdictStyles[node.Shown()]}
 		}
 	}
 	return rows

@@ -14,7 +14,7 @@ func (p Printer) Explanation(e *ebbv1.Explanation) error { return show(p, e, (*p
 func (p *page) explanation(e *ebbv1.Explanation) {
 	p.linef("Node:     %s", e.Name)
 	p.linef("Pool:     %s", orDash(e.Pool))
-	p.WriteString("Verdict:  " + p.styled(verdictStyles[e.Verdict], DescribeOutcome(e)) + "\n")
+	p.WriteString("Verdict:  " + p.styled(verdictStyles[e.Shown()], DescribeOutcome(e)) + "\n")
 
 	for _, reason := range e.Reasons {
 		p.heading(fmt.Sprintf("%s (%s)", reason.Code, reason.Object))
@@ -52,7 +52,7 @@ func (p *page) fates(e *ebbv1.Explanation) {
 
 // DescribeOutcome reads like "held" or "remove, as step 2".
 func DescribeOutcome(e *ebbv1.Explanation) string {
-	outcome := string(e.Verdict)
+	outcome := string(e.Shown())
 	switch {
 	case e.Verdict == ebbv1.Gone:
 		outcome += ": " + DescribeGone(e)
