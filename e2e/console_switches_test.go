@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/go-rod/rod/lib/input"
@@ -96,6 +97,7 @@ func checkPauseNotice(t *testing.T, c consoleTest) {
 	c.tab.Click("#pause")
 	c.tab.WaitForText("#notice", "Paused")
 	assert.NotEmpty(t, c.assertOneTimeFormat())
+	assert.Regexp(t, "paused since [^ ]+ by "+string(rig.UserTest), c.tab.Texts("#content")[0])
 
 	c.operator().run("resume")
 
@@ -127,5 +129,28 @@ func checkKeyboard(t *testing.T, c consoleTest) {
 	c.tab.Press(input.Enter)
 	assert.Equal(t, "audit", c.operator().status().Paused.Cause)
 	c.tab.Press(input.Space) // The focus is back on the button, which now resumes.
+	assert.Nil(t, c.operator().status().Paused)
+}
+
+func checkDamagedState(t *testing.T, c consoleTest) {
+	const cause = "state in ConfigMap ebb-state was damaged"
+	c.open("settings")
+	c.tab.Click(settingSwitch("Evictor dry run"))
+	overrides := c.tab.Texts(".override")
+	c.letEbbPlan()
+
+	c.editState(func(stored string) string { return stored + "," })
+
+	c.tab.WaitForText("#loss", cause)
+	c.waitForEvents(cause, 1)
+	c.tab.Open("./")
+	c.tab.WaitForText("#content", "Fill by pool")
+	assert.Equal(t, 1, strings.Count(c.tab.Texts("#content")[0], "Nothing is drained until"))
+	c.screenshot("lost-state")
+
+	c.tab.Click(`#loss [href=settings]`)
+	assert.Equal(t, overrides, c.tab.Texts(".override"))
+	c.tab.Click("#pause")
+	assert.Empty(t, c.tab.Texts("#loss"))
 	assert.Nil(t, c.operator().status().Paused)
 }

@@ -59,5 +59,6 @@ func TestTheConsole(t *testing.T) {
 			"constraints": "NoReadinessProbe", "sizes": "default/web", "pools": "Enabled", "settings": "Evictor dry run", "traces": "NodeGroupDeleteNodes",
 		})
 	})
+	c.play("damaged state", checkDamagedState)
 	assert.Empty(t, c.tab.Complaints())
 }

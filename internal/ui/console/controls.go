@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +34,8 @@ type controls struct {
 	inForce *settings.Settings
 	// invalid are the overrides that force a dry run.
 	invalid []settings.Key
+	// lost is nil unless the stored state was damaged or deleted, and nobody has resumed Ebb since.
+	lost *ebbv1.Pause
 	// closedWindow is empty while Ebb's windows allow drains.
 	closedWindow []ebbv1.Reason
 	// published is nil if no sidecar has reported.
@@ -70,7 +73,7 @@ func (c *Console) readControls(ctx context.Context) (*controls, error) {
 	}
 	view := decide.NewView(input)
 	return &controls{
-		Status: report.Status(view, published), inForce: input.Settings, published: published,
+		Status: report.Status(view, published), inForce: input.Settings, published: published, lost: input.State.Lost,
 		invalid: input.State.InvalidOverrides(input.Settings), closedWindow: eligibility.ClosedWindow(view),
 	}, nil
 }
@@ -97,6 +100,11 @@ func (c *Console) readControlMaps(ctx context.Context) ([]*corev1.ConfigMap, err
 }
 
 func (c *controls) isStopped() bool { return c.Paused != nil || c.Disconnected != nil }
+
+// withoutLoss returns a copy of some messages, less those that repeat the frame's word of a lost state.
+func withoutLoss(messages []string, lost *ebbv1.Pause) []string {
+	return where(messages, func(m string) bool { return lost == nil || !strings.Contains(m, lost.Cause) })
+}
 
 // switchesDigest changes whenever a switch does, whoever flips it.
 func (c *controls) switchesDigest() string {

@@ -2,15 +2,19 @@ package console
 
 import (
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/settings"
+	"github.com/ebb-autoscaler/ebb/internal/snapshot/cluster"
 	"github.com/ebb-autoscaler/ebb/internal/store/state"
+	ct "github.com/ebb-autoscaler/ebb/internal/testing/clustertest"
 )
 
 func TestTheModeAndTheSwitchesAreTheSidecars(t *testing.T) {
@@ -29,6 +33,21 @@ func TestTheModeAndTheSwitchesAreTheSidecars(t *testing.T) {
 	invalid := s.get("settings").text()
 	assert.Contains(t, invalid, "while an override is invalid. ebb overrides clear evictor.enabled ")
 	assert.NotContains(t, invalid, "dryRun: true")
+}
+
+func TestEveryPageTellsOfALostStateOnce(t *testing.T) {
+	damaged, deleted := smallCluster(), smallCluster()
+	damaged.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: ct.Meta("ebb", cluster.StateConfigMap), Data: map[string]string{"state.json": "{,"}}}
+	store(t, deleted, cluster.StatusConfigMap, "status.json", state.Status{Leader: "ebb-0", Updated: time.Now(), State: &state.State{Version: 1}})
+
+	for fate, b := range map[string]*ct.Builder{"damaged": damaged, "deleted": deleted} {
+		s := serve(t, Config{Dump: b.Cluster()})
+		for _, page := range navigation {
+			shown := s.get(strings.TrimPrefix(page.Path, "./")).text()
+			assert.Contains(t, shown, "Ebb has lost its stored state. The state in ConfigMap ebb-state was "+fate, page.Title)
+			assert.Equal(t, 1, strings.Count(shown, "Nothing is drained until"), page.Title)
+		}
+	}
 }
 
 func TestLiftingAPauseLeavesThePoolsSwitchAlone(t *testing.T) {

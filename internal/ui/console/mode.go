@@ -20,7 +20,11 @@ func (c *controls) mode(namespace string) mode {
 	case c.Disconnected != nil:
 		return mode{Word: "Disconnected", Tone: caution, Why: "Ebb has been disconnected since " + text.Time(c.Disconnected.Since) + ", and changes nothing until it is resumed."}
 	case c.Paused != nil:
-		why := "Ebb has been paused since " + text.Time(c.Paused.Since) + ", and changes nothing until it is resumed."
+		why := "Ebb has been paused since " + text.Time(c.Paused.Since)
+		if c.Paused.By != "" {
+			why += " by " + c.Paused.By
+		}
+		why += ", and changes nothing until it is resumed."
 		if c.Paused.Cause != "" {
 			why += " Reason: " + c.Paused.Cause
 		}

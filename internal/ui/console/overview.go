@@ -93,7 +93,7 @@ func (v *visit) overview() (overview, error) {
 		o.Caveats = append(o.Caveats, render.DescribePriceList(list))
 	}
 	if c := v.controls; c != nil {
-		o.Problems, o.IsStopped = slices.Clone(c.Problems), c.isStopped()
+		o.Problems, o.IsStopped = withoutLoss(c.Problems, c.lost), c.isStopped()
 		for _, pool := range c.Pools {
 			if pool.Enabled && pool.Paused != nil {
 				o.Problems = append(o.Problems, "Pool "+pool.Name+" is "+render.DescribePool(pool)+".")

@@ -44,7 +44,7 @@ func (v *visit) settings() (settingList, error) {
 			About:   about, IsDuration: key == settings.WaitBeforeRemoving, Caveat: c.caveat(key),
 		}
 	}
-	l := settingList{IsStopped: c.isStopped(), Problems: c.Problems, Lock: v.lockNote(), File: v.config.SettingsFile}
+	l := settingList{IsStopped: c.isStopped(), Problems: withoutLoss(c.Problems, c.lost), Lock: v.lockNote(), File: v.config.SettingsFile}
 	l.Groups = []settingGroup{
 		{"Removing nodes", []setting{
 			row(settings.NodeOptimizationEnabled, "Node optimization", "Empties every node whose pods fit elsewhere, and hands it to the autoscaler."),

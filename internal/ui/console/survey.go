@@ -67,7 +67,7 @@ func (c *Console) takeSurvey(ctx context.Context) (*survey, error) {
 	return &survey{
 		number: c.surveys.Add(1), edition: edition,
 		input: input, plan: plan, pools: status.Pools, drains: status.Drains, constraints: report.Constraints(view),
-		nodes: surveyNodes(view, plan), warnings: slices.Concat(warnings, input.Warnings()),
+		nodes: surveyNodes(view, plan), warnings: slices.Concat(warnings, withoutLoss(input.Warnings(), input.State.Lost)),
 	}, nil
 }
 

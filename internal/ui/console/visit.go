@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 )
 
 // section is one page of the console.
@@ -65,6 +67,8 @@ type frame struct {
 	// Gaps are the warnings about what the plan was made from. Most pages only count them.
 	Gaps      []string
 	ListsGaps bool
+	// Lost is set from the loss of Ebb's stored state until Ebb is resumed.
+	Lost *ebbv1.Pause
 	// Stale is set when what is shown could not be brought up to date.
 	Stale  *message
 	Notice *notice
@@ -139,6 +143,9 @@ func (v *visit) look() {
 		f.Mode = mode{Word: "State unknown", Tone: caution, Why: "Whether Ebb is acting cannot be told: " + v.controlsErr.Error()}
 	default:
 		f.Mode, f.Switches = v.controls.mode(v.config.Namespace), v.controls.switchesDigest()
+	}
+	if v.controls != nil {
+		f.Lost = v.controls.lost
 	}
 	if f.Notice == nil {
 		f.Notice = v.takeNotice()
