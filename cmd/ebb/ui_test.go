@@ -13,7 +13,7 @@ func TestTheConsoleDoesNotStartOnBadInput(t *testing.T) {
 		flags []string
 	}{
 		`--listen: "0.0.0.0:0" is not a loopback address`: {good, []string{"--listen=0.0.0.0:0"}},
-		"has no use without --prometheus":                 {good, []string{"--prometheus-ca-file=ca.pem"}},
+		"have no use without --prometheus":                {good, []string{"--prometheus-ca-file=ca.pem"}},
 		`unknown key "dryrun"`:                            {good, []string{"--config=" + write(t, "settings.yaml", "dryrun: true")}},
 		"use the newer Ebb":                               {dumpWithOverlay(t, `{}, "version": 2`), nil},
 	} {
