@@ -15,7 +15,8 @@ const giveBackend = "Lower the minimum at the cloud, or give Ebb a --backend wit
 // with that many serving. A node is drained only if its removal can follow.
 func PoolLimits(v *decide.View, p *decide.Pool, left int, by ebbv1.Method) []ebbv1.Reason {
 	var reasons []ebbv1.Reason
-	if left < 1 && by != ebbv1.Withdrawal {
+	// A pool that may be empty was perhaps so before the launch. Any other has lost its older nodes meanwhile.
+	if mayEmpty := by == ebbv1.Withdrawal && p.Minimum == 0; left < 1 && !mayEmpty {
 		reasons = append(reasons, p.Reason(ebbv1.LastNode,
 			fmt.Sprintf("It is the last node in service of pool %s, and every pool keeps one.", p.Name),
 			ebbv1.Fix{Advice: "If the pool is not needed, delete it, or give it a minimum of 0 and let the autoscaler empty it."}))

@@ -153,6 +153,22 @@ func TestARolloutThatFitsOnlyOnTheNewMachineDoesNotKeepItEmpty(t *testing.T) {
 	}
 }
 
+func TestAWithdrawalEmptiesOnlyAPoolThatMayBeEmpty(t *testing.T) {
+	t.Parallel()
+	for minimum, want := range []string{"remove []", "needed [LastNode]"} {
+		s := newFixture(t)
+		s.HeldNode("old").Labels[cluster.PoolLabel] = "dear"
+		s.Node("new")
+		s.backend = func(p *state.PoolFacts) { p.MinSize, p.MinimumLowerable = minimum, true }
+		s.state.Replacement = &state.Replacement{
+			Phase: ebbv1.Withdrawing, Launches: []state.Launch{{Node: "new"}},
+			Remove: []state.ReplacedNode{{Name: "old", PricedNode: state.PricedNode{Pool: "dear"}}},
+		}
+		s.state.NoteLaunched("new", ct.Now)
+		assert.Equal(t, want, s.outcome("new"), "with a minimum of %d", minimum)
+	}
+}
+
 func TestRolloutRoomIsNotWeighedAgainOnceTheMachinesRun(t *testing.T) {
 	t.Parallel()
 	s := newFixture(t)
