@@ -35,7 +35,7 @@ func spoil(records map[string]string, key string, pick int) bool {
 }
 
 func (s *stage) spoilClaim(ctx context.Context, d draw) (bool, error) {
-	nodes, err := s.awaitNodes(ctx, workPatience, isHeldByEbb)
+	nodes, err := s.awaitNodes(ctx, isHeldByEbb)
 	if len(nodes) == 0 {
 		return false, err
 	}

@@ -120,7 +120,7 @@ func (s *stage) disturb(ctx context.Context, lasts time.Duration, inject func(*r
 
 func (s *stage) uncordon(ctx context.Context, d draw) (bool, error) {
 	isEbbs := func(node *corev1.Node) bool { return isHeldByEbb(node) && node.Spec.Unschedulable }
-	nodes, err := s.awaitNodes(ctx, workPatience, isEbbs)
+	nodes, err := s.awaitNodes(ctx, isEbbs)
 	if len(nodes) == 0 {
 		return false, err
 	}
@@ -129,7 +129,7 @@ func (s *stage) uncordon(ctx context.Context, d draw) (bool, error) {
 
 // keep takes a refusal for a miss, as the node's deletion may have begun.
 func (s *stage) keep(ctx context.Context, d draw) (bool, error) {
-	nodes, err := s.awaitNodes(ctx, workPatience, isHeldByEbb)
+	nodes, err := s.awaitNodes(ctx, isHeldByEbb)
 	if len(nodes) == 0 {
 		return false, err
 	}
@@ -142,7 +142,7 @@ func (s *stage) keep(ctx context.Context, d draw) (bool, error) {
 
 func cordon(match func(*corev1.Node) bool) func(*stage, context.Context, draw) (bool, error) {
 	return func(s *stage, ctx context.Context, d draw) (bool, error) {
-		nodes, err := s.awaitNodes(ctx, workPatience, match)
+		nodes, err := s.awaitNodes(ctx, match)
 		if len(nodes) == 0 {
 			return false, err
 		}

@@ -43,7 +43,7 @@ func (s *storm) killLeader(ctx context.Context, dice *rand.Rand) error {
 	if err := s.promoteVictim(ctx); err != nil {
 		return err
 	}
-	if _, err := s.awaitNodes(ctx, workPatience, isDraining); err != nil {
+	if _, err := s.awaitNodes(ctx, isDraining); err != nil {
 		return err
 	}
 	pause(ctx, delay)

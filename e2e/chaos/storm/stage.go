@@ -194,9 +194,9 @@ func (s *stage) nodesWhere(ctx context.Context, match func(*corev1.Node) bool) (
 	return names, err
 }
 
-// awaitNodes returns no names if none matches within the limit.
-func (s *stage) awaitNodes(ctx context.Context, limit time.Duration, match func(*corev1.Node) bool) (names []string, err error) {
-	_, err = await(ctx, limit, func(ctx context.Context) (found bool, err error) {
+// awaitNodes returns no names if none matches within workPatience.
+func (s *stage) awaitNodes(ctx context.Context, match func(*corev1.Node) bool) (names []string, err error) {
+	_, err = await(ctx, workPatience, func(ctx context.Context) (found bool, err error) {
 		names, err = s.nodesWhere(ctx, match)
 		return len(names) > 0, err
 	})

@@ -81,10 +81,10 @@ func (c *Client) staleSibling(ctx context.Context, seen *cluster.Cluster, pod *c
 		return "", nil
 	}
 	switch live, err := (listedPods{c.Kubernetes.CoreV1().Pods(pod.Namespace)}).Get(ctx, siblings[i].Name, metav1.GetOptions{}); {
-	case err != nil && !apierrors.IsNotFound(err):
-		return "", fmt.Errorf("reading pod %s again: %w", cluster.NameOf(siblings[i]), err)
-	case err != nil || !serves(live):
+	case apierrors.IsNotFound(err), err == nil && !serves(live):
 		return siblings[i].Spec.NodeName, nil
+	case err != nil:
+		return "", fmt.Errorf("reading pod %s again: %w", cluster.NameOf(siblings[i]), err)
 	}
 	return "", nil
 }

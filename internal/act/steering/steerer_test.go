@@ -138,8 +138,9 @@ func TestAFloodOfReviewsMakesOneCallAtATime(t *testing.T) {
 		for range 50 {
 			reviews.Go(func() {
 				pod := newPod()
-				assert.NoError(t, s.Admit(t.Context(), pod, known))
-				assert.True(t, marks.IsGatedBy(pod, "ebb"))
+				if assert.NoError(t, s.Admit(t.Context(), pod, known)) {
+					assert.True(t, marks.IsGatedBy(pod, "ebb"))
+				}
 			})
 		}
 		synctest.Wait()
