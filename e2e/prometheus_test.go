@@ -228,7 +228,13 @@ func TestSizesFromARealPrometheus(t *testing.T) {
 			output, err = r.RunEbb(t.Context(), "sizes", "-f", file, "--config", withStartUp(t, url), "-o", "json")
 			require.NoError(t, err)
 			assert.Equal(t, "2/4Gi -> 2070m/1650Mi", sizesIn(t, output)["Deployment default/resets main"])
-			assert.Equal(t, test.flags != nil, test.server.refusedAQuery(t, url))
+			// VictoriaMetrics serves its own metrics from a cache.
+			require.NoError(t, r.WaitFor(t.Context(), "a refusal to show under a low limit alone", func(context.Context) error {
+				if refused := test.server.refusedAQuery(t, url); refused != (test.flags != nil) {
+					return fmt.Errorf("refused is %t", refused)
+				}
+				return nil
+			}))
 
 			require.NoError(t, r.Processes()[0].Kill())
 			output, err = r.RunEbb(t.Context(), "sizes", "-f", file, "--prometheus", url, "-o", "json")

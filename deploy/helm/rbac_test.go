@@ -68,6 +68,7 @@ func TestRightsGoWithTheirFeatures(t *testing.T) {
 		{companion, "", "rbac: {advice: false}", []string{
 			"list limitranges", "watch limitranges", "list horizontalpodautoscalers", "watch horizontalpodautoscalers", "list verticalpodautoscalers",
 			"get configmaps[ebb-usage-0] in kube-system", "update configmaps[ebb-usage-0] in kube-system", "delete configmaps[ebb-usage-0] in kube-system",
+			"list events in default",
 		}},
 		{clusterAPI, "", "settings: {lowerMinimums: false}\nuninstall: {restoreMinimums: false}", nil},
 		{clusterAPI, "", "settings: {dryRun: true}", append([]string{"create pods/eviction"}, webhook...)},

@@ -53,7 +53,8 @@ func TestTheAutoscalersFlagsAreThoseOfTheProfile(t *testing.T) {
 			want, err := settingsOf(t, rendered).AutoscalerProfile.Flags(version)
 			require.NoError(t, err)
 			autoscaler := podOf(t, rendered).Spec.Containers[0]
-			assert.Equal(t, want, autoscaler.Args[len(autoscaler.Args)-len(want):], version)
+			args := slices.DeleteFunc(autoscaler.Args, func(arg string) bool { return strings.HasPrefix(arg, "--balancing-ignore-label=") })
+			assert.Equal(t, want, args[len(args)-len(want):], version)
 			assert.Regexp(t, ":v"+version+`\.\d+$`, autoscaler.Image)
 		}
 	}
