@@ -168,7 +168,7 @@ func TestAnUnattendedDisconnectIsHeldUpOnlyByAMinimumThatItCouldLose(t *testing.
 	assert.Contains(t, c.operator().fail("disconnect", "--yes", "--backend=kwok"), "shows no pool general")
 	c.operator().run(unattended...)
 
-	for _, name := range []string{"ebb-kwok", "ebb-state"} {
+	for _, name := range []string{"ebb-kwok", "ebb-state", "ebb-status"} {
 		require.NoError(t, configMaps.Delete(t.Context(), name, metav1.DeleteOptions{}))
 	}
 	c.operator().run(unattended...)
