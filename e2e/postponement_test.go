@@ -168,6 +168,7 @@ func TestEbbKeepsOutOfMaintenance(t *testing.T) {
 	})
 	c.subtest("an undo keeps the cordon of a node that kured reboots", func(t *testing.T, c *testCluster) {
 		require.NoError(t, c.AnnotateNode(t.Context(), spare, "weave.works/kured-reboot-in-progress", "2030-01-01T00:00:00Z"))
+		c.setCordon(spare, true)
 		c.waitForStep(rig.Unclaimed, spare, other)
 		assert.Equal(t, []string{rig.Cordon}, rig.MarksOn(c.node(spare)))
 		assert.Empty(t, rig.MarksOn(c.node(other)))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	ebbv1 "github.com/ebb-autoscaler/ebb/api/v1"
 	"github.com/ebb-autoscaler/ebb/internal/decide/sizing"
@@ -117,9 +118,11 @@ func TestWhatKeepsAPodFromARestart(t *testing.T) {
 
 func TestNoRestartDuringADrainOrADryRun(t *testing.T) {
 	for name, arrange := range map[string]func(*fixture){
-		"a drain":      func(s *fixture) { s.Node("n3"); s.drainNode(2) },
-		"a dry run":    func(s *fixture) { s.settings.DryRun = true },
-		"a stale view": func(s *fixture) { s.Nodes[1].ResourceVersion = "0" },
+		"a drain":   func(s *fixture) { s.Node("n3"); s.drainNode(2) },
+		"a dry run": func(s *fixture) { s.settings.DryRun = true },
+		"a stale view": func(s *fixture) {
+			s.Nodes[1].ResourceVersion, s.Nodes[1].Status.Allocatable[corev1.ResourceCPU] = "0", resource.MustParse("8")
+		},
 	} {
 		s := restartFixture(t, "n1", "n2")
 		arrange(s)
